@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.25)
+project(etsim VERSION 0.1.0 LANGUAGES C CXX)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(Boost 1.81 REQUIRED COMPONENTS json)
+pkg_check_modules(SystemC REQUIRED IMPORTED_TARGET systemc)
+
+add_library(etsim_options INTERFACE)
+target_include_directories(etsim_options INTERFACE ${PROJECT_SOURCE_DIR})
+# Contraction would make results depend on the compiler.
+target_compile_options(etsim_options INTERFACE -Wall -Wextra -ffp-contract=off)
+
+add_subdirectory(soc)

@@ -1,0 +1,54 @@
+// What is asked of the chip for one kernel, and what comes back.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "soc/counters.hpp"
+
+namespace etsim::soc {
+
+// About 3 s of a card's time, far above any real kernel.
+inline constexpr uint64_t kDefaultMaxCycles = 2'000'000'000;
+
+struct AddressRange {
+  uint64_t begin = 0;
+  uint64_t end = 0;
+
+  bool contains(uint64_t address) const { return address >= begin && address < end; }
+  uint64_t size() const { return end - begin; }
+  bool operator==(const AddressRange&) const = default;
+};
+
+struct Launch {
+  AddressRange code;  // the kernel's executable bytes in DRAM; a fetch from elsewhere faults
+  uint64_t entry = 0;
+  uint64_t arguments = 0;
+  uint32_t shire_mask = 1;
+  uint32_t minion_mask = 0xffffffff;
+  uint64_t max_cycles = kDefaultMaxCycles;  // untimed, it bounds each hart's instructions
+  bool timed = true;
+};
+
+// Harts that make the same mistake at the same instruction share one finding.
+struct Finding {
+  std::string kind;     // "illegal-instruction", "bad-address", "deadlock", "cycle-limit", ...
+  std::string message;  // the cause, without the place
+  uint32_t hart = 0;    // the lowest one
+  uint32_t hart_count = 1;
+  uint64_t pc = 0;
+};
+
+struct LaunchResult {
+  uint64_t cycles = 0;  // from the first instruction to the last return; 0 when untimed
+  uint64_t instructions = 0;
+  std::map<int64_t, uint32_t> returns;  // each value, and how many harts returned it
+  std::vector<Finding> findings;        // a negative return or a self-abort is one too
+  Counters counters;
+
+  bool succeeded() const { return findings.empty(); }
+};
+
+}  // namespace etsim::soc
