@@ -1,0 +1,176 @@
+#include "runtime/device.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
+#include <stdexcept>
+
+namespace etsim::runtime {
+namespace {
+
+constexpr uint64_t kDramEnd = soc::kDramBase + soc::kDramBytes;
+constexpr uint64_t kPageBytes = 4096;
+
+constexpr uint64_t round_up(uint64_t value, uint64_t step) { return (value + step - 1) / step * step; }
+constexpr uint64_t round_down(uint64_t value, uint64_t step) { return value / step * step; }
+
+// Looks before it writes, so that a large .bss costs no host memory until the kernel touches it.
+void clear(std::span<std::byte> bytes) {
+  static constexpr std::array<std::byte, kPageBytes> kZeros{};
+  for (size_t at = 0; at < bytes.size(); at += kPageBytes) {
+    const size_t size = std::min<size_t>(kPageBytes, bytes.size() - at);
+    if (std::memcmp(&bytes[at], kZeros.data(), size) != 0) std::memset(&bytes[at], 0, size);
+  }
+}
+
+LoadedKernel displaced(const ElfFile& elf, uint64_t displacement) {
+  return {.code = {elf.code().begin + displacement, elf.code().end + displacement},
+          .entry = elf.entry() + displacement,
+          .displacement = displacement};
+}
+
+}  // namespace
+
+Device::Device(const soc::Config& config, unsigned threads) : config_(config), simulation_(config, threads) {
+  simulation_.map_dram(soc::kHeapBase);
+}
+
+uint32_t Device::shire_mask() const {
+  return static_cast<uint32_t>((uint64_t{1} << config_.chip.shires) - 1);
+}
+
+uint64_t Device::allocate(uint64_t size, uint64_t alignment) {
+  if (!std::has_single_bit(alignment) || alignment > soc::kDramBytes) {
+    throw std::invalid_argument(fmt::format("{} is no alignment for device memory", alignment));
+  }
+  alignment = std::max<uint64_t>(alignment, soc::kLineBytes);
+  const uint64_t padded = round_up(std::clamp<uint64_t>(size, 1, soc::kDramBytes), soc::kLineBytes);
+  uint64_t address = round_up(soc::kHeapBase, alignment);
+  for (const auto& [begin, end] : blocks_) {
+    if (address + padded <= begin) break;
+    address = std::max(address, round_up(end, alignment));
+  }
+  if (address + padded > kDramEnd) {
+    throw std::runtime_error(
+        fmt::format("the card's {} GiB of DRAM have no room for {} more bytes", soc::kDramBytes >> 30, size));
+  }
+  reserve(address, padded);
+  return address;
+}
+
+void Device::reserve(uint64_t address, uint64_t size) {
+  if (blocks_.empty() || address + size > blocks_.rbegin()->second) simulation_.map_dram(address + size);
+  blocks_[address] = address + size;
+}
+
+void Device::free(uint64_t address) {
+  if (blocks_.erase(address) == 0) {
+    throw std::invalid_argument(fmt::format("{:#x} is not the start of a device allocation", address));
+  }
+}
+
+void Device::write(uint64_t address, std::span<const std::byte> source) {
+  std::ranges::copy(source, bytes(address, source.size()).begin());
+  simulation_.note_host_write(address, source.size());
+  host_copies_.bytes_in += source.size();
+  account_copy(source.size(), config_.host.copy_in_mb_per_s);
+}
+
+void Device::read(uint64_t address, std::span<std::byte> destination) {
+  std::ranges::copy(bytes(address, destination.size()), destination.begin());
+  host_copies_.bytes_out += destination.size();
+  account_copy(destination.size(), config_.host.copy_out_mb_per_s);
+}
+
+void Device::account_copy(uint64_t size, uint32_t megabytes_per_second) {
+  ++host_copies_.count;
+  host_copies_.cycles += cycles_of(config_.host.copy_setup_ns + size * 1000 / megabytes_per_second);
+}
+
+uint64_t Device::cycles_of(uint64_t nanoseconds) const {
+  return nanoseconds * config_.clock.minion_mhz / 1000;
+}
+
+void Device::copy_segments(const ElfFile& elf, uint64_t displacement) {
+  for (const ElfFile::Segment& segment : elf.segments()) {
+    const std::span<std::byte> target = bytes(segment.address + displacement, segment.memory_size);
+    std::ranges::copy(elf.image().subspan(segment.file_offset, segment.file_size), target.begin());
+    clear(target.subspan(segment.file_size));
+    simulation_.note_host_write(segment.address + displacement, segment.file_size);
+  }
+}
+
+LoadedKernel Device::load(const ElfFile& elf) {
+  // Moving by whole pages keeps the kernel's own alignments, and with them its timing.
+  const uint64_t link_base = round_down(elf.extent().begin, kPageBytes);
+  const uint64_t displacement = allocate(elf.extent().end - link_base, kPageBytes) - link_base;
+  copy_segments(elf, displacement);
+  for (const uint64_t place : elf.absolute_pointers()) {
+    std::byte* const word = bytes(place + displacement, sizeof(uint64_t)).data();
+    uint64_t pointer = 0;
+    std::memcpy(&pointer, word, sizeof pointer);
+    pointer += displacement;
+    std::memcpy(word, &pointer, sizeof pointer);
+  }
+  return displaced(elf, displacement);
+}
+
+LoadedKernel Device::load_at_link_address(const ElfFile& elf) {
+  const uint64_t begin = round_down(elf.extent().begin, soc::kLineBytes);
+  const uint64_t end = round_up(elf.extent().end, soc::kLineBytes);
+  if (begin < soc::kStackTop || end > kDramEnd) {
+    throw std::invalid_argument(
+        fmt::format("{}: linked at {:#x}-{:#x}, outside the DRAM that kernels may use ({:#x}-{:#x}); "
+                    "link it with -Wl,-Ttext={:#x}",
+                    elf.name(), begin, end, soc::kStackTop, kDramEnd, soc::kHeapBase));
+  }
+  const auto overlaps = [&](const auto& block) { return block.first < end && begin < block.second; };
+  if (std::ranges::any_of(blocks_, overlaps)) {
+    throw std::invalid_argument(fmt::format("{}: its link address {:#x} is in use", elf.name(), begin));
+  }
+  reserve(begin, end - begin);
+  copy_segments(elf, 0);
+  return displaced(elf, 0);
+}
+
+uint64_t Device::launch_cycles(uint32_t shire_mask) const {
+  const int64_t first = config_.host.launch_first_shire_ns;
+  const int64_t all = config_.host.launch_all_shires_ns;
+  const int64_t further_shires = std::popcount(shire_mask) - 1;
+  return cycles_of(first + (all - first) * further_shires / int64_t{soc::kShires - 1});
+}
+
+LaunchReport Device::launch(const LoadedKernel& kernel, std::span<const std::byte> arguments,
+                            const LaunchOptions& options) {
+  const uint32_t shires = options.shire_mask.value_or(shire_mask());
+  if (shires == 0 || options.minion_mask == 0) {
+    throw std::invalid_argument("a launch needs at least one shire and one minion");
+  }
+  if ((shires & ~shire_mask()) != 0) {
+    throw std::invalid_argument(
+        fmt::format("the shire mask {:#x} goes beyond chip.shires = {}", shires, config_.chip.shires));
+  }
+  if (arguments.size() > kMaxArgumentBytes) {
+    throw std::invalid_argument(
+        fmt::format("{} bytes of arguments; the limit is {}", arguments.size(), kMaxArgumentBytes));
+  }
+
+  // The measured launch cost includes sending the arguments, so this copy is not accounted.
+  if (!argument_block_) argument_block_ = allocate(kMaxArgumentBytes);
+  std::ranges::copy(arguments, bytes(*argument_block_, arguments.size()).begin());
+  if (!arguments.empty()) simulation_.note_host_write(*argument_block_, arguments.size());
+
+  return {simulation_.run({.code = kernel.code,
+                           .entry = kernel.entry,
+                           .arguments = *argument_block_,
+                           .shire_mask = shires,
+                           .minion_mask = options.minion_mask,
+                           .max_cycles = options.max_cycles,
+                           .timed = options.timed}),
+          launch_cycles(shires)};
+}
+
+}  // namespace etsim::runtime

@@ -1,0 +1,95 @@
+// What the card's driver and firmware do for a host program: allocate, copy, load and launch.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+
+#include "runtime/elf_file.hpp"
+#include "soc/config.hpp"
+#include "soc/launch.hpp"
+#include "soc/memory_map.hpp"
+#include "soc/simulation.hpp"
+
+namespace etsim::runtime {
+
+// A kernel in device memory.
+struct LoadedKernel {
+  soc::AddressRange code;
+  uint64_t entry = 0;
+  uint64_t displacement = 0;  // device address minus link address, modulo 2^64
+
+  uint64_t link_address(uint64_t device_address) const { return device_address - displacement; }
+  uint64_t device_address(uint64_t link_address) const { return link_address + displacement; }
+};
+
+struct LaunchOptions {
+  std::optional<uint32_t> shire_mask = std::nullopt;  // all configured shires unless given
+  uint32_t minion_mask = 0xffffffff;
+  uint64_t max_cycles = soc::kDefaultMaxCycles;
+  bool timed = true;
+};
+
+struct LaunchReport : soc::LaunchResult {
+  uint64_t launch_cycles = 0;  // the firmware's cost, on top of `cycles`; given for untimed launches too
+};
+
+// Copies between host and card. They are no part of any launch's cycles.
+struct HostCopies {
+  uint64_t count = 0;
+  uint64_t bytes_in = 0;
+  uint64_t bytes_out = 0;
+  uint64_t cycles = 0;
+};
+
+// Bad arguments throw std::invalid_argument or std::out_of_range, and lack of memory std::runtime_error.
+class Device {
+ public:
+  static constexpr size_t kMaxArgumentBytes = 8192;
+
+  explicit Device(const soc::Config& config = {}, unsigned threads = 1);
+
+  const soc::Config& config() const { return config_; }
+  uint32_t shire_mask() const;  // of the configured shires
+
+  // Blocks start and end on a cache line, so that no two share one. Memory never used before is zero.
+  uint64_t allocate(uint64_t size, uint64_t alignment = soc::kLineBytes);
+  void free(uint64_t address);
+
+  // DMA copies, with their cost and their effect on the L3.
+  void write(uint64_t address, std::span<const std::byte> source);
+  void read(uint64_t address, std::span<std::byte> destination);
+  const HostCopies& host_copies() const { return host_copies_; }
+
+  // The bytes themselves, at no cost and with no effect on the caches. They never move.
+  std::span<std::byte> bytes(uint64_t address, uint64_t size) { return simulation_.dram(address, size); }
+
+  // Places the kernel in a new allocation and relocates it, as the card's runtime does.
+  LoadedKernel load(const ElfFile& elf);
+
+  // For kernels that hold absolute pointers. The range must be free, so call it before `allocate`.
+  LoadedKernel load_at_link_address(const ElfFile& elf);
+
+  // Copies `arguments` to the card, where each hart finds them at a0, and runs the kernel.
+  LaunchReport launch(const LoadedKernel& kernel, std::span<const std::byte> arguments = {},
+                      const LaunchOptions& options = {});
+
+  // The firmware's cost of one queued launch on these shires.
+  uint64_t launch_cycles(uint32_t shire_mask) const;
+
+ private:
+  void reserve(uint64_t address, uint64_t size);
+  void copy_segments(const ElfFile& elf, uint64_t displacement);
+  void account_copy(uint64_t size, uint32_t megabytes_per_second);
+  uint64_t cycles_of(uint64_t nanoseconds) const;
+
+  soc::Config config_;
+  soc::Simulation simulation_;
+  std::map<uint64_t, uint64_t> blocks_;  // from start to end
+  std::optional<uint64_t> argument_block_;
+  HostCopies host_copies_;
+};
+
+}  // namespace etsim::runtime

@@ -1,0 +1,173 @@
+#include "runtime/elf_file.hpp"
+
+#include <elfutils/libdw.h>
+#include <fmt/core.h>
+#include <gelf.h>
+
+#include <algorithm>
+#include <memory>
+#include <stdexcept>
+#include <utility>
+
+#include "runtime/files.hpp"
+#include "soc/memory_map.hpp"
+
+namespace etsim::runtime {
+namespace {
+
+// libelf wants a writable image, so each reader has its own copy.
+class Reader {
+ public:
+  Reader(const std::string& name, std::span<const std::byte> image)
+      : name_(name), image_(image.begin(), image.end()) {
+    elf_version(EV_CURRENT);
+    elf_.reset(elf_memory(reinterpret_cast<char*>(image_.data()), image_.size()));
+    if (!elf_ || elf_kind(get()) != ELF_K_ELF || gelf_getehdr(get(), &header_) == nullptr) {
+      refuse(image.empty() ? "the file is empty" : "not an ELF file, or one cut short");
+    }
+  }
+
+  Elf* get() const { return elf_.get(); }
+  const GElf_Ehdr& header() const { return header_; }
+  bool holds(uint64_t offset, uint64_t size) const {
+    return offset <= image_.size() && size <= image_.size() - offset;
+  }
+
+  [[noreturn]] void refuse(std::string_view cause) const {
+    throw std::invalid_argument(fmt::format("{}: {}", name_, cause));
+  }
+
+  template <class Visit>
+  void for_each_section(uint32_t type, Visit visit) const {
+    for (Elf_Scn* section = elf_nextscn(get(), nullptr); section != nullptr;
+         section = elf_nextscn(get(), section)) {
+      GElf_Shdr header;
+      if (gelf_getshdr(section, &header) == nullptr) refuse("a section header is damaged");
+      if (header.sh_type != type) continue;
+      Elf_Data* data = elf_getdata(section, nullptr);
+      if (data == nullptr) refuse(fmt::format("section {} is damaged", elf_ndxscn(section)));
+      visit(header, data);
+    }
+  }
+
+ private:
+  const std::string& name_;
+  std::vector<std::byte> image_;
+  std::unique_ptr<Elf, decltype(&elf_end)> elf_{nullptr, elf_end};
+  GElf_Ehdr header_{};
+};
+
+void check_header(const Reader& reader) {
+  const GElf_Ehdr& header = reader.header();
+  if (header.e_machine != EM_RISCV) reader.refuse("built for another processor than RISC-V");
+  if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB) {
+    reader.refuse("not a 64-bit little-endian file; build it with -march=rv64imfc -mabi=lp64f");
+  }
+  if (header.e_type != ET_EXEC) reader.refuse("not a linked executable (an object file or a library?)");
+  if (!reader.holds(header.e_phoff, header.e_phnum * sizeof(Elf64_Phdr)) ||
+      !reader.holds(header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr))) {
+    reader.refuse("the file is cut short: its header tables lie past its end");
+  }
+}
+
+void check_segment(const Reader& reader, const GElf_Phdr& segment, int index) {
+  if (!reader.holds(segment.p_offset, segment.p_filesz)) {
+    reader.refuse(fmt::format("the file is cut short: segment {} lies past its end", index));
+  }
+  if (segment.p_filesz > segment.p_memsz) {
+    reader.refuse(fmt::format("segment {} is larger in the file than in memory", index));
+  }
+  if (segment.p_memsz > soc::kDramBytes || segment.p_paddr > soc::kDramBase + soc::kDramBytes) {
+    reader.refuse(fmt::format("segment {} ({} bytes at {:#x}) does not fit the card's memory", index,
+                              segment.p_memsz, segment.p_paddr));
+  }
+}
+
+soc::AddressRange hull(soc::AddressRange a, soc::AddressRange b) {
+  if (a.size() == 0) return b;
+  return {std::min(a.begin, b.begin), std::max(a.end, b.end)};
+}
+
+bool is_loaded_section(const Reader& reader, size_t index) {
+  GElf_Shdr header;
+  return gelf_getshdr(elf_getscn(reader.get(), index), &header) != nullptr &&
+         (header.sh_flags & SHF_ALLOC) != 0;
+}
+
+std::vector<uint64_t> find_absolute_pointers(const Reader& reader, soc::AddressRange extent) {
+  std::vector<uint64_t> places;
+  reader.for_each_section(SHT_RELA, [&](const GElf_Shdr& header, Elf_Data* data) {
+    if (!is_loaded_section(reader, header.sh_info)) return;
+    GElf_Rela relocation;
+    for (int i = 0; gelf_getrela(data, i, &relocation) != nullptr; ++i) {
+      if (GELF_R_TYPE(relocation.r_info) != R_RISCV_64) continue;
+      const uint64_t place = relocation.r_offset;
+      if (!extent.contains(place) || extent.end - place < sizeof(uint64_t)) {
+        reader.refuse(fmt::format("a relocation at {:#x} lies outside the kernel", place));
+      }
+      places.push_back(place);
+    }
+  });
+  return places;
+}
+
+}  // namespace
+
+ElfFile::ElfFile(std::string name, std::span<const std::byte> image)
+    : name_(std::move(name)), image_(image.begin(), image.end()) {
+  const Reader reader(name_, image_);
+  check_header(reader);
+  for (int i = 0; i < reader.header().e_phnum; ++i) {
+    GElf_Phdr segment;
+    if (gelf_getphdr(reader.get(), i, &segment) == nullptr) reader.refuse("a program header is damaged");
+    if (segment.p_type != PT_LOAD || segment.p_memsz == 0) continue;
+    check_segment(reader, segment, i);
+    segments_.push_back({segment.p_paddr, segment.p_memsz, segment.p_offset, segment.p_filesz});
+    extent_ = hull(extent_, {segment.p_paddr, segment.p_paddr + segment.p_memsz});
+    // The chip decodes all of `code`, so a large .bss that shares the segment must stay out of it.
+    if ((segment.p_flags & PF_X) != 0 && segment.p_filesz != 0) {
+      code_ = hull(code_, {segment.p_paddr, segment.p_paddr + segment.p_filesz});
+    }
+  }
+  if (code_.size() == 0) reader.refuse("the file holds no code");
+  if (code_.size() > kMaxFileBytes) reader.refuse("its code segments lie more than 256 MiB apart");
+  entry_ = reader.header().e_entry;
+  if (!code_.contains(entry_) || entry_ % 2 != 0) {
+    reader.refuse(fmt::format("the entry point {:#x} is not an instruction of its code", entry_));
+  }
+  absolute_pointers_ = find_absolute_pointers(reader, extent_);
+}
+
+ElfFile ElfFile::read(const std::filesystem::path& path) {
+  const std::string contents = read_file(path, kMaxFileBytes);
+  return {path.string(), std::as_bytes(std::span(contents))};
+}
+
+uint64_t ElfFile::symbol(std::string_view name) const {
+  const Reader reader(name_, image_);
+  std::optional<uint64_t> address;
+  reader.for_each_section(SHT_SYMTAB, [&](const GElf_Shdr& header, Elf_Data* data) {
+    GElf_Sym symbol;
+    for (int i = 0; !address && gelf_getsym(data, i, &symbol) != nullptr; ++i) {
+      const char* candidate = elf_strptr(reader.get(), header.sh_link, symbol.st_name);
+      if (candidate != nullptr && name == candidate) address = symbol.st_value;
+    }
+  });
+  if (!address) throw std::out_of_range(fmt::format("{}: no symbol '{}'", name_, name));
+  return *address;
+}
+
+std::optional<std::string> ElfFile::source_line(uint64_t address) const {
+  const Reader reader(name_, image_);
+  const std::unique_ptr<Dwarf, decltype(&dwarf_end)> dwarf(
+      dwarf_begin_elf(reader.get(), DWARF_C_READ, nullptr), dwarf_end);
+  Dwarf_Die unit;
+  if (!dwarf || dwarf_addrdie(dwarf.get(), address, &unit) == nullptr) return std::nullopt;
+  Dwarf_Line* line = dwarf_getsrc_die(&unit, address);
+  const char* file = dwarf_linesrc(line, nullptr, nullptr);
+  int number = 0;
+  if (file == nullptr || dwarf_lineno(line, &number) != 0) return std::nullopt;
+  return fmt::format("{}:{}", file, number);
+}
+
+}  // namespace etsim::runtime

@@ -1,0 +1,27 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# The work is done in the optimised libraries; optimising the tests would only slow their build.
+add_compile_options(-O0)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(etsim_test_support STATIC ${support_sources})
+target_link_libraries(etsim_test_support PUBLIC etsim_runtime)
+target_compile_definitions(etsim_test_support PRIVATE ETSIM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+if(ETSIM_ISA_MACROS)
+  target_compile_definitions(etsim_test_support PRIVATE ETSIM_ISA_MACROS="${ETSIM_ISA_MACROS}")
+endif()
+
+# Each folder is one program, FOLDER_tests. Its extra.cmake, if it has one, may add to that target.
+foreach(folder soc kernels runtime workloads sim)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(NOT sources)
+    continue()
+  endif()
+  add_executable(${folder}_tests ${sources})
+  target_link_libraries(${folder}_tests PRIVATE etsim_${folder} etsim_test_support GTest::gmock_main)
+  target_precompile_headers(${folder}_tests PRIVATE <gtest/gtest.h> <gmock/gmock.h>)
+  set_target_properties(${folder}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  include(${CMAKE_CURRENT_SOURCE_DIR}/${folder}/extra.cmake OPTIONAL)
+  gtest_discover_tests(${folder}_tests TEST_PREFIX ${folder}. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+endforeach()
