@@ -1,2 +1,18 @@
+include(CheckCXXSourceRuns)
+check_cxx_source_runs("
+  int main() { return !(__builtin_cpu_supports(\"avx2\") && __builtin_cpu_supports(\"fma\") && __builtin_cpu_supports(\"bmi2\")); }"
+  ETSIM_HOST_HAS_AVX2)
+option(ETSIM_AVX2 "Run the chip's vector instructions on AVX2; the program then needs x86-64-v3" ${ETSIM_HOST_HAS_AVX2})
+
+add_library(etsim_host_simd INTERFACE)
+if(ETSIM_AVX2)
+  target_compile_options(etsim_host_simd INTERFACE -march=x86-64-v3)
+else()
+  message(STATUS "Without AVX2 the chip's arithmetic takes the slower, portable path")
+  target_compile_options(etsim_host_simd INTERFACE -Wno-psabi)
+endif()
+
+add_subdirectory(isa)
+
 add_library(etsim_soc STATIC config.cpp)
 target_link_libraries(etsim_soc PUBLIC etsim_options fmt::fmt)
