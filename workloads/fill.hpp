@@ -1,0 +1,38 @@
+// What an input tensor holds, and making those contents from a seed.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "runtime/graph.hpp"
+
+namespace etsim::workloads {
+
+// Uniformly distributed. For F32, F16 and, with a mean of 0, Q8_0.
+struct RandomFill {
+  double mean = 0;
+  double deviation = 1;
+};
+
+// Element i is start + i * step. Not for Q8_0.
+struct SequenceFill {
+  double start = 0;
+  double step = 1;
+};
+
+// Repeated until the tensor is full. Not for Q8_0.
+struct ValuesFill {
+  std::vector<double> values;
+};
+
+using Fill = std::variant<RandomFill, SequenceFill, ValuesFill>;
+
+// The bytes depend on the seed and the tensor's name alone: not on the threads, nor on other tensors.
+// Elements are counted as they lie in memory, gaps between rows included.
+void fill_tensor(const runtime::Tensor& tensor, const Fill& fill, uint64_t seed, std::span<std::byte> bytes,
+                 unsigned threads);
+
+}  // namespace etsim::workloads

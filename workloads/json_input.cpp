@@ -1,0 +1,162 @@
+#include "workloads/json_input.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/json/serialize.hpp>
+#include <boost/json/stream_parser.hpp>
+#include <cctype>
+#include <limits>
+#include <stdexcept>
+
+#include "runtime/files.hpp"
+#include "workloads/spelling.hpp"
+
+namespace etsim::workloads {
+namespace json = boost::json;
+namespace {
+
+std::string excerpt(const json::value& value) {
+  constexpr size_t kLongest = 40;
+  const std::string text = json::serialize(value);
+  return text.size() <= kLongest ? text : text.substr(0, kLongest) + "...";
+}
+
+json::value parse(std::string_view name, std::string_view text) {
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  if (text.empty()) throw std::invalid_argument(fmt::format("{}: the file is empty", name));
+
+  json::parse_options options;
+  options.allow_comments = true;
+  options.allow_trailing_commas = true;
+  json::stream_parser parser({}, options);
+  json::error_code error;
+  const std::string_view accepted = text.substr(0, parser.write(text.data(), text.size(), error));
+  if (!error) parser.finish(error);
+  if (!error) return parser.release();
+
+  const size_t line_start = accepted.rfind('\n') + 1;  // npos wraps to 0
+  throw std::invalid_argument(fmt::format("{}:{}:{}: not JSON in UTF-8: {}", name,
+                                          std::ranges::count(accepted, '\n') + 1,
+                                          accepted.size() - line_start + 1, error.message()));
+}
+
+bool has_control_characters(std::string_view text) {
+  return std::ranges::any_of(text, [](unsigned char letter) { return std::iscntrl(letter) != 0; });
+}
+
+}  // namespace
+
+void JsonField::refuse(std::string_view cause) const {
+  throw std::invalid_argument(fmt::format("{}: {}{}{}", file_, place_, place_.empty() ? "" : ": ", cause));
+}
+
+const json::object& JsonField::object() const {
+  if (!is_object()) refuse(fmt::format("expected an object, found {}", excerpt(*value_)));
+  return value_->get_object();
+}
+
+JsonField JsonField::member(const json::key_value_pair& pair) const {
+  const std::string_view key = pair.key();
+  if (has_control_characters(key)) refuse("a key holds a control character");
+  return {pair.value(), file_, fmt::format("{}{}{}", place_, place_.empty() ? "" : ".", key)};
+}
+
+std::optional<JsonField> JsonField::find(std::string_view key) const {
+  std::optional<JsonField> found;
+  for (const json::key_value_pair& pair : object()) {
+    if (lower_case(pair.key()) != key) continue;
+    if (found) refuse(fmt::format("\"{}\" is given twice", key));
+    found = member(pair);
+  }
+  return found;
+}
+
+JsonField JsonField::at(std::string_view key) const {
+  const std::optional<JsonField> found = find(key);
+  if (!found) refuse(fmt::format("\"{}\" is missing", key));
+  return *found;
+}
+
+std::vector<std::pair<std::string, JsonField>> JsonField::members() const {
+  std::vector<std::pair<std::string, JsonField>> result;
+  for (const json::key_value_pair& pair : object()) result.emplace_back(lower_case(pair.key()), member(pair));
+  return result;
+}
+
+void JsonField::allow_only(const std::vector<std::string_view>& keys) const {
+  for (const json::key_value_pair& pair : object()) {
+    if (std::ranges::find(keys, lower_case(pair.key())) != keys.end()) continue;
+    member(pair).refuse(fmt::format("unknown key; the nearest is \"{}\"", nearest(pair.key(), keys)));
+  }
+}
+
+std::vector<JsonField> JsonField::elements(size_t minimum, size_t maximum) const {
+  if (!value_->is_array()) refuse(fmt::format("expected a list, found {}", excerpt(*value_)));
+  const json::array& array = value_->get_array();
+  if (array.size() < minimum || array.size() > maximum) {
+    refuse(fmt::format("expected {} to {} entries, found {}", minimum, maximum, array.size()));
+  }
+  std::vector<JsonField> result;
+  result.reserve(array.size());
+  for (size_t i = 0; i < array.size(); ++i) {
+    result.emplace_back(array[i], file_, fmt::format("{}[{}]", place_, i));
+  }
+  return result;
+}
+
+int64_t JsonField::integer(int64_t minimum, int64_t maximum) const {
+  json::error_code error;
+  const auto result = value_->to_number<int64_t>(error);
+  if (error || result < minimum || result > maximum) {
+    refuse(
+        fmt::format("expected a whole number from {} to {}, found {}", minimum, maximum, excerpt(*value_)));
+  }
+  return result;
+}
+
+double JsonField::number(double minimum, double maximum) const {
+  json::error_code error;
+  const auto result = value_->to_number<double>(error);
+  if (error || result < minimum || result > maximum) {
+    refuse(fmt::format("expected a number from {:g} to {:g}, found {}", minimum, maximum, excerpt(*value_)));
+  }
+  return result;
+}
+
+bool JsonField::boolean() const {
+  if (!value_->is_bool()) refuse(fmt::format("expected true or false, found {}", excerpt(*value_)));
+  return value_->get_bool();
+}
+
+std::string JsonField::text() const {
+  if (!is_string()) refuse(fmt::format("expected text in quotes, found {}", excerpt(*value_)));
+  const std::string_view result = value_->get_string();
+  if (has_control_characters(result)) refuse("the text holds a control character");
+  return std::string(result);
+}
+
+std::string JsonField::keyword(const std::vector<std::string_view>& choices) const {
+  std::string word = lower_case(text());
+  if (std::ranges::find(choices, word) == choices.end()) {
+    refuse(fmt::format("expected \"{}\", found {}", fmt::join(choices, "\" or \""), excerpt(*value_)));
+  }
+  return word;
+}
+
+JsonDocument::JsonDocument(std::string name, std::string_view text)
+    : name_(std::move(name)), value_(parse(name_, text)) {}
+
+JsonDocument JsonDocument::read(const std::filesystem::path& path) {
+  return {path.string(), runtime::read_file(path, kMaxFileBytes)};
+}
+
+void check_version(const JsonField& version, int64_t newest) {
+  const int64_t number = version.integer(1, std::numeric_limits<int32_t>::max());
+  if (number > newest) {
+    version.refuse(fmt::format("version {} needs a newer etsim; this one reads up to {}", number, newest));
+  }
+}
+
+}  // namespace etsim::workloads

@@ -1,0 +1,16 @@
+// Matching the words that people type against the ones that etsim knows.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace etsim::workloads {
+
+std::string lower_case(std::string_view text);
+std::string upper_case(std::string_view text);
+
+// The known word that the fewest edits make of `word`. `known` must not be empty.
+std::string_view nearest(std::string_view word, std::span<const std::string_view> known);
+
+}  // namespace etsim::workloads

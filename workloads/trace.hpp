@@ -1,0 +1,33 @@
+// A trace: a graph and the contents of its inputs. docs/traces.md defines the file format.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "runtime/graph.hpp"
+#include "workloads/fill.hpp"
+
+namespace etsim::workloads {
+
+class JsonDocument;
+
+inline constexpr int kTraceVersion = 1;
+inline constexpr size_t kMaxTensors = 100'000;  // with every repeat written out
+
+struct Trace {
+  std::string name;
+  uint64_t seed = 0;
+  std::optional<uint32_t> tokens;  // that one pass computes, if it is a language model's
+  uint64_t layers = 0;             // in `graph`
+  uint64_t layers_in_file = 0;
+  runtime::Graph graph;
+  std::map<runtime::TensorId, Fill> fills;  // one for each of the graph's inputs
+};
+
+// The graph has passed runtime::validate. Throws std::invalid_argument with the file, the place and the
+// cause.
+Trace read_trace(const JsonDocument& document, std::optional<uint32_t> max_layers = std::nullopt);
+
+}  // namespace etsim::workloads
