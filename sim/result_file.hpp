@@ -1,0 +1,37 @@
+// The JSON files that etsim writes.
+#pragma once
+
+#include <boost/json/object.hpp>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "sim/options.hpp"
+#include "soc/config.hpp"
+#include "soc/counters.hpp"
+
+namespace etsim::sim {
+
+inline constexpr int kResultVersion = 1;
+inline constexpr std::string_view kRunFormat = "etsim-run";
+inline constexpr std::string_view kExecFormat = "etsim-exec";
+inline constexpr std::string_view kCalibrationFormat = "etsim-calibration";
+inline constexpr std::string_view kConfigFormat = "etsim-config";
+
+// The file that --json names, if it names one. It appears whole or not at all.
+class ResultFile {
+ public:
+  // Throws std::invalid_argument now, before a long run, if the file could not be written or is `input`.
+  explicit ResultFile(const CommonOptions& options, const std::filesystem::path& input = {});
+
+  // Puts the format, the versions and the configuration around `fields`.
+  void write(std::string_view format, const soc::Config& config, const boost::json::object& fields) const;
+
+ private:
+  std::optional<std::filesystem::path> path_;
+};
+
+boost::json::object to_json(const soc::Counters& counters);
+
+}  // namespace etsim::sim
