@@ -1,0 +1,11 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds everything and runs the tests. Arguments go to CTest: ./test.sh -R Trace
+set -euo pipefail
+root=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
+# shellcheck source=cmake/build.sh
+source "$root/cmake/build.sh"
+
+install_build_packages libgtest-dev libgmock-dev
+configure -DETSIM_BUILD_TESTS=ON
+build_target all
+exec ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure --no-tests=error "$@"
