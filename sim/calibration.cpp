@@ -49,9 +49,9 @@ std::vector<Probe> read_rtl_probes(const std::filesystem::path& folder) {
   return probes;
 }
 
-std::vector<Probe> read_hardware_probes(const std::filesystem::path& folder) {
+std::vector<Probe> read_hardware_probes(const std::filesystem::path& folder, std::string_view file) {
   std::vector<Probe> probes;
-  for (const TsvRow& row : read_tsv(folder / "probes.tsv")) {
+  for (const TsvRow& row : read_tsv(folder / file)) {
     Probe& probe = probes.emplace_back(probe_of(row, "id", '.'));
     probe.source = folder / row.text("source");
     probe.defines = row.words("defines");
@@ -86,7 +86,9 @@ double Probe::error(double simulated) const {
 std::vector<Probe> read_probes(const std::filesystem::path& folder, std::string_view table,
                                std::span<const std::string> patterns) {
   std::vector<Probe> probes =
-      table == "rtl" ? read_rtl_probes(folder / table) : read_hardware_probes(folder / table);
+      table == "rtl"
+          ? read_rtl_probes(folder / table)
+          : read_hardware_probes(folder / "hardware", table == "added" ? "added.tsv" : "probes.tsv");
   for (Probe& probe : probes) probe.table = table;
   if (patterns.empty()) return probes;
   std::erase_if(probes, [&](const Probe& probe) {

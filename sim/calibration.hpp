@@ -15,7 +15,7 @@
 
 namespace etsim::sim {
 
-inline constexpr std::array<std::string_view, 2> kProbeTables{"rtl", "hardware"};
+inline constexpr std::array<std::string_view, 3> kProbeTables{"rtl", "hardware", "added"};
 
 struct Probe {
   std::string table;
