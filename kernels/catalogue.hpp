@@ -6,25 +6,33 @@
 #include <span>
 #include <string_view>
 
+// Each is built from kernels/et/<name>.cpp.
+// clang-format off
+#define ETSIM_KERNELS(X) \
+  X(element_map) \
+  X(rms_norm) \
+  X(rms_norm_mul) \
+  X(mul_mat_q8_0) \
+  X(mul_mat_f16) \
+  X(mul_mat_f32) \
+  X(rope) \
+  X(soft_max) \
+  X(glu) \
+  X(get_rows) \
+  X(set_rows) \
+  X(copy) \
+  X(rms_norm_mul_two_harts) \
+  X(add_rms_norm_mul) \
+  X(add_rms_norm_mul_two_harts) \
+  X(rope_set_rows)
+// clang-format on
+
 namespace etsim::kernels {
 
 enum class Kernel : uint8_t {
-  element_map,
-  rms_norm,
-  rms_norm_mul,
-  mul_mat_q8_0,
-  mul_mat_f16,
-  mul_mat_f32,
-  rope,
-  soft_max,
-  glu,
-  get_rows,
-  set_rows,
-  copy,
-  rms_norm_mul_two_harts,
-  add_rms_norm_mul,
-  add_rms_norm_mul_two_harts,
-  rope_set_rows,
+#define ETSIM_ENUMERATOR(name) name,
+  ETSIM_KERNELS(ETSIM_ENUMERATOR)
+#undef ETSIM_ENUMERATOR
 };
 
 std::string_view kernel_name(Kernel kernel);

@@ -1,10 +1,10 @@
 // A tensor as kernels see it. Shared by host and device code, so it needs no standard library.
 #pragma once
 
-#include <stddef.h>  // NOLINT(modernize-deprecated-headers): the cross compiler has only C's headers
-#include <stdint.h>  // NOLINT(modernize-deprecated-headers)
+// The cross compiler has only C's headers.
+#include <stddef.h>
+#include <stdint.h>
 
-// NOLINTBEGIN(modernize-avoid-c-arrays)
 namespace etsim::kernels {
 
 // The numbers are ggml's, because they cross the launch ABI.
@@ -53,4 +53,3 @@ static_assert(sizeof(Tensor) == 336);
 static_assert(offsetof(Tensor, ne) == 16 && offsetof(Tensor, op) == 80 && offsetof(Tensor, data) == 248);
 
 }  // namespace etsim::kernels
-// NOLINTEND(modernize-avoid-c-arrays)

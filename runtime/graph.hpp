@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -40,6 +41,7 @@ struct Tensor {
   int64_t elements() const { return ne[0] * rows(); }
   uint64_t bytes() const;  // from its first byte to its last, gaps included
   bool is_contiguous() const;
+  bool has_dense_rows() const { return nb[0] == kernels::block_bytes(type); }
 };
 
 struct NormParameters {
@@ -85,6 +87,9 @@ struct Node {
   std::vector<TensorId> sources;
   TensorId result = 0;
   OpParameters parameters = {};
+
+  // The sources that it reads: all but the destination that SET_ROWS and CPY may list.
+  std::span<const TensorId> read_sources() const;
 };
 
 // Where a tensor's bytes lie within the tensor that owns them.
@@ -104,6 +109,11 @@ struct Graph {
   std::vector<Node> nodes;  // in the order in which they run
 
   Storage storage(TensorId id) const;
+  bool overlap(TensorId a, TensorId b) const { return storage(a).overlaps(storage(b)); }
+  bool same_elements(TensorId a, TensorId b) const;  // the same type and shape, at the same addresses
+
+  // True for views, and for nodes that write no element.
+  bool has_no_work(const Node& node) const;
 
   // The tensors that own their bytes and are no node's result: weights, caches, activations fed in.
   std::vector<TensorId> inputs() const;

@@ -1,0 +1,115 @@
+// Each operation's argument block, shared by host and device code. Where llama.cpp's ET back end has the
+// operation the layout is the same, so that either's kernel can stand in for the other's.
+#pragma once
+
+#include "kernels/tensor.hpp"
+
+namespace etsim::kernels {
+
+// The values of `result.op` that choose an element map's operation.
+inline constexpr int32_t kOpAdd = 2;
+inline constexpr int32_t kOpSub = 6;
+inline constexpr int32_t kOpMul = 7;
+
+inline constexpr int32_t kRopeNormal = 0;
+inline constexpr int32_t kRopeNeox = 2;
+inline constexpr int32_t kSwiGlu = 2;
+
+struct ElementMapArguments {
+  Tensor a;
+  Tensor b;  // repeated to a's shape
+  Tensor result;
+};
+
+struct NormArguments {
+  Tensor x;
+  Tensor result;
+  float eps;
+};
+
+struct NormMulArguments {
+  Tensor x;
+  Tensor weights;  // rows as long as x's, repeated along the other dimensions
+  Tensor result;
+  float eps;
+};
+
+struct AddNormMulArguments {
+  Tensor a;
+  Tensor b;
+  NormMulArguments norm;  // its x receives a + b, and has rows of whole cache lines
+};
+
+struct MulMatArguments {
+  Tensor weights;
+  Tensor x;
+  Tensor result;
+  Tensor bias;  // only the Q8_0 kernel's block has this field, and it must be absent
+};
+
+struct RopeArguments {
+  Tensor x;
+  Tensor positions;
+  Tensor frequency_factors;  // optional
+  Tensor result;
+  int32_t unused_n_past;
+  int32_t n_dims;
+  int32_t mode;
+  int32_t unused_n_ctx;
+  int32_t unused_n_ctx_orig;
+  float freq_base;
+  float freq_scale;
+  float ext_factor;  // must be 0: there is no YaRN
+  float attn_factor;
+  uint8_t unused_yarn_and_sections[24];
+};
+
+struct RopeSetRowsArguments {
+  RopeArguments rope;  // its result is not written
+  Tensor indices;
+  Tensor table;  // F16; a token's heads lie side by side in the row that its index names
+};
+
+struct SoftMaxArguments {
+  Tensor x;
+  Tensor mask;   // optional
+  Tensor sinks;  // must be absent
+  Tensor result;
+  float scale;
+  float max_bias;  // must be 0: there is no ALiBi
+};
+
+struct GluArguments {
+  Tensor gate;
+  Tensor value;  // if absent, each of gate's rows holds both halves
+  Tensor result;
+  int32_t variant;  // must be kSwiGlu
+  int32_t swapped;
+  float unused_alpha;
+  float unused_limit;
+};
+
+struct GetRowsArguments {
+  Tensor table;
+  Tensor indices;
+  Tensor result;
+};
+
+struct SetRowsArguments {
+  Tensor rows;
+  Tensor indices;
+  Tensor table;
+};
+
+struct CopyArguments {
+  Tensor x;
+  Tensor result;  // as many elements as x, in any shape
+};
+
+static_assert(sizeof(ElementMapArguments) == 1008 && sizeof(GetRowsArguments) == 1008);
+static_assert(sizeof(SetRowsArguments) == 1008 && sizeof(CopyArguments) == 672);
+static_assert(sizeof(NormArguments) == 680 && sizeof(NormMulArguments) == 1016);
+static_assert(sizeof(MulMatArguments) == 1344 && sizeof(RopeArguments) == 1408);
+static_assert(sizeof(SoftMaxArguments) == 1352 && sizeof(GluArguments) == 1024);
+
+}  // namespace etsim::kernels

@@ -1,0 +1,31 @@
+#include "kernels/catalogue.hpp"
+
+#include <array>
+
+#include "kernels/embed.hpp"
+
+ETSIM_KERNELS(ETSIM_EMBED_ELF)
+
+namespace etsim::kernels {
+namespace {
+
+struct Entry {
+  std::string_view name;
+  std::span<const std::byte> (*elf)();
+};
+
+constexpr std::array kEntries{
+#define ETSIM_ENTRY(name) Entry{#name, name##_elf},
+    ETSIM_KERNELS(ETSIM_ENTRY)
+#undef ETSIM_ENTRY
+};
+
+}  // namespace
+
+std::string_view kernel_name(Kernel kernel) { return kEntries.at(static_cast<size_t>(kernel)).name; }
+
+std::span<const std::byte> kernel_elf(Kernel kernel) {
+  return kEntries.at(static_cast<size_t>(kernel)).elf();
+}
+
+}  // namespace etsim::kernels

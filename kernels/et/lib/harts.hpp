@@ -1,0 +1,97 @@
+// Sharing work among the harts of a launch, whatever its shire mask.
+#pragma once
+
+#include "kernels/et/lib/row.hpp"
+
+namespace etsim::kernels::et {
+
+inline constexpr int kDone = 0;
+inline constexpr int kUnsupported = -1;  // a negative return fails the launch
+
+inline constexpr uint32_t kShires = 32;
+inline constexpr uint32_t kMinionsPerShire = 32;
+inline constexpr uint32_t kHartsPerShire = 2 * kMinionsPerShire;
+
+struct Environment {
+  uint64_t version;
+  uint64_t shire_mask;
+};
+
+ETSIM_INLINE uint32_t hart_id() {
+  uint64_t id = 0;
+  asm("csrr %0, hartid" : "=r"(id));
+  return id;
+}
+
+ETSIM_INLINE uint32_t count_ones(uint32_t bits) {
+  uint32_t count = 0;
+  for (; bits != 0; bits &= bits - 1) ++count;
+  return count;
+}
+
+struct Team {
+  uint32_t rank;  // this hart's; at least 2^31 on the master shire, which takes no work
+  uint32_t size;
+};
+
+// Ranks go across the shires first and to the second harts last, so that a small job has L2s and miss
+// handlers to itself.
+ETSIM_INLINE Team team_of(const void* environment) {
+  const auto mask = static_cast<uint32_t>(static_cast<const Environment*>(environment)->shire_mask);
+  const uint32_t shire = hart_id() / kHartsPerShire;
+  const uint32_t place = hart_id() % 2 * kMinionsPerShire + hart_id() / 2 % kMinionsPerShire;
+  if (shire >= kShires) [[unlikely]] {
+    return {UINT32_MAX, 0};
+  }
+  if (mask == UINT32_MAX) [[likely]] {
+    return {place * kShires + shire, kShires * kHartsPerShire};
+  }
+  const uint32_t shires = count_ones(mask);
+  return {place * shires + count_ones(mask & ((1U << shire) - 1)), shires * kHartsPerShire};
+}
+
+// Out of line, so that a hart without work returns before it has touched its stack.
+template <class Work>
+[[gnu::noinline, gnu::flatten]] int work_through(Team team, uint32_t count, Work work) {
+  prepare_lane_numbers();
+  for (uint32_t item = team.rank; item < count; item += team.size) {
+    // Stops the compiler from copying the arguments to the stack ahead of the loop: each line of stack costs
+    // a miss and a write-back.
+    asm volatile("" : : : "memory");
+    work(item);
+  }
+  return kDone;
+}
+
+// Calls `work(item)` on exactly one hart for each item below `count`.
+template <class Work>
+ETSIM_INLINE int share_items(const void* environment, int64_t count, Work work) {
+  const Team team = team_of(environment);
+  if (team.rank >= count) return kDone;
+  return work_through(team, static_cast<uint32_t>(count), work);
+}
+
+// Calls `work(index)` on exactly one hart for each of the tensor's rows.
+template <class Work>
+ETSIM_INLINE int share_rows(const void* environment, const Tensor& tensor, Work work) {
+  return share_items(environment, tensor.rows(),
+                     [&tensor, work](uint32_t row) { work(row_index(tensor, row)); });
+}
+
+// In a row that starts on a cache line, chunks of this size share no line.
+inline constexpr int64_t kChunkElements = 64;
+
+ETSIM_INLINE uint32_t chunks_per_row(const Tensor& tensor) {
+  return static_cast<uint32_t>(tensor.ne[0] + kChunkElements - 1) / kChunkElements;
+}
+
+// Calls `work(chunk)` on exactly one hart for each chunk, so that even a single row keeps many harts busy.
+template <class Work>
+ETSIM_INLINE int share_chunks(const void* environment, const Tensor& tensor, Work work) {
+  return share_items(environment, tensor.rows() * chunks_per_row(tensor), [&tensor, work](uint32_t item) {
+    const int64_t first = take_index(item, chunks_per_row(tensor)) * kChunkElements;
+    work(Chunk{row_index(tensor, item), first, smaller(tensor.ne[0] - first, kChunkElements)});
+  });
+}
+
+}  // namespace etsim::kernels::et

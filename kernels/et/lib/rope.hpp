@@ -1,0 +1,107 @@
+// The rotation of one head by its token's position.
+#pragma once
+
+#include "kernels/arguments.hpp"
+#include "kernels/et/lib/math.hpp"
+#include "kernels/et/lib/row.hpp"
+
+namespace etsim::kernels::et {
+
+class Rotation {
+ public:
+  ETSIM_INLINE static bool supports(const RopeArguments& arguments) {
+    return arguments.ext_factor == 0 && (arguments.mode == kRopeNormal || arguments.mode == kRopeNeox);
+  }
+
+  ETSIM_INLINE Rotation(const RopeArguments& arguments, RowIndex head)
+      : arguments_(arguments), x_(row_of(arguments.x, head)) {
+    const auto position = read<int32_t>(row_of(arguments.positions, RowIndex{}).from(head.i2).address);
+    constexpr auto kTurnsPerRadian = static_cast<float>(1 / kTwoPi);
+    broadcast(kFastestTurns, static_cast<float>(position) * arguments.freq_scale * kTurnsPerRadian);
+    broadcast(kExponentStep,
+              -2 * log2(arguments.freq_base) * reciprocal(static_cast<float>(arguments.n_dims)));
+    broadcast(kMagnitude, arguments.attn_factor);
+  }
+
+  // Each element is read before it or its partner is written, so the output may be the input.
+  template <Type kType>
+  ETSIM_INLINE void write(const Output<kType>& output) const {
+    if (arguments_.mode == kRopeNeox) {
+      rotate_halves(output);
+    } else {
+      rotate_neighbours(output);
+    }
+    const int64_t rotated = arguments_.n_dims;
+    copy_elements<Type::f32>(x_.from(rotated), output, rotated, arguments_.x.ne[0] - rotated);
+  }
+
+ private:
+  static constexpr Vector<0> kFastestTurns{};
+  static constexpr Vector<1> kExponentStep{};
+  static constexpr Vector<2> kMagnitude{};
+  static constexpr Vector<3> kPairs{};
+  static constexpr Vector<4> kTurns{};
+  static constexpr Vector<5> kSine{};
+  static constexpr Vector<6> kCosine{};
+  static constexpr Vector<7> kX{};
+  static constexpr Vector<8> kPartner{};
+  static constexpr Vector<9> kResult{};
+
+  // The sine and cosine of the pairs whose numbers are in kPairs.
+  ETSIM_INLINE void find_angles() const {
+    integer_to_float(kScratch0, kPairs);
+    multiply(kScratch0, kScratch0, kExponentStep);
+    exp2(kTurns, kScratch0);
+    multiply(kTurns, kTurns, kFastestTurns);
+    const Tensor& factors = arguments_.frequency_factors;
+    if (factors.present()) {
+      shift_left<2>(kScratch0, kPairs);
+      gather_words(kScratch1, kScratch0, factors.data);
+      reciprocal(kScratch0, kScratch1);
+      multiply(kTurns, kTurns, kScratch0);
+    }
+    sine_and_cosine(kSine, kCosine, kTurns);
+    multiply(kSine, kSine, kMagnitude);
+    multiply(kCosine, kCosine, kMagnitude);
+  }
+
+  template <Type kType>
+  ETSIM_INLINE void rotate_neighbours(const Output<kType>& output) const {
+    for_each_vector(arguments_.n_dims, [&](int64_t i) {
+      load(kX, x_, i);
+      broadcast_integer(kPairs, i);
+      add_integers(kPairs, kPairs, kLaneNumbers);
+      shift_right<1>(kPairs, kPairs);
+      find_angles();
+      shift_left<31>(kScratch0, kLaneNumbers);  // the sign bit, in the odd lanes
+      multiply_signs(kSine, kSine, kScratch0);
+      swizzle<kSwapNeighbours>(kPartner, kX);
+      multiply(kResult, kX, kCosine);
+      subtract_product(kResult, kPartner, kSine, kResult);
+      output.store(kResult, i);
+    });
+  }
+
+  template <Type kType>
+  ETSIM_INLINE void rotate_halves(const Output<kType>& output) const {
+    const int64_t half = arguments_.n_dims / 2;
+    for_each_vector(half, [&](int64_t i) {
+      load(kX, x_, i);
+      load(kPartner, x_, half + i);
+      broadcast_integer(kPairs, i);
+      add_integers(kPairs, kPairs, kLaneNumbers);
+      find_angles();
+      multiply(kResult, kX, kCosine);
+      subtract_product(kResult, kPartner, kSine, kResult);
+      output.store(kResult, i);
+      multiply(kResult, kPartner, kCosine);
+      multiply_add(kResult, kX, kSine, kResult);
+      output.store(kResult, half + i);
+    });
+  }
+
+  const RopeArguments& arguments_;
+  Row x_;
+};
+
+}  // namespace etsim::kernels::et

@@ -1,0 +1,10 @@
+# The firmware enters here with the arguments in a0, the environment in a1 and a stack in sp.
+
+    .section .text.start, "ax"
+    .globl  _start
+_start:
+    call    entry_point
+    mv      a1, a0      # the value to return
+    li      a2, 0       # a normal return, not a self-abort
+    li      a0, 8       # the system call that ends a kernel
+    ecall

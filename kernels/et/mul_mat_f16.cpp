@@ -1,0 +1,10 @@
+// The product of F16 weights and F32 columns.
+#include "kernels/et/lib/mul_mat.hpp"
+
+namespace etsim::kernels::et {
+
+extern "C" int entry_point(void* params, void* env) {
+  return multiply_dense<Type::f16>(*static_cast<const MulMatArguments*>(params), env);
+}
+
+}  // namespace etsim::kernels::et

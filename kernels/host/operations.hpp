@@ -1,0 +1,26 @@
+// Each operation on the host, unfused. The tensors' addresses are host pointers, their shapes are legal and
+// their row indices are in range. Denormal F16 values count as zero, as they do on the chip.
+#pragma once
+
+#include "kernels/arguments.hpp"
+
+namespace etsim::kernels::host {
+
+void run(const ElementMapArguments& arguments);
+void run(const NormArguments& arguments);
+void run(const MulMatArguments& arguments);
+void run(const RopeArguments& arguments);
+void run(const SoftMaxArguments& arguments);
+void run(const GluArguments& arguments);
+void run(const GetRowsArguments& arguments);
+void run(const SetRowsArguments& arguments);
+void run(const CopyArguments& arguments);
+
+// The sum of the squares of all the terms that the product adds up. Rounding errors scale with this, also
+// when the terms happen to cancel.
+double energy_of_terms(const MulMatArguments& arguments);
+
+// A bound, in radians, on the error of any of these angles when F32 computes it as a power of two.
+double angle_error_bound(const RopeArguments& arguments);
+
+}  // namespace etsim::kernels::host

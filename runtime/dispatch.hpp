@@ -1,0 +1,31 @@
+// Turns nodes into the argument blocks that kernels take.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <variant>
+#include <vector>
+
+#include "kernels/arguments.hpp"
+#include "runtime/graph.hpp"
+#include "runtime/plan.hpp"
+
+namespace etsim::runtime {
+
+// Where a tensor's first element lies, on the device or on the host.
+using AddressOf = std::function<uint64_t(TensorId)>;
+
+using NodeArguments =
+    std::variant<kernels::ElementMapArguments, kernels::NormArguments, kernels::MulMatArguments,
+                 kernels::RopeArguments, kernels::SoftMaxArguments, kernels::GluArguments,
+                 kernels::GetRowsArguments, kernels::SetRowsArguments, kernels::CopyArguments>;
+
+kernels::Tensor describe(const Tensor& tensor, uint64_t address);
+
+NodeArguments node_arguments(const Graph& graph, const Node& node, const AddressOf& address_of);
+
+std::vector<std::byte> launch_arguments(const Graph& graph, const PlannedLaunch& launch,
+                                        const AddressOf& address_of);
+
+}  // namespace etsim::runtime

@@ -1,0 +1,152 @@
+#include "runtime/fusion.hpp"
+
+#include <fmt/format.h>
+
+#include <boost/icl/interval_set.hpp>
+
+#include "soc/memory_map.hpp"
+
+namespace etsim::runtime {
+namespace {
+
+constexpr int64_t kFloatsPerLine = soc::kLineBytes / sizeof(float);
+
+// The bytes of an intermediate that a fusion leaves unwritten, until later nodes write them.
+class UnwrittenBytes {
+ public:
+  UnwrittenBytes(const Graph& graph, TensorId intermediate) : graph_(graph), intermediate_(intermediate) {
+    bytes_.add(range_of(intermediate));
+  }
+
+  bool gone() const { return bytes_.empty(); }
+
+  bool lie_in(TensorId id) const { return shares_owner(id) && boost::icl::intersects(bytes_, range_of(id)); }
+
+  void note_result_of(const Node& node) {
+    if (node.op == "SET_ROWS" || !shares_owner(node.result)) return;
+    if (graph_.tensors[node.result].is_contiguous() || graph_.same_elements(node.result, intermediate_)) {
+      bytes_.subtract(range_of(node.result));
+    }
+  }
+
+ private:
+  using Bytes = boost::icl::interval_set<uint64_t>;
+
+  bool shares_owner(TensorId id) const { return graph_.storage(id).owner == graph_.storage(intermediate_).owner; }
+
+  Bytes::interval_type range_of(TensorId id) const {
+    const Storage storage = graph_.storage(id);
+    return Bytes::interval_type::right_open(storage.begin, storage.end);
+  }
+
+  const Graph& graph_;
+  TensorId intermediate_;
+  Bytes bytes_;
+};
+
+// Follows bytes, not tensors, so that a reader behind any chain of views is found.
+Refusal refuse_to_skip(const Graph& graph, TensorId intermediate, size_t last_fused) {
+  const std::string& name = graph.tensors[intermediate].name;
+  UnwrittenBytes unwritten(graph, intermediate);
+  unwritten.note_result_of(graph.nodes[last_fused]);
+  for (size_t later = last_fused + 1; later < graph.nodes.size() && !unwritten.gone(); ++later) {
+    const Node& node = graph.nodes[later];
+    if (graph.has_no_work(node)) continue;
+    for (const TensorId source : node.read_sources()) {
+      if (unwritten.lie_in(source)) return fmt::format("'{}' is also read by '{}'", name, node.name);
+    }
+    unwritten.note_result_of(node);
+  }
+  for (TensorId id = 0; id < graph.tensors.size(); ++id) {
+    if (graph.tensors[id].is_output && unwritten.lie_in(id)) {
+      return fmt::format("'{}' is an output of the graph", name);
+    }
+  }
+  return std::nullopt;
+}
+
+std::string overlap_of(const Graph& graph, TensorId a, TensorId b) {
+  return fmt::format("'{}' overlaps '{}'", graph.tensors[a].name, graph.tensors[b].name);
+}
+
+// Without the barrier between two launches, a row may overwrite only what the same hart has read.
+bool overlap_out_of_step(const Graph& graph, TensorId a, TensorId b) {
+  return graph.overlap(a, b) && !graph.same_elements(a, b);
+}
+
+bool rows_are_whole_lines(const Graph& graph, TensorId id) {
+  const Tensor& tensor = graph.tensors[id];
+  return tensor.ne[0] % kFloatsPerLine == 0 && graph.storage(id).begin % soc::kLineBytes == 0;
+}
+
+}  // namespace
+
+TensorId norm_weights(const Graph& graph, size_t norm, size_t mul) {
+  const std::vector<TensorId>& factors = graph.nodes[mul].sources;
+  return graph.same_elements(factors[0], graph.nodes[norm].result) ? factors[1] : factors[0];
+}
+
+Refusal refuse_norm_mul(const Graph& graph, size_t norm, size_t mul) {
+  const TensorId x = graph.nodes[norm].sources[0];
+  const TensorId normalised = graph.nodes[norm].result;
+  const TensorId weights = norm_weights(graph, norm, mul);
+  const TensorId result = graph.nodes[mul].result;
+  const std::vector<TensorId>& factors = graph.nodes[mul].sources;
+  if ((!graph.same_elements(factors[0], normalised) && !graph.same_elements(factors[1], normalised)) ||
+      graph.tensors[result].ne != graph.tensors[x].ne) {
+    return "the MUL takes the norm in another shape";
+  }
+  if (graph.tensors[weights].ne[0] != graph.tensors[x].ne[0]) return "the weights are shorter than a row";
+  if (graph.overlap(weights, normalised)) return overlap_of(graph, weights, normalised);
+  if (overlap_out_of_step(graph, result, x)) return overlap_of(graph, result, x);
+  return refuse_to_skip(graph, normalised, mul);
+}
+
+Refusal refuse_add_norm_mul(const Graph& graph, size_t add, size_t norm, size_t mul) {
+  const TensorId sum = graph.nodes[add].result;
+  const TensorId weights = norm_weights(graph, norm, mul);
+  const TensorId result = graph.nodes[mul].result;
+  if (!graph.same_elements(sum, graph.nodes[norm].sources[0])) return "the norm takes the sum in another shape";
+  if (!graph.tensors[sum].is_contiguous()) return "the sum is not contiguous";
+  // The kernel reads the sum back, which it can do only from lines that are its own.
+  if (!rows_are_whole_lines(graph, sum)) return "the sum's rows are not whole cache lines";
+  if (graph.overlap(weights, sum)) return overlap_of(graph, weights, sum);
+  for (const TensorId term : graph.nodes[add].sources) {
+    if (graph.tensors[term].ne != graph.tensors[sum].ne) return "the ADD repeats an operand";
+    if (overlap_out_of_step(graph, result, term)) return overlap_of(graph, result, term);
+  }
+  return std::nullopt;
+}
+
+Refusal refuse_rope_set_rows(const Graph& graph, size_t rope, size_t set_rows) {
+  const TensorId rotated = graph.nodes[rope].result;
+  const TensorId rows = graph.nodes[set_rows].sources[0];
+  const TensorId indices = graph.nodes[set_rows].sources[1];
+  const TensorId table = graph.nodes[set_rows].result;
+  const Shape& heads = graph.tensors[rotated].ne;
+  if (graph.tensors[table].type != Type::f16) return "the cache is not F16";
+  if (!graph.tensors[rotated].is_contiguous() || !graph.tensors[rows].is_contiguous()) {
+    return "the rotated heads are not contiguous";
+  }
+  if (graph.storage(rows) != graph.storage(rotated) ||
+      graph.tensors[rows].ne != Shape{heads[0] * heads[1], heads[2], 1, 1}) {
+    return "the view is not one row of all heads for each token";
+  }
+  if (graph.overlap(indices, rotated)) return overlap_of(graph, indices, rotated);
+  for (const TensorId source : graph.nodes[rope].sources) {
+    if (graph.overlap(table, source)) return overlap_of(graph, table, source);
+  }
+  return refuse_to_skip(graph, rotated, set_rows);
+}
+
+Refusal refuse_two_harts(const Graph& graph, size_t norm, size_t mul) {
+  const Tensor& x = graph.tensors[graph.nodes[norm].sources[0]];
+  if (x.rows() != 1) return "there is more than one row";
+  if (x.ne[0] < 2 * kFloatsPerLine) return "the row is shorter than two cache lines";
+  if (!x.is_contiguous() || !graph.tensors[graph.nodes[mul].result].is_contiguous()) {
+    return "the row is not contiguous";
+  }
+  return std::nullopt;
+}
+
+}  // namespace etsim::runtime

@@ -1,0 +1,47 @@
+#include "runtime/row_indices.hpp"
+
+#include <fmt/format.h>
+
+#include <stdexcept>
+#include <unordered_set>
+
+namespace etsim::runtime {
+
+using kernels::host::for_each_row;
+using kernels::host::listed_index;
+using kernels::host::RowIndex;
+
+void check_row_indices(const Graph& graph, const Node& node, const TensorMemory& memory) {
+  const bool writes = node.op == "SET_ROWS";
+  if (!writes && node.op != "GET_ROWS") return;
+  const Tensor& table = graph.tensors[writes ? node.result : node.sources[0]];
+  const kernels::Tensor indices = memory.on_host(node.sources[1]);
+  std::unordered_set<int64_t> taken;
+  for_each_row(memory.on_host(writes ? node.sources[0] : node.result), [&](RowIndex row) {
+    const int64_t index = listed_index(indices, row);
+    if (index < 0 || index >= table.ne[1]) {
+      throw std::invalid_argument(fmt::format("node '{}' ({}): index {} is {}, but '{}' has {} rows", node.name,
+                                              node.op, row.i1, index, table.name, table.ne[1]));
+    }
+    if (row.i1 == 0) taken.clear();
+    // Two harts would race for the row.
+    if (writes && !taken.insert(index).second) {
+      throw std::invalid_argument(
+          fmt::format("node '{}' ({}): row {} of '{}' is written twice", node.name, node.op, index, table.name));
+    }
+  });
+}
+
+std::vector<RowIndex> written_rows(const Node& node, const TensorMemory& memory) {
+  std::vector<RowIndex> rows;
+  if (node.op != "SET_ROWS") {
+    for_each_row(memory.on_host(node.result), [&](RowIndex row) { rows.push_back(row); });
+    return rows;
+  }
+  const kernels::Tensor indices = memory.on_host(node.sources[1]);
+  for_each_row(memory.on_host(node.sources[0]),
+               [&](RowIndex row) { rows.push_back({listed_index(indices, row), row.i2, row.i3}); });
+  return rows;
+}
+
+}  // namespace etsim::runtime
