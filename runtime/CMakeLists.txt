@@ -1,6 +1,3 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(etsim_runtime STATIC ${sources})
-target_link_libraries(etsim_runtime PUBLIC etsim_soc PRIVATE PkgConfig::Elfutils)
-if(TARGET etsim_kernels)
-  target_link_libraries(etsim_runtime PUBLIC etsim_kernels)
-endif()
+target_link_libraries(etsim_runtime PUBLIC etsim_soc etsim_kernels PRIVATE PkgConfig::Elfutils)

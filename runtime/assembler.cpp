@@ -11,11 +11,14 @@
 
 namespace etsim::runtime {
 
+std::vector<std::string> compiler_command() {
+  return {"riscv64-unknown-elf-gcc", "-march=rv64imfc", "-mabi=lp64f", "-mcmodel=medany", "-nostdlib"};
+}
+
 ElfFile assemble(const std::filesystem::path& source, const std::vector<std::string>& options) {
   const TemporaryFolder folder;
   const std::filesystem::path output = folder.path() / "kernel.elf";
-  std::vector<std::string> command{kRiscvCompiler,    "-march=rv64imfc", "-mabi=lp64f",
-                                   "-mcmodel=medany", "-nostdlib",       "-pipe"};
+  std::vector<std::string> command = compiler_command();
   command.push_back(fmt::format("-Wl,-Ttext={:#x}", soc::kHeapBase));
   command.insert(command.end(), options.begin(), options.end());
   command.insert(command.end(), {std::filesystem::absolute(source), "-o", output});

@@ -9,7 +9,8 @@
 
 namespace etsim::runtime {
 
-inline constexpr const char* kRiscvCompiler = "riscv64-unknown-elf-gcc";
+// The compiler, and the options that every kernel needs.
+std::vector<std::string> compiler_command();
 
 // The code is linked at soc::kHeapBase. Throws std::runtime_error with the compiler's messages.
 ElfFile assemble(const std::filesystem::path& source, const std::vector<std::string>& options = {});

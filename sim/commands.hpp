@@ -12,6 +12,7 @@ ExitStatus run_command(const RunOptions& options);
 ExitStatus exec_command(const ExecOptions& options);
 ExitStatus calibrate_command(const CalibrateOptions& options);
 ExitStatus config_command(const CommonOptions& options);
+ExitStatus cc_command(const std::vector<std::string>& arguments);
 
 // The names that --enable and --disable take, with their meanings.
 std::string describe_optimisations();

@@ -109,6 +109,13 @@ CLI::App* add_config(CLI::App& app, CommonOptions& options) {
   return &config;
 }
 
+CLI::App* add_cc(CLI::App& app) {
+  CLI::App& cc = *app.add_subcommand("cc", "Build a kernel: cc SOURCE... -o KERNEL.elf [compiler options]");
+  cc.prefix_command();
+  cc.footer("The start-up code calls: int entry_point(void *params, void *env)");
+  return &cc;
+}
+
 int dispatch(int argc, char** argv) {
   CLI::App app("etsim: a cycle-level simulator of the ET-SoC-1", "etsim");
   app.set_version_flag("--version", "etsim " ETSIM_VERSION);
@@ -120,6 +127,7 @@ int dispatch(int argc, char** argv) {
   CommonOptions config_options;
   const CLI::App* run = add_run(app, run_options);
   const CLI::App* exec = add_exec(app, exec_options);
+  const CLI::App* cc = add_cc(app);
   const CLI::App* calibrate = add_calibrate(app, calibrate_options);
   const CLI::App* config = add_config(app, config_options);
   app.footer(
@@ -136,6 +144,7 @@ int dispatch(int argc, char** argv) {
   }
   if (run->parsed()) return run_command(run_options);
   if (exec->parsed()) return exec_command(exec_options);
+  if (cc->parsed()) return cc_command(cc->remaining());
   if (calibrate->parsed()) return calibrate_command(calibrate_options);
   if (config->parsed()) return config_command(config_options);
   fmt::print(stderr, "{}", app.help());

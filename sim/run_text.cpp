@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "sim/configuration.hpp"
-#include "sim/findings.hpp"
 #include "sim/run_result.hpp"
 #include "sim/text_table.hpp"
 
@@ -102,8 +101,6 @@ void print_failure(const RunResult& result) {
   const runtime::LaunchRecord& last = result.launches.back();
   std::fflush(stdout);
   fmt::print(stderr, "FAILED at launch {} ({}): {}\n", result.launches.size(), last.kernel, last.failure);
-  for (const soc::Finding& finding : last.device.findings)
-    fmt::print(stderr, "{}\n", describe(finding, nullptr));
 }
 
 }  // namespace
