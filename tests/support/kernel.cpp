@@ -45,10 +45,7 @@ std::filesystem::path write_file(const std::filesystem::path& path, std::string_
 }
 
 runtime::ElfFile assemble_text(std::string_view body, const std::vector<std::string>& options) {
-  std::string text;
-#ifdef ETSIM_ISA_MACROS
-  text = ".include \"" ETSIM_ISA_MACROS "\"";
-#endif
+  std::string text = ".include \"" ETSIM_ISA_MACROS "\"";
   text.append(kPrologue).append(body).append(kEpilogue);
   const runtime::TemporaryFolder folder;
   return runtime::assemble(write_file(folder.path() / "kernel.S", text), options);
