@@ -50,32 +50,34 @@ ETSIM_INLINE Team team_of(const void* environment) {
   return {place * shires + count_ones(mask & ((1U << shire) - 1)), shires * kHartsPerShire};
 }
 
-// Out of line, so that a hart without work returns before it has touched its stack.
-template <class Work>
-[[gnu::noinline, gnu::flatten]] int work_through(Team team, uint32_t count, Work work) {
+// Out of line, so that a hart without work returns before it has touched its stack. For the same reason its
+// parameters are single words, which stay in registers.
+template <class Work, class... Context>
+[[gnu::noinline, gnu::flatten]] int work_through(uint32_t first, uint32_t step, uint32_t count, Work work,
+                                                 Context... context) {
   prepare_lane_numbers();
-  for (uint32_t item = team.rank; item < count; item += team.size) {
+  for (uint32_t item = first; item < count; item += step) {
     // Stops the compiler from copying the arguments to the stack ahead of the loop: each line of stack costs
     // a miss and a write-back.
     asm volatile("" : : : "memory");
-    work(item);
+    work(item, context...);
   }
   return kDone;
 }
 
-// Calls `work(item)` on exactly one hart for each item below `count`.
-template <class Work>
-ETSIM_INLINE int share_items(const void* environment, int64_t count, Work work) {
+// Calls `work(item, context...)` on exactly one hart for each item below `count`.
+template <class Work, class... Context>
+ETSIM_INLINE int share_items(const void* environment, int64_t count, Work work, Context... context) {
   const Team team = team_of(environment);
   if (team.rank >= count) return kDone;
-  return work_through(team, static_cast<uint32_t>(count), work);
+  return work_through(team.rank, team.size, static_cast<uint32_t>(count), work, context...);
 }
 
 // Calls `work(index)` on exactly one hart for each of the tensor's rows.
 template <class Work>
 ETSIM_INLINE int share_rows(const void* environment, const Tensor& tensor, Work work) {
-  return share_items(environment, tensor.rows(),
-                     [&tensor, work](uint32_t row) { work(row_index(tensor, row)); });
+  const auto on_row = [](uint32_t row, const Tensor* whole, Work inner) { inner(row_index(*whole, row)); };
+  return share_items(environment, tensor.rows(), on_row, &tensor, work);
 }
 
 // In a row that starts on a cache line, chunks of this size share no line.
@@ -88,10 +90,11 @@ ETSIM_INLINE uint32_t chunks_per_row(const Tensor& tensor) {
 // Calls `work(chunk)` on exactly one hart for each chunk, so that even a single row keeps many harts busy.
 template <class Work>
 ETSIM_INLINE int share_chunks(const void* environment, const Tensor& tensor, Work work) {
-  return share_items(environment, tensor.rows() * chunks_per_row(tensor), [&tensor, work](uint32_t item) {
-    const int64_t first = take_index(item, chunks_per_row(tensor)) * kChunkElements;
-    work(Chunk{row_index(tensor, item), first, smaller(tensor.ne[0] - first, kChunkElements)});
-  });
+  const auto on_chunk = [](uint32_t item, const Tensor* whole, Work inner) {
+    const int64_t first = take_index(item, chunks_per_row(*whole)) * kChunkElements;
+    inner(Chunk{row_index(*whole, item), first, smaller(whole->ne[0] - first, kChunkElements)});
+  };
+  return share_items(environment, tensor.rows() * chunks_per_row(tensor), on_chunk, &tensor, work);
 }
 
 }  // namespace etsim::kernels::et

@@ -50,7 +50,7 @@ ETSIM_INLINE float reciprocal_square_root(float x) {
 }
 
 // The coefficient of t^power in the Taylor series of sin(2 pi t).
-consteval float sine_coefficient(int power) {
+constexpr float sine_coefficient(int power) {
   double coefficient = kTwoPi;
   for (int n = 3; n <= power; n += 2) coefficient *= -kTwoPi * kTwoPi / (n * (n - 1));
   return static_cast<float>(coefficient);
@@ -59,7 +59,8 @@ consteval float sine_coefficient(int power) {
 // Horner's rule, downwards from t^kPower, with t^2 in scratch 1 and the sum so far in scratch 2.
 template <int kPower>
 ETSIM_INLINE void add_sine_terms() {
-  broadcast(kScratch0, sine_coefficient(kPower));
+  constexpr float kCoefficient = sine_coefficient(kPower);
+  broadcast(kScratch0, kCoefficient);
   multiply_add(kScratch2, kScratch2, kScratch1, kScratch0);
   if constexpr (kPower > 1) add_sine_terms<kPower - 2>();
 }
@@ -68,8 +69,8 @@ ETSIM_INLINE void add_sine_terms() {
 template <class V>
 ETSIM_INLINE void sine_of_quarter_turn(V t) {
   multiply(kScratch1, t, t);
-  broadcast(kScratch2, sine_coefficient(13));
-  add_sine_terms<11>();
+  broadcast(kScratch2, 0);
+  add_sine_terms<13>();
   multiply(t, t, kScratch2);
 }
 

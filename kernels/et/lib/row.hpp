@@ -80,6 +80,8 @@ ETSIM_INLINE auto lane_offsets(uint64_t stride) {
   return kScratch0;
 }
 
+inline constexpr uint64_t kConsecutiveHalves = window_indices(block_bytes(Type::f16), 0);
+
 ETSIM_INLINE bool halves_fit_window(uint64_t address) {
   return address % kWindowBytes <= kWindowBytes - kLanes * block_bytes(Type::f16);
 }
@@ -91,7 +93,7 @@ ETSIM_INLINE void load_bits(V vector, Row row, int64_t i) {
   const uint64_t dense_address = row.address + i * kBytes;
   if constexpr (kType == Type::f16) {
     if (row.stride == kBytes && halves_fit_window(dense_address)) [[likely]] {
-      gather_window_halves(vector, window_indices(kBytes, 0), dense_address);
+      gather_window_halves(vector, kConsecutiveHalves, dense_address);
     } else {
       gather_halves(vector, lane_offsets(row.stride), row.from(i).address);
     }
@@ -129,7 +131,7 @@ class Output {
     if (all_owned && kType != Type::f16) [[likely]] {
       store_words(vector, dense_address);
     } else if (all_owned && halves_fit_window(dense_address)) {
-      scatter_window_halves(vector, window_indices(block_bytes(Type::f16), 0), dense_address);
+      scatter_window_halves(vector, kConsecutiveHalves, dense_address);
     } else {
       store_lane_by_lane(vector, i);
     }

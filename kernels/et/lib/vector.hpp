@@ -115,7 +115,7 @@ inline constexpr int kSwapPairs = 0x4e;
 inline constexpr uint64_t kWindowBytes = 32;
 
 // The index operand of a windowed access to eight consecutive elements, from the `first`.
-consteval uint64_t window_indices(uint64_t element_bytes, uint64_t first) {
+constexpr uint64_t window_indices(uint64_t element_bytes, uint64_t first) {
   const uint64_t elements = kWindowBytes / element_bytes;
   const int bits = __builtin_ctzll(elements);
   uint64_t indices = 0;

@@ -1,0 +1,181 @@
+#include "tests/kernels/random_nodes.hpp"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <numeric>
+
+namespace etsim::test {
+namespace {
+
+using runtime::Shape;
+using runtime::TensorId;
+using runtime::Type;
+
+template <class T>
+T one_of(GraphBuilder& builder, std::initializer_list<T> choices) {
+  return choices.begin()[builder.pick(0, std::ssize(choices) - 1)];
+}
+
+// Lengths on both sides of a vector, a cache line and a chunk.
+int64_t row_length(GraphBuilder& builder) {
+  return one_of(builder, {builder.pick(1, 9), builder.pick(10, 200), 16 * builder.pick(1, 9)});
+}
+
+Shape rows_of(GraphBuilder& builder, int64_t length) {
+  return {length, builder.pick(1, 7), builder.pick(1, 4), builder.pick(1, 3)};
+}
+
+int64_t divisor_of(GraphBuilder& builder, int64_t number) {
+  int64_t divisor = builder.pick(1, number);
+  while (number % divisor != 0) --divisor;
+  return builder.toss() ? number : divisor;
+}
+
+TensorId in_place_or_not(GraphBuilder& builder, TensorId source) {
+  const Shape shape = builder.graph.tensors[source].ne;
+  return builder.toss() ? builder.alias(source) : builder.scattered(shape);
+}
+
+void element_map(GraphBuilder& builder) {
+  const Shape shape = rows_of(builder, row_length(builder));
+  Shape repeated = shape;
+  if (builder.pick(0, 3) != 0) {
+    for (int64_t& size : repeated) size = divisor_of(builder, size);
+  }
+  const TensorId a = builder.scattered(shape);
+  const TensorId b = builder.scattered(repeated);
+  const TensorId result = in_place_or_not(builder, repeated == shape && builder.toss() ? b : a);
+  builder.node(one_of(builder, {"ADD", "SUB", "MUL"}), {a, b}, result);
+}
+
+void rms_norm(GraphBuilder& builder) {
+  const TensorId x = builder.scattered(rows_of(builder, row_length(builder)));
+  const runtime::NormParameters parameters{one_of(builder, {0.0F, 1e-5F, 0.5F})};
+  builder.node("RMS_NORM", {x}, in_place_or_not(builder, x), parameters);
+}
+
+template <Type kType>
+void mul_mat(GraphBuilder& builder) {
+  const int64_t depth = kType == Type::q8_0 ? kernels::kQ8Weights * builder.pick(1, 20) : row_length(builder);
+  const Shape columns{depth, builder.pick(1, 2), builder.pick(1, 4), builder.pick(1, 2)};
+  const Shape rows{depth, builder.pick(1, kType == Type::q8_0 ? 70 : 20), divisor_of(builder, columns[2]),
+                   divisor_of(builder, columns[3])};
+  const std::vector sources{builder.scattered(rows, kType, true),
+                            builder.scattered(columns, Type::f32, true)};
+  builder.node("MUL_MAT", sources, builder.scattered({rows[1], columns[1], columns[2], columns[3]}));
+}
+
+void rope(GraphBuilder& builder) {
+  const int64_t pairs = builder.pick(1, 40);
+  const Shape shape = rows_of(builder, 2 * pairs + (builder.toss() ? builder.pick(1, 20) : 0));
+  std::vector<int64_t> positions(shape[2]);
+  const int64_t context = one_of(builder, {4, 256, 8192});
+  for (int64_t& position : positions) position = builder.pick(0, context);
+  std::vector sources{builder.scattered(shape), builder.indices(Type::i32, {shape[2], 1, 1, 1}, positions)};
+  if (builder.toss()) {
+    std::vector<float> factors(pairs);
+    for (float& factor : factors) factor = static_cast<float>(builder.pick(10, 320)) / 10;
+    sources.push_back(builder.floats(factors));
+  }
+  const runtime::RopeParameters parameters{
+      static_cast<int32_t>(2 * pairs), one_of(builder, {runtime::RopeMode::normal, runtime::RopeMode::neox}),
+      one_of(builder, {1e4F, 5e5F}), one_of(builder, {1.0F, 0.3F}), one_of(builder, {1.0F, 1.2F})};
+  builder.node("ROPE", sources, in_place_or_not(builder, sources[0]), parameters);
+}
+
+TensorId causal_mask(GraphBuilder& builder, const Shape& shape) {
+  std::vector<float> values(shape[0] * shape[1], -std::numeric_limits<float>::infinity());
+  for (int64_t row = 0; row < shape[1]; ++row) {
+    std::fill_n(values.begin() + row * shape[0], builder.pick(1, shape[0]), 0.0F);
+  }
+  return builder.view(builder.floats(values), {shape[0], shape[1], 1, 1});
+}
+
+void soft_max(GraphBuilder& builder) {
+  const Shape shape = rows_of(builder, row_length(builder));
+  const Shape padded{shape[0], shape[1] + builder.pick(0, 2), divisor_of(builder, shape[2]),
+                     divisor_of(builder, shape[3])};
+  std::vector sources{builder.scattered(shape)};
+  switch (builder.pick(0, 3)) {
+    case 0: sources.push_back(causal_mask(builder, padded)); break;
+    case 1: sources.push_back(builder.scattered(padded, Type::f16)); break;
+    case 2: sources.push_back(builder.scattered(padded)); break;
+    default: break;
+  }
+  const runtime::SoftMaxParameters parameters{one_of(builder, {0.125F, 1.0F, 100.0F})};
+  builder.node("SOFT_MAX", sources, in_place_or_not(builder, sources[0]), parameters);
+}
+
+void glu(GraphBuilder& builder) {
+  const Shape shape = rows_of(builder, row_length(builder));
+  const runtime::GluParameters parameters{builder.toss()};
+  if (builder.toss()) {
+    const TensorId both = builder.scattered({2 * shape[0], shape[1], shape[2], shape[3]});
+    builder.node("GLU", {both}, builder.scattered(shape), parameters);
+    return;
+  }
+  const std::vector sources{builder.scattered(shape), builder.scattered(shape)};
+  builder.node("GLU", sources, in_place_or_not(builder, sources[builder.pick(0, 1)]), parameters);
+}
+
+void get_rows(GraphBuilder& builder) {
+  const Type type = one_of(builder, {Type::f32, Type::f16, Type::q8_0});
+  const Shape table =
+      rows_of(builder, type == Type::q8_0 ? kernels::kQ8Weights * builder.pick(1, 6) : row_length(builder));
+  const int64_t count = builder.pick(1, 5);
+  std::vector<int64_t> rows(count * table[2] * table[3]);
+  for (int64_t& row : rows) row = builder.pick(0, table[1] - 1);
+  const std::vector sources{builder.scattered(table, type),
+                            builder.indices(Type::i32, {count, table[2], table[3], 1}, rows)};
+  builder.node("GET_ROWS", sources, builder.scattered({table[0], count, table[2], table[3]}));
+}
+
+void set_rows(GraphBuilder& builder) {
+  // Rows of one element are how a transposed cache is written.
+  const Shape rows =
+      builder.pick(0, 3) == 0 ? Shape{1, builder.pick(30, 150), 1, 1} : rows_of(builder, row_length(builder));
+  const Shape table{rows[0], rows[1] + builder.pick(0, 5), rows[2], rows[3]};
+  const Shape lists{rows[1], divisor_of(builder, rows[2]), divisor_of(builder, rows[3]), 1};
+  std::vector<int64_t> order(table[1]);
+  std::iota(order.begin(), order.end(), 0);
+  std::vector<int64_t> indices;
+  for (int64_t list = 0; list < lists[1] * lists[2]; ++list) {
+    for (int64_t& row : order) std::swap(row, order[builder.pick(0, table[1] - 1)]);
+    indices.insert(indices.end(), order.begin(), order.begin() + rows[1]);
+  }
+  const std::vector sources{builder.scattered(rows),
+                            builder.indices(one_of(builder, {Type::i64, Type::i32}), lists, indices)};
+  builder.node("SET_ROWS", sources, builder.scattered(table, one_of(builder, {Type::f16, Type::f32})));
+}
+
+void copy(GraphBuilder& builder) {
+  const Shape from = rows_of(builder, row_length(builder));
+  const Shape to = one_of(builder, {from, Shape{from[0] * from[1], from[2] * from[3], 1, 1},
+                                    Shape{from[2], from[0], from[3], from[1]}});
+  const Type source_type = one_of(builder, {Type::f32, Type::f32, Type::f16, Type::f16, Type::i32});
+  const Type result_type = source_type == Type::i32 ? Type::i32 : one_of(builder, {Type::f32, Type::f16});
+  const TensorId x = builder.scattered(from, source_type);
+  const TensorId result = builder.scattered(to, result_type);
+  builder.node(one_of(builder, {"CONT", "CPY"}), {x}, result);
+}
+
+constexpr std::array kRandomNodes{
+    RandomNode{"element_map", element_map},
+    RandomNode{"rms_norm", rms_norm},
+    RandomNode{"mul_mat_q8_0", mul_mat<Type::q8_0>},
+    RandomNode{"mul_mat_f16", mul_mat<Type::f16>},
+    RandomNode{"mul_mat_f32", mul_mat<Type::f32>},
+    RandomNode{"rope", rope},
+    RandomNode{"soft_max", soft_max},
+    RandomNode{"glu", glu},
+    RandomNode{"get_rows", get_rows},
+    RandomNode{"set_rows", set_rows},
+    RandomNode{"copy", copy},
+};
+
+}  // namespace
+
+std::span<const RandomNode> random_nodes() { return kRandomNodes; }
+
+}  // namespace etsim::test
