@@ -14,5 +14,9 @@ endif()
 
 add_subdirectory(isa)
 
-add_library(etsim_soc STATIC config.cpp)
-target_link_libraries(etsim_soc PUBLIC etsim_options fmt::fmt)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp fabric/*.cpp minion/*.cpp shire/*.cpp tensor/*.cpp untimed/*.cpp)
+add_library(etsim_soc STATIC ${sources})
+target_link_libraries(etsim_soc PUBLIC etsim_options etsim_isa fmt::fmt PkgConfig::SystemC Threads::Threads
+                                PRIVATE etsim_host_simd Boost::headers)
+# Debian builds SystemC as C++17, and its headers check that at link time.
+target_compile_definitions(etsim_soc PUBLIC SC_CPLUSPLUS=201703L)

@@ -3,17 +3,98 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <bit>
 #include <stdexcept>
 
 namespace etsim::soc {
 namespace {
+
+using enum Provenance;
+
 constexpr std::array<std::string_view, 2> kMemoryModels{"chip", "flat"};
+
 #define KEY(path) #path, [](Config & config) -> uint32_t& { return config.path; }
-const std::array kKeys{
-    ConfigKey{KEY(clock.minion_mhz), 100, 2000, Provenance::measured, "clock of minions and shire caches"},
-    ConfigKey{KEY(chip.shires), 1, 32, Provenance::documented, "shires that run kernels"},
-    ConfigKey{KEY(memory.model), 0, 1, Provenance::documented, "what lies below the L1", kMemoryModels},
-};
+constexpr auto kKeys = std::to_array<ConfigKey>({
+    {KEY(clock.minion_mhz), 100, 2000, measured, "clock of the minions and the shire caches"},
+    {KEY(clock.mesh_mhz), 100, 2000, measured, "clock of the mesh"},
+    {KEY(chip.shires), 1, 32, documented, "shires that run kernels; L3 and DRAM stay whole"},
+    {KEY(chip.window_cycles), 1, 32, inferred,
+     "most cycles that a minion runs before its neighbours; cut to the shortest latency between them"},
+    {KEY(core.float_cycles), 5, 7, rtl, "latency of the multiply-add unit"},
+    {KEY(core.short_float_cycles), 1, 4, rtl, "latency of moves, swizzles and packed integer logic"},
+    {KEY(core.mask_cycles), 1, 16, rtl, "latency of a mask write"},
+    {KEY(core.float_to_int_cycles), 5, 16, rtl, "latency from a float register to an integer or mask one"},
+    {KEY(core.multiply_word_cycles), 5, 200, rtl, "latency and interval of mulw"},
+    {KEY(core.multiply_cycles), 5, 200, rtl,
+     "latency and interval of mul; the unsigned high products take one more"},
+    {KEY(core.divide_word_cycles), 5, 200, rtl, "latency and interval of 32-bit division"},
+    {KEY(core.divide_cycles), 5, 200, rtl, "latency and interval of 64-bit division"},
+    {KEY(core.barrier_cycles), 5, 200, inferred, "latency of a fast local barrier"},
+    {KEY(core.system_call_cycles), 14, 100'000, inferred, "the firmware's entry and exit for a system call"},
+    {KEY(icache.fetch_cycles), 1, 12, rtl, "from a fetch that hits the L0 to its bytes"},
+    {KEY(icache.l0_lines), 4, 64, documented, "lines of the L0 that four minions share"},
+    {KEY(icache.kib), 1, 1024, documented, "size of a neighbourhood's I-cache (a power of two)"},
+    {KEY(icache.hit_cycles), 1, 100, documented, "latency and interval of an I-cache hit"},
+    {KEY(l1.hart_bytes), 256, 32'768, documented,
+     "one hart's share of the L1 at launch, an eighth of the whole (a power of two)"},
+    {KEY(l1.miss_handlers), 2, 8, documented, "lines that a minion can have in flight"},
+    {KEY(l1.replay_entries), 4, 16, documented, "accesses that can wait for a line"},
+    {KEY(l1.tensor_lines), 1, 16, rtl, "lines in flight for each kind of tensor load"},
+    {KEY(neighbourhood.request_cycles), 1, 100, documented, "from a minion to a bank"},
+    {KEY(neighbourhood.response_cycles), 1, 100, measured, "from a bank to a minion"},
+    {KEY(neighbourhood.register_cycles), 1, 1000, fitted,
+     "a write or read of the shire's credit and barrier registers"},
+    {KEY(neighbourhood.neighbour_message_cycles), 8, 1000, fitted,
+     "a tensor message between directly linked minions"},
+    {KEY(neighbourhood.message_cycles), 8, 1000, fitted, "a tensor message inside a shire"},
+    {KEY(neighbourhood.remote_message_cycles), 8, 1000, fitted,
+     "a tensor message to another shire, without the mesh"},
+    {KEY(l2.kib), 64, 16'384, documented, "a shire's L2 (a power of two)"},
+    {KEY(l2.scratchpad_kib), 64, 8192, documented, "a shire's scratchpad"},
+    {KEY(l2.read_buffer_lines), 0, 16, documented, "lines in each bank's read buffer"},
+    {KEY(l2.read_buffer_cycles), 1, 100, documented,
+     "latency of a read-buffer hit, and of passing on a reply from the mesh"},
+    {KEY(l2.hit_cycles), 1, 200, documented, "latency of the array"},
+    {KEY(l2.miss_cycles), 1, 200, measured, "from the bank to the mesh"},
+    {KEY(l2.remote_scratchpad_cycles), 1, 200, measured,
+     "latency of the array for another shire, beyond the mesh"},
+    {KEY(l2.read_interval), 1, 32, inferred, "cycles for which a read or a fill holds a bank"},
+    {KEY(l2.write_interval), 1, 32, inferred,
+     "cycles for which a write holds a bank, and a write or a fill its sub-bank"},
+    {KEY(l2.atomic_interval), 1, 100, measured, "cycles for which an atomic holds its sub-bank"},
+    {KEY(l2.queue_entries), 1, 1024, documented, "misses that a bank can have outstanding for its own shire"},
+    {KEY(l2.coalescing_lines), 1, 256, documented,
+     "partly written lines of tensor stores that a bank gathers"},
+    {KEY(l3.kib), 64, 16'384, documented, "a shire's slice of the L3 (a power of two)"},
+    {KEY(l3.hit_cycles), 1, 200, measured, "latency of a hit at the home, beyond the mesh"},
+    {KEY(l3.miss_cycles), 1, 200, documented, "what a miss adds at the home"},
+    {KEY(l3.queue_entries), 1, 1024, documented, "misses that a bank can have outstanding for the mesh"},
+    {KEY(mesh.hop_cycles), 1, 100, measured, "mesh cycles for one hop"},
+    {KEY(mesh.crossing_cycles), 1, 100, measured, "mesh cycles to enter and leave the mesh"},
+    {KEY(mesh.link_bytes), 16, 1024, measured, "bytes that a link carries in a mesh cycle"},
+    {KEY(dram.controller_ps), 0, 1'000'000, measured, "latency of a memory shire's controller"},
+    {KEY(dram.line_ps), 500, 100'000, documented, "time for which a line holds its channel"},
+    {KEY(dram.activate_ps), 0, 100'000, documented, "tRCD"},
+    {KEY(dram.precharge_ps), 0, 100'000, documented, "tRP"},
+    {KEY(dram.row_open_ps), 0, 200'000, documented, "tRAS"},
+    {KEY(dram.read_ps), 0, 100'000, documented, "read latency"},
+    {KEY(dram.activate_interval_ps), 500, 100'000, fitted,
+     "time for which a line of a closed row holds its channel; tRRD is 10,700"},
+    {KEY(dram.turnaround_ps), 0, 100'000, fitted, "what a channel loses between a write and a read"},
+    {KEY(dram.refresh_ps), 0, 1'000'000, documented, "length of a refresh"},
+    {KEY(dram.refresh_interval_ps), 2'000'000, 100'000'000, documented, "time between refreshes"},
+    {KEY(memory.model), 0, 1, documented, "what lies below the L1: the chip, or the RTL bench's flat memory",
+     kMemoryModels},
+    {KEY(memory.flat_cycles), 8, 10'000, fitted, "latency of the flat memory"},
+    {KEY(host.launch_first_shire_ns), 0, 100'000'000, measured, "cost of a queued launch on one shire"},
+    {KEY(host.launch_all_shires_ns), 0, 100'000'000, measured, "cost of a queued launch on 32 shires"},
+    {KEY(host.copy_setup_ns), 0, 100'000'000, measured, "fixed cost of a copy to or from the card"},
+    {KEY(host.copy_in_mb_per_s), 1, 1'000'000, measured, "rate of a staged copy to the card"},
+    {KEY(host.copy_out_mb_per_s), 1, 1'000'000, inferred, "rate of a staged copy from the card"},
+});
+#undef KEY
+static_assert(sizeof(Config) == kKeys.size() * sizeof(uint32_t), "a value has no key");
+
 }  // namespace
 
 std::span<const ConfigKey> config_keys() { return kKeys; }
@@ -21,9 +102,13 @@ std::span<const ConfigKey> config_keys() { return kKeys; }
 void validate(const Config& config) {
   Config copy = config;
   for (const ConfigKey& key : kKeys) {
-    if (key.value(copy) < key.minimum || key.value(copy) > key.maximum) {
+    const uint32_t value = key.value(copy);
+    if (value < key.minimum || value > key.maximum) {
       throw std::invalid_argument(
-          fmt::format("{} must be from {} to {}", key.name, key.minimum, key.maximum));
+          fmt::format("{} must be from {} to {}, not {}", key.name, key.minimum, key.maximum, value));
+    }
+    if (key.meaning.ends_with("(a power of two)") && !std::has_single_bit(value)) {
+      throw std::invalid_argument(fmt::format("{} must be a power of two, not {}", key.name, value));
     }
   }
 }

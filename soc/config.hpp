@@ -12,19 +12,91 @@ enum MemoryModel : uint32_t { kChipMemory, kFlatMemory };
 struct Config {
   struct Clock {
     uint32_t minion_mhz = 600;
+    uint32_t mesh_mhz = 400;
   } clock;
   struct Chip {
     uint32_t shires = 32;
+    uint32_t window_cycles = 32;
   } chip;
+  struct Core {
+    uint32_t float_cycles = 7;
+    uint32_t short_float_cycles = 2;
+    uint32_t mask_cycles = 5;
+    uint32_t float_to_int_cycles = 9;
+    uint32_t multiply_word_cycles = 6;
+    uint32_t multiply_cycles = 10;
+    uint32_t divide_word_cycles = 38;
+    uint32_t divide_cycles = 70;
+    uint32_t barrier_cycles = 12;
+    uint32_t system_call_cycles = 200;
+  } core;
+  struct Icache {
+    uint32_t fetch_cycles = 7;
+    uint32_t l0_lines = 16;
+    uint32_t kib = 32;
+    uint32_t hit_cycles = 10;
+  } icache;
+  struct L1 {
+    uint32_t hart_bytes = 512;
+    uint32_t miss_handlers = 2;
+    uint32_t replay_entries = 8;
+    uint32_t tensor_lines = 4;
+  } l1;
+  struct Neighbourhood {
+    uint32_t request_cycles = 6;
+    uint32_t response_cycles = 8;
+    uint32_t register_cycles = 38;
+    uint32_t neighbour_message_cycles = 33;
+    uint32_t message_cycles = 56;
+    uint32_t remote_message_cycles = 56;
+  } neighbourhood;
+  struct L2 {
+    uint32_t kib = 512;
+    uint32_t scratchpad_kib = 2560;
+    uint32_t read_buffer_lines = 8;
+    uint32_t read_buffer_cycles = 10;
+    uint32_t hit_cycles = 21;
+    uint32_t miss_cycles = 16;
+    uint32_t remote_scratchpad_cycles = 12;
+    uint32_t read_interval = 2;
+    uint32_t write_interval = 4;
+    uint32_t atomic_interval = 10;
+    uint32_t queue_entries = 43;
+    uint32_t coalescing_lines = 32;
+  } l2;
+  struct L3 {
+    uint32_t kib = 1024;
+    uint32_t hit_cycles = 22;
+    uint32_t miss_cycles = 12;
+    uint32_t queue_entries = 21;
+  } l3;
+  struct Mesh {
+    uint32_t hop_cycles = 4;
+    uint32_t crossing_cycles = 12;
+    uint32_t link_bytes = 230;
+  } mesh;
+  struct Dram {
+    uint32_t controller_ps = 25'000;
+    uint32_t line_ps = 8600;
+    uint32_t activate_ps = 18'200;
+    uint32_t precharge_ps = 18'200;
+    uint32_t row_open_ps = 42'900;
+    uint32_t read_ps = 19'300;
+    uint32_t activate_interval_ps = 12'500;
+    uint32_t turnaround_ps = 8000;
+    uint32_t refresh_ps = 280'700;
+    uint32_t refresh_interval_ps = 3'876'000;
+  } dram;
   struct Memory {
     uint32_t model = kChipMemory;
+    uint32_t flat_cycles = 35;
   } memory;
   struct Host {
     uint32_t launch_first_shire_ns = 92'200;
     uint32_t launch_all_shires_ns = 103'700;
     uint32_t copy_setup_ns = 125'000;
-    uint32_t copy_in_mb_per_s = 7'150;
-    uint32_t copy_out_mb_per_s = 7'150;
+    uint32_t copy_in_mb_per_s = 7150;
+    uint32_t copy_out_mb_per_s = 7150;
   } host;
 };
 

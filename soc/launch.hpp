@@ -10,8 +10,9 @@
 
 namespace etsim::soc {
 
-// About 3 s of a card's time, far above any real kernel.
-inline constexpr uint64_t kDefaultMaxCycles = 2'000'000'000;
+// A sixth of a second on the card, where a whole token takes less than half of that.
+inline constexpr uint64_t kDefaultMaxCycles = 100'000'000;
+inline constexpr uint64_t kLargestMaxCycles = 4'000'000'000;  // the model counts in 32 bits
 
 struct AddressRange {
   uint64_t begin = 0;
@@ -30,6 +31,7 @@ struct Launch {
   uint32_t minion_mask = 0xffffffff;
   uint64_t max_cycles = kDefaultMaxCycles;  // untimed, it bounds each hart's instructions
   bool timed = true;
+  bool portable = false;  // keeps arithmetic off the host's vector unit; results and cycles are the same
 };
 
 // Harts that make the same mistake at the same instruction share one finding.

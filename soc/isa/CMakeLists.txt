@@ -1,4 +1,4 @@
-add_library(etsim_isa STATIC compressed.cpp csr.cpp decode.cpp disassemble.cpp softfloat.cpp standard_table.cpp
+add_library(etsim_isa STATIC access.cpp program.cpp compressed.cpp csr.cpp decode.cpp disassemble.cpp softfloat.cpp standard_table.cpp
                              transcendental.cpp vendor_table.cpp)
 target_link_libraries(etsim_isa PUBLIC etsim_options fmt::fmt PRIVATE etsim_host_simd)
 

@@ -95,7 +95,8 @@ inline Outcome broadcast_integer(HartState& hart, const Instruction& in) {
 }
 
 inline Outcome choose_by_lane(HartState& hart, const Instruction& in) {
-  write_lanes(hart.f[in.rd], select(nonzero(hart.f[in.rs1], Vector{}), hart.f[in.rs2], hart.f[in.rs3]), hart.m[0]);
+  write_lanes(hart.f[in.rd], select(nonzero(hart.f[in.rs1], Vector{}), hart.f[in.rs2], hart.f[in.rs3]),
+              hart.m[0]);
   return Outcome::next;
 }
 

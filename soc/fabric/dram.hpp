@@ -1,0 +1,56 @@
+// The card's memory as a TLM-2.0 target: eight memory shires of two channels each.
+#pragma once
+
+#include <tlm_utils/simple_target_socket.h>
+
+#include <span>
+#include <systemc>
+#include <tlm>
+#include <vector>
+
+#include "soc/address_space.hpp"
+#include "soc/config.hpp"
+#include "soc/fabric/dram_channel.hpp"
+
+namespace etsim::soc {
+
+// A memory may attach this to tell the chip's counters about its rows.
+struct RowHit : tlm::tlm_extension<RowHit> {
+  tlm::tlm_extension_base* clone() const override { return new RowHit(*this); }
+  void copy_from(const tlm::tlm_extension_base& other) override {
+    hit = static_cast<const RowHit&>(other).hit;
+  }
+
+  bool hit = false;
+};
+
+class MemoryShire : public sc_core::sc_module {
+ public:
+  MemoryShire(const sc_core::sc_module_name& name, const Config::Dram& config)
+      : sc_module(name), channels_(2, DramChannel(config)) {}
+
+  DramChannel& channel_of(uint64_t address) { return channels_[address >> 9 & 1]; }
+
+ private:
+  std::vector<DramChannel> channels_;
+};
+
+class Dram : public sc_core::sc_module {
+ public:
+  Dram(const sc_core::sc_module_name& name, const Config& config);
+
+  // Backs the addresses from kUserDramBase to `end` with zeroed host memory.
+  void map(uint64_t end);
+  std::span<std::byte> bytes() { return {bytes_.data(), bytes_.size()}; }
+
+  tlm_utils::simple_target_socket<Dram> socket{"socket"};
+
+ private:
+  void transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay);
+  bool grant_direct_access(tlm::tlm_generic_payload& payload, tlm::tlm_dmi& dmi);
+
+  ZeroPages bytes_;
+  sc_core::sc_vector<MemoryShire> shires_;
+};
+
+}  // namespace etsim::soc

@@ -1,0 +1,149 @@
+#include "soc/machine.hpp"
+
+#include <fmt/format.h>
+
+#include "soc/shire/serve.hpp"
+
+namespace etsim::soc {
+namespace {
+
+constexpr uint64_t kAllStops = (uint64_t{1} << Mesh::kStops) - 1;
+constexpr Cycle kFirstLoopCheck = 20'000;
+
+Cycle longest_window(const Config& config, Cycle mesh_trip) {
+  const Config::Neighbourhood& near = config.neighbourhood;
+  const Cycle lead = Shire::cache_lead(config);
+  const Cycle to_minion = std::min({config.l2.read_buffer_cycles + near.response_cycles,
+                                    config.l2.hit_cycles + near.response_cycles, near.register_cycles});
+  const Cycle to_mesh = std::min({config.l2.miss_cycles, config.l2.remote_scratchpad_cycles,
+                                  config.l3.hit_cycles, config.l3.miss_cycles});
+  return std::min({config.chip.window_cycles, lead + to_minion, to_mesh + mesh_trip, near.message_cycles,
+                   near.neighbour_message_cycles, kRequestLead + config.memory.flat_cycles});
+}
+
+}  // namespace
+
+Machine::Machine(const Config& config, const AddressSpace& memory, MemoryPort& dram, WorkerPool& workers)
+    : config_(config),
+      memory_(memory),
+      workers_(workers),
+      mesh_(config, dram),
+      window_(longest_window(config, mesh_.shortest_trip())),
+      run_shire_([this](unsigned shire) { shires_[shire]->run(now_, now_ + window_, windows_); }) {
+  workers_.run(
+      kAllStops, [&](unsigned id) { shires_[id] = std::make_unique<Shire>(config, memory, id); }, true);
+}
+
+void Machine::begin(const Launch& launch, const isa::Program& program, uint64_t cycles_before_launch) {
+  workers_.run(
+      kAllStops, [&](unsigned id) { shires_[id]->begin_launch(launch, program, cycles_before_launch); },
+      std::popcount(launch.shire_mask) > 1);
+  for (unsigned id = 0; id < Mesh::kStops; ++id) {
+    stops_[id] = {&shires_[id]->outbox(), &shires_[id]->inbox()};
+    next_times_[id] = shires_[id]->next_time();
+  }
+  mesh_.reset();
+  now_ = windows_ = 0;
+  limit_ = std::min(launch.max_cycles, kLargestMaxCycles);
+  next_loop_check_ = kFirstLoopCheck;
+  ending_ = Ending::quiet;
+}
+
+Cycle Machine::due_time(unsigned shire) const {
+  const Cycle arrival = stops_[shire].first_arrival;
+  return std::min(next_times_[shire], arrival == kNever ? kNever : arrival - Shire::cache_lead(config_));
+}
+
+Cycle Machine::step() {
+  constexpr int kShiresWorthSharing = 4;
+  uint64_t due = 0;
+  for (unsigned id = 0; id < Mesh::kStops; ++id) due |= uint64_t{due_time(id) < now_ + window_} << id;
+  // With flat memory every shire reaches every byte, so they have to go one after the other.
+  workers_.run(due, run_shire_,
+               config_.memory.model == kChipMemory && std::popcount(due) >= kShiresWorthSharing);
+  for (uint64_t rest = due; rest != 0; rest &= rest - 1) {
+    const unsigned id = std::countr_zero(rest);
+    next_times_[id] = shires_[id]->next_time();
+    stops_[id].first_arrival = kNever;
+    if (shires_[id]->context().log.stopped()) ending_ = Ending::fault;
+  }
+  mesh_.carry(stops_, due, now_ + Shire::cache_lead(config_));
+  ++windows_;
+
+  Cycle next = kNever;
+  for (unsigned id = 0; id < Mesh::kStops; ++id) next = std::min(next, due_time(id));
+  require_not_past(next, now_ + window_);
+  if (next == kNever || ending_ == Ending::fault) return kNever;
+  now_ = next;
+  if (now_ >= next_loop_check_ && loops_for_ever()) ending_ = Ending::endless_loop;
+  if (now_ >= limit_) {
+    for (const auto& shire : shires_) {
+      shire->for_each_minion([&](Minion& minion) {
+        if (std::ranges::any_of(minion.harts(), &Hart::running)) ending_ = Ending::cycle_limit;
+      });
+    }
+  }
+  return ending_ == Ending::quiet ? now_ : kNever;
+}
+
+// Judges the interval that ends now, and starts a longer one.
+bool Machine::loops_for_ever() {
+  bool any_spins = false;
+  bool any_progress = false;
+  for (const auto& shire : shires_) {
+    shire->for_each_minion([&](Minion& minion) {
+      for (Hart& hart : minion.harts()) {
+        const bool at_rest = !hart.running || (hart.blocked == Hart::Blocked::on_csr &&
+                                               hart.resume_at == kNever && hart.drained_at < now_ / 2);
+        any_spins |= hart.running && hart.loop.spins();
+        any_progress |= hart.loop.saw_effect() || !(at_rest || hart.loop.spins());
+        hart.loop.start();
+      }
+    });
+  }
+  next_loop_check_ = std::min<uint64_t>(uint64_t{now_} * 3 / 2, kNever);
+  return any_spins && !any_progress;
+}
+
+void Machine::report_unfinished(Shire& shire) const {
+  OutcomeLog& log = shire.context().log;
+  shire.for_each_minion([&](Minion& minion) {
+    for (const Hart& hart : minion.harts()) {
+      const bool waits = hart.blocked != Hart::Blocked::no && hart.next->unit == isa::Unit::csr;
+      if (!hart.running) {
+        if (ending_ == Ending::quiet && hart.state.thread() == 0 && !minion.tensor_unit_idle()) {
+          log.unfinished(hart.state, "deadlock",
+                         "returned with a tensor operation whose partner never comes");
+        }
+      } else if (ending_ == Ending::cycle_limit) {
+        log.out_of_cycles(hart.state, limit_);
+      } else if (ending_ == Ending::endless_loop && !waits) {
+        log.endless_loop(hart.state);
+      } else {
+        log.unfinished(hart.state, "deadlock", describe_wait(hart.state, *hart.next));
+      }
+    }
+  });
+}
+
+LaunchResult Machine::finish() {
+  LaunchResult result;
+  bool all_returned = true;
+  for (const auto& shire : shires_) {
+    if (ending_ != Ending::fault) report_unfinished(*shire);
+    shire->for_each_minion(
+        [&](Minion& minion) { all_returned &= std::ranges::none_of(minion.harts(), &Hart::running); });
+    shire->context().log.add_to(result);
+    result.counters[Counter::l0_fetches] += shire->fetches();
+    result.cycles = std::max<uint64_t>(result.cycles, shire->context().last_return);
+    shire->evict_caches([&](uint64_t line, const Line& data, uint64_t bytes) {
+      merge_bytes(memory_.line(line), data, bytes);
+      if (!in_scratchpad(line)) home_of(line).note_use(line, true);
+    });
+  }
+  result.counters += mesh_.counters();
+  if (!all_returned) result.cycles = now_;
+  return result;
+}
+
+}  // namespace etsim::soc

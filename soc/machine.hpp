@@ -1,0 +1,51 @@
+// The timed chip in plain C++: its shires and mesh, advanced a window at a time.
+//
+// Nothing that a minion does can reach another minion, by any path, in less than a window. So within a window
+// the shires need nothing of each other, and the result does not depend on which thread runs which.
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "soc/fabric/mesh.hpp"
+#include "soc/launch.hpp"
+#include "soc/shire/shire.hpp"
+#include "soc/worker_pool.hpp"
+
+namespace etsim::soc {
+
+class Machine {
+ public:
+  Machine(const Config& config, const AddressSpace& memory, MemoryPort& dram, WorkerPool& workers);
+
+  void begin(const Launch& launch, const isa::Program& program, uint64_t cycles_before_launch);
+  // Runs one window, and returns when the next begins: kNever once the launch is over.
+  Cycle step();
+  LaunchResult finish();
+
+  Home& home_of(uint64_t line) { return shires_[l3_home(line)]->home(); }
+
+ private:
+  enum class Ending : uint8_t { quiet, fault, cycle_limit, endless_loop };
+
+  Cycle due_time(unsigned shire) const;
+  bool loops_for_ever();
+  void report_unfinished(Shire& shire) const;
+
+  const Config config_;
+  const AddressSpace& memory_;
+  WorkerPool& workers_;
+  Mesh mesh_;
+  Cycle window_;
+  std::array<std::unique_ptr<Shire>, Mesh::kStops> shires_;
+  std::array<Mesh::Stop, Mesh::kStops> stops_;
+  std::array<Cycle, Mesh::kStops> next_times_{};
+  WorkerPool::Job run_shire_;
+  Cycle now_ = 0;
+  Cycle limit_ = 0;
+  Cycle next_loop_check_ = 0;
+  unsigned windows_ = 0;
+  Ending ending_ = Ending::quiet;
+};
+
+}  // namespace etsim::soc

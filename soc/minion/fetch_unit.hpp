@@ -1,0 +1,84 @@
+// One hart's front end: two buffers of 32 bytes, and one request at a time for the block that follows.
+#pragma once
+
+#include <algorithm>
+#include <array>
+
+#include "soc/shire/instruction_cache.hpp"
+
+namespace etsim::soc {
+
+// Requests are made as late as their effects allow, because a jump cancels those not yet made.
+class FetchUnit {
+ public:
+  struct Port {
+    InstructionCache& cache;
+    unsigned minion;
+    Cycle now;
+  };
+
+  // A jump resolves two cycles after it issues, and its target is requested in the cycle after that.
+  static constexpr Cycle kRedirectCycles = 3;
+
+  void restart(uint64_t pc, Cycle request) {
+    next_block_ = arrived_end_ = block_of(pc);
+    room_end_ = next_block_ + 2;
+    next_request_ = request;
+  }
+
+  void redirect(const Port& port, uint64_t pc, Cycle request) {
+    if (next_block_ < room_end_ && next_request_ + 1 < request) fetch(port);
+    restart(pc, request);
+  }
+
+  // Everything before `address` has left the buffers.
+  void drain_to(const Port& port, uint64_t address) {
+    if (block_of(address) + 2 > room_end_) {
+      if (next_block_ == room_end_) next_request_ = std::max(next_request_, port.now + 1);
+      room_end_ = block_of(address) + 2;
+    }
+    if (next_block_ < room_end_ && next_request_ <= port.now + 1) fetch(port);
+  }
+
+  bool has_arrived(uint64_t last_byte) const { return block_of(last_byte) < arrived_end_; }
+
+  // When an instruction that ends at this byte can be in the decode stage. After a miss it is kNever,
+  // and the question must be asked again at `retry_time`.
+  Cycle decode_time(const Port& port, uint64_t last_byte) {
+    constexpr Cycle kBufferToDecode = 2;
+    const uint32_t block = block_of(last_byte);
+    while (next_block_ <= block) {
+      if (next_request_ > port.now + kLookahead) return kNever;
+      if (!fetch(port) && next_request_ > port.now) return kNever;
+    }
+    room_end_ = std::max(room_end_, next_block_);
+    arrived_end_ = block + 1;
+    return arrivals_[block % arrivals_.size()] + kBufferToDecode;
+  }
+
+  Cycle retry_time() const { return next_request_; }
+  void resume(Cycle time) {
+    if (next_request_ == kNever) next_request_ = time;
+  }
+
+ private:
+  static constexpr Cycle kLookahead = 16;
+
+  static uint32_t block_of(uint64_t address) { return static_cast<uint32_t>((address - kDramBase) / 32); }
+
+  bool fetch(const Port& port) {
+    const auto [hit, time] =
+        port.cache.fetch(port.minion, kDramBase + uint64_t{next_block_} * 32, next_request_, port.now);
+    next_request_ = hit ? time + 1 : time;
+    if (hit) arrivals_[next_block_++ % arrivals_.size()] = time;
+    return hit;
+  }
+
+  uint32_t next_block_ = 0;
+  uint32_t room_end_ = 0;     // blocks before this one have a buffer to go to
+  uint32_t arrived_end_ = 0;  // blocks before this one no longer delay anything
+  Cycle next_request_ = 0;
+  std::array<Cycle, 4> arrivals_{};
+};
+
+}  // namespace etsim::soc

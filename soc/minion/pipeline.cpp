@@ -1,0 +1,466 @@
+// Issue: which hart has the cycle, what holds its instruction up, and what the instruction holds up in turn.
+#include "soc/minion/minion.hpp"
+
+namespace etsim::soc {
+namespace {
+
+using isa::Instruction;
+using isa::Unit;
+
+constexpr Cycle kMultiplierScoreboarded = 2;  // before this a dependent instruction stalls, after it sleeps
+constexpr Cycle kFairnessLimit = 13;  // the longest that transcendentals may keep the other hart waiting
+constexpr Cycle kLineOnLink = 2;
+
+Cycle operands_time(const Hart& hart, const Instruction& in) {
+  return std::max(std::max(hart.ready[in.waits[0]], hart.ready[in.waits[1]]),
+                  std::max(hart.ready[in.waits[2]], hart.ready[in.waits[3]]));
+}
+
+// An instruction that may sleep has to be looked at as soon as it is there.
+Cycle first_attempt_time(const Hart& hart, Cycle earliest) {
+  const Instruction& in = *hart.next;
+  return (in.registers & (hart.missing | hart.landing)) != 0 ? earliest
+                                                             : std::max(earliest, operands_time(hart, in));
+}
+
+// Of the registers that are late in this cycle, the kind to sleep on.
+Sleep sleep_reason(const Hart& hart, uint64_t registers, Cycle now) {
+  for (uint64_t rest = registers & (hart.missing | hart.landing); rest != 0; rest &= rest - 1) {
+    const unsigned slot = std::countr_zero(rest);
+    if (isa::bit(hart.missing, slot) == (hart.ready[slot] <= now)) {
+      return slot < isa::kFloatSlots ? Sleep::integer_result : Sleep::float_result;
+    }
+  }
+  return Sleep::awake;
+}
+
+Cycle multiplier_cycles(const Config::Core& config, Unit unit) {
+  switch (unit) {
+    case Unit::multiply_word: return config.multiply_word_cycles;
+    case Unit::multiply: return config.multiply_cycles;
+    case Unit::multiply_high: return config.multiply_cycles + 1;
+    case Unit::divide_word: return config.divide_word_cycles;
+    default: return config.divide_cycles;
+  }
+}
+
+}  // namespace
+
+Minion::Minion(ShireContext& shire, InstructionCache& instructions, unsigned number,
+               std::span<const std::unique_ptr<Minion>> neighbourhood)
+    : instructions_(instructions),
+      core_(shire, number),
+      l1_(core_),
+      cache_ops_(core_, l1_),
+      neighbourhood_(neighbourhood) {
+  reset();
+}
+
+void Minion::reset() {
+  event_at_ = kNever;
+  link_free_at_ = transcendentals_end_ = barrier_free_at_ = 0;
+  inbox_ = nullptr;
+  multiplier_ = {};
+  core_.reset();
+  l1_.reset();
+  cache_ops_.reset();
+  tensor_.reset();
+}
+
+void Minion::start(const Launch& launch) {
+  for (unsigned thread = 0; thread < kHartsPerMinion; ++thread) {
+    Hart& hart = core_.harts[thread];
+    start_hart(hart.state, core_.shire.id * kHartsPerShire + core_.minion * kHartsPerMinion + thread,
+               core_.shire.memory, launch);
+    hart.running = hart.refetching = true;
+    hart.next = &core_.shire.program->at(launch.entry);
+    hart.fetch.restart(launch.entry, thread);
+  }
+  schedule_events();
+}
+
+void Minion::stall(Hart& hart, Cycle until) {
+  hart.ready_at = until;
+  if (until == kNever) hart.blocked = Hart::Blocked::on_unit;
+}
+
+void Minion::stop(Hart& hart, Cycle now) {
+  hart.running = false;
+  hart.ready_at = hart.fetched_at = kNever;
+  hart.empty |= core_.from(now + kPipelineCycles);
+}
+
+// Finds out when the next instruction reaches the decode stage. Until then the hart does not bid.
+void Minion::fetch_next(Hart& hart, Cycle now) {
+  Cycle arrival = now + 1;  // an address with no code traps without being fetched
+  if (hart.next->unit != Unit::unfetchable) {
+    arrival = hart.fetch.decode_time(fetch_port(now), hart.state.pc + hart.next->length - 1);
+  }
+  hart.refetching = arrival == kNever;
+  if (hart.refetching) event_at_ = std::min(event_at_, hart.fetch.retry_time());
+  hart.fetched_at = std::max({arrival, hart.resume_at, now + 1});
+  hart.empty &= ~core_.from(hart.fetched_at);
+  if (hart.sleep == Sleep::awake) hart.ready_at = first_attempt_time(hart, hart.fetched_at);
+}
+
+void Minion::refetch(Hart& hart, Cycle request, Cycle now) {
+  hart.fetch.redirect(fetch_port(now), hart.state.pc, request);
+  hart.next = &core_.shire.program->at(hart.state.pc);
+  hart.empty |= core_.from(request);
+  hart.queued = 0;
+  hart.wants_multiplier = false;
+  fetch_next(hart, now);
+}
+
+// The instruction goes down the pipeline, is cancelled at its end, and is fetched again.
+void Minion::replay(Hart& hart, Cycle resume_at, Cycle now) {
+  hart.resume_at = resume_at;
+  refetch(hart, now + kPipelineCycles, now);
+}
+
+inline void Minion::retire(Hart& hart, const Instruction& in, Cycle now) {
+  core_.shire.log.count(in);
+  ++hart.retired;
+  hart.drained_at = now + kPipelineCycles;
+}
+
+void Minion::step_over(Hart& hart, const Instruction& in, Cycle now) {
+  retire(hart, in, now);
+  hart.fetch.drain_to(fetch_port(now), hart.state.pc + in.fetch_lead);
+  hart.state.pc += in.length;
+  hart.next = &isa::Program::after(in);
+  if (hart.fetch.has_arrived(hart.state.pc + hart.next->length - 1)) {
+    hart.ready_at = first_attempt_time(hart, now + 1);
+  } else {
+    hart.empty |= core_.from(now + 2);
+    fetch_next(hart, now);
+  }
+}
+
+// The instructions behind a taken branch reach the decode stage, and a hazard there puts the hart to sleep.
+void Minion::follow_wrong_path(Hart& hart, const Instruction& branch, Cycle now) {
+  const Instruction* in = &isa::Program::after(branch);
+  for (Cycle time = now + 1; time < now + FetchUnit::kRedirectCycles && in->unit != Unit::unfetchable;
+       ++time) {
+    if (core_.owner(time) != hart.state.thread()) continue;
+    if (const Sleep reason = sleep_reason(hart, in->registers, time); reason != Sleep::awake) {
+      return core_.fall_asleep(hart, reason, time);
+    }
+    if (operands_time(hart, *in) <= time) in = &isa::Program::after(*in);
+  }
+}
+
+void Minion::jump(Hart& hart, const Instruction& in, Cycle now) {
+  retire(hart, in, now);
+  core_.shire.count(Counter::taken_branches);
+  hart.loop.note_jump(hart.state);
+  if ((hart.missing | hart.landing) != 0) follow_wrong_path(hart, in, now);
+  refetch(hart, now + FetchUnit::kRedirectCycles, now);
+}
+
+bool Minion::waits_for_long_result(Hart& hart, const Instruction& in, Cycle now) {
+  if (const Sleep reason = sleep_reason(hart, in.registers, now); reason != Sleep::awake) {
+    core_.fall_asleep(hart, reason, now);
+    return true;
+  }
+  hart.landing &= ~in.registers;
+  hart.ready_at = now + 1;
+  return (in.registers & hart.missing) != 0;
+}
+
+bool Minion::waits_for_fence(Hart& hart, Cycle now) {
+  hart.fenced = hart.open_accesses != 0 || hart.accesses_end > now;
+  if (!hart.fenced) return false;
+  core_.fall_asleep(hart, Sleep::fence, now);
+  if (hart.open_accesses == 0) core_.wake(hart, hart.accesses_end);
+  return true;
+}
+
+// Results must reach a float register in order, and the units differ in length.
+inline Cycle Minion::overwrite_time(const Hart& hart, const Instruction& in, Cycle now) const {
+  const Cycle written = hart.written_at[in.rd];
+  const Cycle ready = hart.ready[in.result];
+  if (ready + kPipelineCycles <= now) return now;
+  const bool is_load = in.has(isa::kUsesL1);
+  switch (hart.writer[in.rd]) {
+    case Writer::short_unit: return is_load ? std::max(ready, written + kPipelineCycles) : now;
+    case Writer::long_unit: return is_load || now >= written + kLoadCycles ? ready : now;
+    case Writer::load: return written + kPipelineCycles;
+    default: return ready;
+  }
+}
+
+[[gnu::always_inline]] inline bool Minion::held_up(Hart& hart, const Instruction& in, Cycle now) {
+  const unsigned offset = now - core_.base;
+  const bool dozing = isa::bit(hart.asleep, offset);
+  if (dozing && hart.queued == 0) [[unlikely]] {
+    hart.ready_at = core_.first_free(hart.asleep, now);
+    return true;
+  }
+  if ((in.registers & (hart.missing | hart.landing)) != 0 && waits_for_long_result(hart, in, now))
+    return true;
+  if (hart.fenced && in.has(isa::kObeysFence) && waits_for_fence(hart, now)) return true;
+
+  Cycle start = std::max(hart.held_until, operands_time(hart, in));
+  Timeline taken = 0;
+  if (in.has(isa::kUsesVectorUnit)) {
+    start = std::max(start, core_.vector_free_at);
+    taken = core_.float_inserts;
+    if (in.has(isa::kWritesFloat)) start = std::max(start, overwrite_time(hart, in, now));
+    if (isa::bit(taken, offset)) hart.kept_waiting_since = std::min(hart.kept_waiting_since, now);
+  }
+  if (in.has(isa::kUsesL1)) {
+    start = std::max(start, l1_.room_at(now));
+    taken |= core_.l1_taken;
+  }
+  if (in.has(isa::kUsesIntegerPort) && core_.float_to_int != 0) {
+    const Timeline late = core_.float_to_int;
+    taken |= late << 2 | late << 4 | (in.has(isa::kUsesVectorUnit) ? 0 : late << 1 | late << 3);
+  }
+  start = std::max(start, core_.first_free(taken, now));
+  if (start > now) {
+    stall(hart, start);
+    return true;
+  }
+  hart.queued -= dozing;
+  return false;
+}
+
+inline bool Minion::execute(Hart& hart, const Instruction& in) {
+  if (in.execute(hart.state, in) != isa::Outcome::illegal) [[likely]] {
+    return true;
+  }
+  core_.shire.log.illegal_instruction(hart.state, *core_.shire.program);
+  hart.ready_at = kNever;
+  return false;
+}
+
+// False if the minion has to wait for its turn at the shire's barriers.
+[[gnu::always_inline]] inline bool Minion::attempt(Hart& hart, Cycle now, bool& may_use_barrier) {
+  const Instruction& in = *hart.next;
+  if (in.unit == Unit::csr && in.immediate == isa::kFlb && !std::exchange(may_use_barrier, false))
+    return false;
+  if (held_up(hart, in, now)) return true;
+  if (in.has(isa::kUsesIntegerPort) && (core_.integer_replays & core_.at(now)) != 0) [[unlikely]] {
+    replay(hart, 0, now);  // it has lost the register file's port to a replayed load
+    return true;
+  }
+
+  const Config::Core& config = core_.shire.config.core;
+  switch (in.unit) {
+    case Unit::alu:
+      in.execute(hart.state, in);
+      core_.integer_writes |= core_.at(now);
+      break;
+    case Unit::branch:
+      if (in.execute(hart.state, in) == isa::Outcome::next) break;
+      jump(hart, in, now);
+      return true;
+    case Unit::float_short:
+    case Unit::float_long: {
+      if (!execute(hart, in)) return true;
+      const bool is_long = in.unit == Unit::float_long;
+      Cycle& ready = hart.ready[in.result];
+      ready = std::max(ready, now + (is_long ? config.float_cycles : config.short_float_cycles));
+      Core::note_float_write(hart, in, is_long ? Writer::long_unit : Writer::short_unit, now);
+      break;
+    }
+    case Unit::load:
+      l1_.issue<false>(hart, in, isa::target_of(hart.state, in), now);
+      if (in.has(isa::kUsesIntegerPort)) core_.integer_writes |= core_.at(now);
+      event_at_ = std::min(event_at_, l1_.next_event());
+      break;
+    case Unit::store:
+      l1_.issue<true>(hart, in, isa::target_of(hart.state, in), now);
+      event_at_ = std::min(event_at_, l1_.next_event());
+      break;
+    default: {
+      const bool issued = issue_rare(hart, in, now);
+      schedule_events();
+      if (!issued) return true;
+    }
+  }
+  hart.kept_waiting_since = kNever;
+  step_over(hart, in, now);
+  return true;
+}
+
+// True if the hart goes on to the instruction that follows.
+bool Minion::issue_rare(Hart& hart, const Instruction& in, Cycle now) {
+  switch (in.unit) {
+    case Unit::multiply_word:
+    case Unit::multiply:
+    case Unit::multiply_high:
+    case Unit::divide_word:
+    case Unit::divide: return issue_multiply(hart, in, now);
+    case Unit::float_to_int:
+      hart.ready[in.result] = now + core_.shire.config.core.float_to_int_cycles;
+      core_.float_to_int |= core_.at(now);
+      core_.integer_writes |= core_.at(now + kLoadCycles);
+      if (in.waits[1] == isa::kAnyMaskSlot) write_mask(hart, in, now);
+      return execute(hart, in);
+    case Unit::mask_logic:
+    case Unit::mask_compare: write_mask(hart, in, now); return execute(hart, in);
+    case Unit::reciprocal:
+    case Unit::exponential:
+    case Unit::logarithm: return issue_transcendental(hart, in, now);
+    case Unit::gather:
+    case Unit::bypass:
+      if (in.memory.shape != isa::Shape::lanes) {
+        l1_.issue_slowly(hart, in, isa::target_of(hart.state, in), hart.state.pc, now);
+      } else if (transcendentals_end_ > now) {
+        hart.kept_waiting_since = std::min(hart.kept_waiting_since, now);
+        stall(hart, transcendentals_end_);
+        return false;
+      } else {
+        l1_.start_gather(hart, in, now);
+      }
+      return true;
+    case Unit::fence: hart.fenced = true; return true;
+    case Unit::csr: return issue_csr(hart, in, now);
+    case Unit::system_call: issue_system_call(hart, in, now); return false;
+    default:
+      core_.shire.log.illegal_instruction(hart.state, *core_.shire.program);
+      hart.ready_at = kNever;
+      return false;
+  }
+}
+
+void Minion::write_mask(Hart& hart, const Instruction& in, Cycle now) {
+  const Config::Core& config = core_.shire.config.core;
+  const auto hold = [&](unsigned first, unsigned count, Cycle until) {
+    for (unsigned slot = first; slot < first + count; ++slot)
+      hart.ready[slot] = std::max(hart.ready[slot], until);
+  };
+  if (in.unit == Unit::float_to_int) return hold(isa::kMaskOverwriteSlots, 9, now + kPipelineCycles);
+  const Cycle ready = now + (in.unit == Unit::mask_compare ? config.float_to_int_cycles : config.mask_cycles);
+  in.result == isa::kAnyMaskSlot ? hold(isa::kMaskSlots, 8, ready) : hold(in.result, 1, ready);
+  hold(isa::kAnyMaskSlot, 1, ready);
+  if (in.unit != Unit::mask_compare) return;
+  hold(isa::kMaskOverwriteSlots + in.rd, 1, ready);
+  hold(isa::kAnyMaskOverwriteSlot, 1, ready);
+}
+
+// One unit serves both harts, in turn if both want it.
+bool Minion::issue_multiply(Hart& hart, const Instruction& in, Cycle now) {
+  const unsigned thread = hart.state.thread();
+  const Hart& sibling = core_.harts[thread ^ 1];
+  const bool yields =
+      sibling.wants_multiplier && sibling.sleep == Sleep::awake && multiplier_.thread == thread;
+  if (multiplier_.free_at > now || yields) {
+    hart.wants_multiplier = true;
+    stall(hart, std::max(multiplier_.free_at, now + 1));
+    return false;
+  }
+  const Cycle end = now + multiplier_cycles(core_.shire.config.core, in.unit);
+  multiplier_ = {end, end - kLoadCycles, static_cast<uint8_t>(thread), in.result};
+  hart.wants_multiplier = false;
+  if (in.result < isa::kFloatSlots) {
+    hart.missing |= uint64_t{1} << in.result;
+    hart.ready[in.result] = now + kMultiplierScoreboarded;
+  }
+  return execute(hart, in);
+}
+
+// The result waits for a cycle in which nothing else writes an integer register.
+void Minion::finish_multiply(Cycle now) {
+  multiplier_.free_at = now + kLoadCycles;
+  if ((core_.integer_writes & core_.at(now - 1)) != 0) {
+    multiplier_.event_at = now + 1;
+    ++multiplier_.free_at;
+    return;
+  }
+  multiplier_.event_at = kNever;
+  if (Hart& hart = core_.harts[multiplier_.thread]; multiplier_.result < isa::kFloatSlots) {
+    hart.missing &= ~(uint64_t{1} << multiplier_.result);
+    hart.landing |= uint64_t{1} << multiplier_.result;
+    hart.ready[multiplier_.result] = multiplier_.free_at;
+  }
+  for (Hart& hart : core_.harts) core_.announce(hart, Sleep::integer_result, multiplier_.free_at);
+}
+
+// It goes through the multiply-add unit three or four times, and each later pass takes an issue slot.
+bool Minion::issue_transcendental(Hart& hart, const Instruction& in, Cycle now) {
+  const Hart& sibling = core_.harts[hart.state.thread() ^ 1];
+  if (sibling.kept_waiting_since + kFairnessLimit <= now && isa::bit(sibling.bids(), now - core_.base) &&
+      transcendentals_end_ + kPipelineCycles > now) {
+    stall(hart, now + 1);
+    return false;
+  }
+  const Cycle pass = core_.shire.config.core.float_cycles;
+  const unsigned passes = in.unit == Unit::reciprocal ? 3 : 4;
+  for (unsigned later = 1; later < passes; ++later) core_.float_inserts |= core_.at(now + later * pass);
+  const Cycle last_pass_end = now + (passes - 1) * pass + 1;
+  transcendentals_end_ = std::max(transcendentals_end_, last_pass_end + 1);
+  const auto lock = [&](unsigned number, Cycle until) {
+    hart.ready[isa::kFloatSlots + number] = std::max(hart.ready[isa::kFloatSlots + number], until);
+    hart.writer[number] = Writer::transcendental;
+  };
+  if (in.unit != Unit::exponential) lock(in.rs1, last_pass_end);
+  lock(in.rd, now + passes * pass);
+  return execute(hart, in);
+}
+
+void Minion::receive(Packet& packet, Cycle now) {
+  switch (packet.client) {
+    case Client::miss_handler:
+    case Client::bypass: l1_.receive(packet, now); break;
+    case Client::cache_operation: cache_ops_.receive(packet, now); break;
+    case Client::credit: isa::add_credit(core_.harts[packet.tag / 2].state, packet.tag % 2); break;
+    default: tensor().receive(packet, now);
+  }
+  link_free_at_ =
+      now + (packet.request == Request::read && packet.client != Client::bypass ? kLineOnLink : 1);
+  core_.shire.packets.release(packet);
+}
+
+void Minion::resume_fetching(Cycle time) {
+  for (Hart& hart : core_.harts) hart.fetch.resume(time);
+  schedule_events();
+}
+
+void Minion::schedule_events() {
+  event_at_ = std::min({l1_.next_event(), cache_ops_.next_event(), multiplier_.event_at});
+  if (inbox_ != nullptr) event_at_ = std::min(event_at_, std::max(inbox_->time, link_free_at_));
+  for (const Hart& hart : core_.harts) {
+    if (hart.refetching) event_at_ = std::min(event_at_, hart.fetch.retry_time());
+  }
+}
+
+void Minion::handle_events(Cycle now, Cycle window_end) {
+  if (inbox_ != nullptr && std::max(inbox_->time, link_free_at_) <= now) {
+    receive(*std::exchange(inbox_, inbox_->next), now);
+  }
+  if (cache_ops_.next_event() <= now) cache_ops_.step(now);
+  if (multiplier_.event_at <= now) finish_multiply(now);
+  if (l1_.next_event() <= now) {
+    const Cycle reply = inbox_ != nullptr ? std::max(inbox_->time, link_free_at_) : kNever;
+    l1_.step(now, std::min({window_end, reply, cache_ops_.next_event()}));
+  }
+  for (Hart& hart : core_.harts) {
+    if (hart.refetching && hart.fetch.retry_time() <= now) fetch_next(hart, now);
+  }
+  if (std::max(core_.harts[0].blocked, core_.harts[1].blocked) > Hart::Blocked::on_unit) poll_replays(now);
+  schedule_events();
+}
+
+void Minion::run(Cycle window_start, Cycle window_end, bool first_at_barrier) {
+  require_not_past(next_time(), window_start);
+  core_.move_base(window_start);
+  for (;;) {
+    const Cycle now = std::min(core_.harts[0].ready_at, core_.harts[1].ready_at);
+    if (event_at_ <= now) {
+      if (event_at_ >= window_end) return;
+      handle_events(event_at_, window_end);
+      continue;
+    }
+    if (now >= window_end) return;
+    const unsigned owner = core_.owner(now);
+    if (Hart& hart = core_.harts[owner]; hart.ready_at == now && !attempt(hart, now, first_at_barrier))
+      return;
+    Hart& other = core_.harts[owner ^ 1];
+    other.ready_at = std::max(other.ready_at, now + 1);
+  }
+}
+
+}  // namespace etsim::soc

@@ -1,0 +1,211 @@
+#include "soc/minion/tensor_unit.hpp"
+
+#include <algorithm>
+
+namespace etsim::soc {
+namespace {
+
+using isa::Wait;
+using tensor::Element;
+
+// Overheads count from the CSR write to the end of a wait for it.
+constexpr Cycle kFloatFmaOverhead = 18;
+constexpr Cycle kIntegerFmaOverhead = 14;
+constexpr Cycle kStreamLead = 4;  // the first line of B may arrive this long after the FMA was issued
+constexpr Cycle kQuantOverhead = 17;
+constexpr Cycle kQuantStepLatency = 9;
+constexpr Cycle kQueuedOverlap = 12;  // of an overhead, what a queued operation hides behind the one before
+constexpr Cycle kVectorFreeEarly = 3;
+constexpr Cycle kFirstRow = 14;
+constexpr unsigned kRowsInFlight = 8;
+constexpr Cycle kAcknowledgedToNextRow = 8;
+constexpr Cycle kAcknowledgedToResume = 6;
+constexpr Cycle kMessageInterval = 3;
+
+// A float step takes two registers a row, and reads its line of B unless that is streamed. An int8 step takes
+// a row a cycle.
+Cycle step_cycles(const tensor::Fma& fma) {
+  if (fma.element == Element::int8) return fma.rows + (fma.b_in_ten_b ? 0 : 3);
+  return 2 * fma.rows + (fma.b_in_ten_b ? 0 : 1);
+}
+
+unsigned slot_of(Wait wait) { return static_cast<unsigned>(wait) - static_cast<unsigned>(Wait::fma); }
+
+}  // namespace
+
+Cycle TensorUnit::done_at(Wait wait) const {
+  if (wait <= Wait::load1) return loader_.done_at(static_cast<unsigned>(wait));
+  if (wait != Wait::store) return done_at_[slot_of(wait)];
+  return unacknowledged_rows_ != 0 ? kNever : std::max(done_at_[slot_of(wait)], acknowledged_at_);
+}
+
+Cycle TensorUnit::free_at(isa::Csr csr, uint64_t value) const {
+  switch (csr) {
+    case isa::kTensorLoad: return loader_.free_at(isa::bit(value, 52));
+    case isa::kTensorFma: return done_at(Wait::fma);
+    case isa::kTensorQuant: return done_at(Wait::quant);
+    default: return std::max(done_at(Wait::store), done_at(Wait::reduce));  // they share a sequencer
+  }
+}
+
+bool TensorUnit::start(isa::Csr csr, uint64_t value, Cycle now) {
+  switch (csr) {
+    case isa::kTensorLoad: {
+      const tensor::Load load(value, hart());
+      const uint16_t error = load.error(has_scratchpad());
+      hart().tensor_error |= error;
+      if (error == 0) loader_.start(load, now);
+      return true;
+    }
+    case isa::kTensorFma: return start_fma(tensor::Fma(value, hart()), now);
+    case isa::kTensorQuant: {
+      const tensor::Quant quant(value, hart());
+      return quant.is_legal() &&
+             (quant.steps == 0 || enqueue(quant, quant.error(has_scratchpad()), true, now));
+    }
+    case isa::kTensorStore: {
+      const tensor::Store store(value, hart());
+      return enqueue(store, store.error(has_scratchpad()), !store.from_scratchpad, now);
+    }
+    default: {
+      const tensor::Reduce reduce(value, hart());
+      const bool takes_part = reduce.role != tensor::Reduce::Role::none || reduce.malformed;
+      return reduce.legal && (!takes_part || enqueue(reduce, reduce.error(), true, now));
+    }
+  }
+}
+
+bool TensorUnit::start_fma(const tensor::Fma& fma, Cycle now) {
+  if (!fma.is_legal()) return false;
+  const uint16_t error = fma.error(has_scratchpad(), loader_.unpaired_lines());
+  if (error != 0) loader_.discard_unpaired();
+  return enqueue(fma, error, fma.writes_registers(), now,
+                 error == 0 && fma.b_in_ten_b ? &loader_.pair() : nullptr);
+}
+
+template <class Command>
+bool TensorUnit::enqueue(const Command& command, uint16_t error, bool holds_vector_unit, Cycle now,
+                         const TensorLoader::Stream* stream) {
+  hart().tensor_error |= error;
+  if (error != 0) return true;
+  queue_.push_back({command, hart().pc, now, holds_vector_unit, stream});
+  done_at_[queue_.back().command.index()] = kNever;
+  advance(now);
+  return true;
+}
+
+void TensorUnit::advance(Cycle now) {
+  while (!queue_.empty()) {
+    Operation& operation = queue_.front();
+    if (!operation.begun)
+      operation.time = std::max(operation.time + kQueuedOverlap, last_end_) - kQueuedOverlap;
+    const auto end =
+        std::visit([&](const auto& command) { return run(command, operation, now); }, operation.command);
+    operation.begun = true;
+    if (!end) break;
+    last_end_ = done_at_[operation.command.index()] = std::max(*end, now + 1);
+    if (operation.holds_vector_unit)
+      vector_held_until_ = std::max(last_end_, kVectorFreeEarly) - kVectorFreeEarly;
+    queue_.pop_front();
+  }
+  const bool held = std::ranges::any_of(queue_, &Operation::holds_vector_unit);
+  core_.vector_free_at = held ? kNever : vector_held_until_;
+  if (!held) core_.unblock(now + 1);
+}
+
+std::optional<Cycle> TensorUnit::run(const tensor::Fma& fma, Operation& operation, Cycle now) {
+  const bool integer = fma.element == Element::int8;
+  for (unsigned& step = operation.progress; step < fma.steps; ++step) {
+    if (operation.stream != nullptr) {
+      const Cycle arrival = operation.stream->arrivals[step];
+      if (arrival == kNever) return std::nullopt;
+      operation.time = std::max(operation.time + kStreamLead, arrival + 1) - kStreamLead;
+      loader_.consume(operation.time + kStreamLead, now);
+    }
+    // A sum cannot be added to again until it has come through the multiply-add unit.
+    const bool chained = !integer && step + 1 < fma.steps;
+    operation.time += std::max(step_cycles(fma), chained ? core_.shire.config.core.float_cycles : 0);
+  }
+  static const tensor::TenB kUnused{};
+  fma.execute(hart(), storage_, operation.stream != nullptr ? operation.stream->lines : kUnused,
+              core_.shire.program->ignores_flags());
+  core_.shire.log.counters[fma.counter()] += fma.multiply_adds();
+  // int8 steps go in pairs.
+  return operation.time +
+         (integer ? kIntegerFmaOverhead + fma.steps % 2 : kFloatFmaOverhead - fma.b_in_ten_b);
+}
+
+std::optional<Cycle> TensorUnit::run(const tensor::Quant& quant, Operation& operation, Cycle /*now*/) {
+  quant.execute(hart(), storage_.scratchpad);
+  return operation.time + kQuantOverhead +
+         (quant.steps - 1) * std::max(quant.registers(), kQuantStepLatency) +
+         std::max<Cycle>(quant.registers(), kPipelineCycles);
+}
+
+std::optional<Cycle> TensorUnit::run(const tensor::Store& store, Operation& operation, Cycle now) {
+  ShireContext& shire = core_.shire;
+  const Cycle interval = store.row_bytes == kLineBytes ? 7 : 4;
+  if (!operation.begun) operation.time += kFirstRow;
+  for (unsigned& row = operation.progress; row < store.rows; ++row) {
+    if (unacknowledged_rows_ == kRowsInFlight) return std::nullopt;
+    const uint64_t address = store.address_of(row);
+    if (!shire.memory.is_memory(address, shire.id)) {
+      shire.log.command_fault(hart(), operation.pc, address);
+      break;
+    }
+    Packet& packet =
+        shire.new_packet(Request::write_around, Client::tensor_store, canonical(address, shire.id));
+    packet.bytes = store.read_row(row, hart(), storage_.scratchpad, packet.data);
+    operation.time = std::max(operation.time, now + kAcknowledgedToNextRow);
+    core_.send(packet, operation.time);
+    operation.time += interval;
+    ++unacknowledged_rows_;
+  }
+  return operation.time;
+}
+
+Packet& TensorUnit::send_message(Client client, unsigned partner, Cycle time) {
+  Packet& packet = core_.shire.new_packet(Request::message, client, 0);
+  packet.operand = partner;
+  core_.send(packet, time + kRequestLead);
+  return packet;
+}
+
+// The receiver says that it is ready, and the sender then sends a register at a time.
+std::optional<Cycle> TensorUnit::run(const tensor::Reduce& reduce, Operation& operation, Cycle now) {
+  const Cycle time = std::max(operation.time, now);
+  if (reduce.role == tensor::Reduce::Role::receive) {
+    if (!operation.begun) send_message(Client::partner_ready, reduce.partner, time);
+    return operation.progress == reduce.count ? std::optional(now) : std::nullopt;
+  }
+  const auto partner = std::ranges::find(ready_partners_, reduce.partner);
+  if (partner == ready_partners_.end()) return std::nullopt;
+  ready_partners_.erase(partner);
+  for (unsigned index = 0; index < reduce.count; ++index) {
+    Packet& packet = send_message(Client::partner_data, reduce.partner, time + index * kMessageInterval);
+    std::memcpy(&packet.data, &hart().f[reduce.register_number(index)], isa::kVectorBytes);
+  }
+  return time + reduce.count * kMessageInterval;
+}
+
+void TensorUnit::receive(const Packet& reply, Cycle now) {
+  if (reply.client == Client::tensor_load) {
+    loader_.receive(reply, now);
+  } else if (reply.client == Client::tensor_store) {
+    --unacknowledged_rows_;
+    acknowledged_at_ = now + kAcknowledgedToResume;
+  } else if (reply.client == Client::partner_ready) {
+    ready_partners_.push_back(reply.operand);
+  } else if (!queue_.empty()) {
+    // A sender with more registers than the receiver asked for sends the rest into the void.
+    Operation& operation = queue_.front();
+    const auto* reduce = std::get_if<tensor::Reduce>(&operation.command);
+    if (reduce != nullptr && reduce->role == tensor::Reduce::Role::receive &&
+        reduce->partner == reply.operand) {
+      reduce->receive(operation.progress++, reply.data.element<isa::Vector>(0), hart());
+    }
+  }
+  advance(now);
+}
+
+}  // namespace etsim::soc

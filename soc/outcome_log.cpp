@@ -1,0 +1,184 @@
+#include "soc/outcome_log.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "soc/kernel_abi.hpp"
+
+namespace etsim::soc {
+namespace {
+
+constexpr std::string_view kCycleLimit = "cycle-limit";
+
+Counter counter_of(isa::Unit unit, bool packed) {
+  using enum isa::Unit;
+  switch (unit) {
+    case multiply_word:
+    case multiply:
+    case multiply_high: return Counter::multiplies;
+    case divide_word:
+    case divide: return Counter::divides;
+    case float_long:
+    case mask_compare: return packed ? Counter::packed_float_ops : Counter::scalar_float_ops;
+    case float_short:
+    case mask_logic: return Counter::packed_short_ops;
+    case float_to_int: return Counter::float_to_int_ops;
+    case reciprocal:
+    case exponential:
+    case logarithm: return Counter::transcendentals;
+    case load:
+    case store: return packed ? Counter::packed_accesses : Counter::scalar_accesses;
+    case gather: return Counter::gathers;
+    case bypass: return Counter::bypassing_accesses;
+    case csr:
+    case system_call: return Counter::csr_ops;
+    default: return Counter::integer_ops;
+  }
+}
+
+std::string_view way_around_microcode(std::string_view name) {
+  if (name.ends_with(".pi")) return "use the scalar div and rem, or multiply and shift";
+  if (name.starts_with("fdiv")) return "multiply by frcp.ps of the divisor";
+  if (name.starts_with("fsqrt")) return "take fexp.ps of 0.5 times flog.ps";
+  if (name.starts_with("frsq")) return "take fexp.ps of -0.5 times flog.ps";
+  if (name.starts_with("fsin")) return "reduce the range and use a polynomial";
+  if (name.starts_with("fcvt")) return "convert through a 32-bit integer";
+  return "leave it out: a kernel has no paging and cannot change its code";
+}
+
+std::string why_illegal(const isa::HartState& hart, const isa::Instruction& in) {
+  const unsigned opcode = in.word & 0x7f;
+  const bool float_arithmetic = opcode == 0x53 || (opcode & 0x73) == 0x43;
+  if (in.unit == isa::Unit::illegal) {
+    if (opcode == 0x2f)
+      return "the card lacks the A extension; use its local or global atomics, such as amoaddg.w";
+    if ((float_arithmetic && isa::bits(in.word, 26, 25) == 1) ||
+        ((opcode & 0x5f) == 7 && isa::bits(in.word, 14, 12) == 3)) {
+      return "the card lacks double precision; use float, and give constants the suffix f";
+    }
+    return "a kernel cannot execute it";
+  }
+  if (in.unit != isa::Unit::csr) return "its rounding mode, or the one in frm, is reserved";
+  const isa::CsrInfo* csr = isa::find_csr(in.immediate);
+  if (csr == nullptr) return "a kernel cannot use that CSR; the cycle counter is hpmcounter3";
+  if (csr->thread0_only && hart.thread() != 0) return "only the first hart of a minion has the tensor unit";
+  return csr->kind == isa::CsrKind::tensor ? "its type, function or rounding mode is reserved"
+                                           : "the CSR is read-only";
+}
+
+}  // namespace
+
+void add_finding(std::vector<Finding>& findings, const Finding& finding) {
+  // Running harts are stopped wherever they happen to be.
+  const auto same = std::ranges::find_if(findings, [&](const Finding& other) {
+    return other.kind == finding.kind && (other.pc == finding.pc || finding.kind == kCycleLimit);
+  });
+  if (same == findings.end()) return findings.push_back(finding);
+  const uint32_t hart_count = same->hart_count + finding.hart_count;
+  if (finding.hart < same->hart) *same = finding;
+  same->hart_count = hart_count;
+}
+
+std::string describe_wait(const isa::HartState& hart, const isa::Instruction& in) {
+  constexpr std::array<std::string_view, 11> kAwaited{"tensor load 0",        "tensor load 1",
+                                                      "scratchpad load 0",    "scratchpad load 1",
+                                                      "prefetch 0",           "prefetch 1",
+                                                      "its cache operations", "its tensor FMA",
+                                                      "its tensor store",     "its tensor send or receive",
+                                                      "its tensor quant"};
+  const uint64_t value = isa::csr_value(hart, in);
+  if (in.unit == isa::Unit::csr && in.immediate == isa::kFcc) {
+    return fmt::format("waits for a credit on counter {}, which no hart is left to send", value & 1);
+  }
+  if (in.unit == isa::Unit::csr && in.immediate == isa::kStall)
+    return "sleeps until an interrupt, and none comes";
+  const bool names_it =
+      in.unit == isa::Unit::csr && in.immediate == isa::kTensorWait && (value & 15) < kAwaited.size();
+  return fmt::format("waits for {}, whose partner never comes",
+                     names_it ? kAwaited[value & 15] : "the tensor unit");
+}
+
+void OutcomeLog::returned(const isa::HartState& hart) {
+  const auto value = static_cast<int64_t>(hart.x[kA1]);
+  ++returns_[value];
+  ++returned_harts_;
+  if (hart.x[kA2] != 0) {
+    unfinished(hart, "self-abort", fmt::format("the kernel aborted itself with the value {}", value));
+  } else if (value < 0) {
+    unfinished(hart, "negative-return", fmt::format("the kernel returned {}, which fails the launch", value));
+  }
+}
+
+void OutcomeLog::illegal_instruction(const isa::HartState& hart, const isa::Program& program) {
+  const isa::Instruction& in = program.at(hart.pc);
+  if (in.unit == isa::Unit::unfetchable) {
+    return bad_address(hart, hart.pc,
+                       fmt::format("fetch from {:#x} (cause 1): it is outside the kernel's code{}", hart.pc,
+                                   hart.pc == 0 ? "; a kernel ends with ecall 8, not with ret" : ""));
+  }
+  const std::string text = isa::disassemble(program.word_at(hart.pc), hart.pc);
+  stopped_ = true;
+  unfinished(hart, "illegal-instruction",
+             in.unit == isa::Unit::microcode
+                 ? fmt::format("`{}` traps (cause 30): the card lacks it; {}", text,
+                               way_around_microcode(isa::find_operation(in.word)->name))
+                 : fmt::format("`{}` traps (cause 2): {}", text, why_illegal(hart, in)));
+}
+
+void OutcomeLog::bad_address(const isa::HartState& hart, uint64_t pc, std::string message) {
+  stopped_ = true;
+  add_finding(findings_, {.kind = "bad-address", .message = std::move(message), .hart = hart.id, .pc = pc});
+}
+
+void OutcomeLog::command_fault(isa::HartState& hart, uint64_t pc, uint64_t address) {
+  if (!in_scratchpad(address)) {
+    hart.tensor_error |= isa::kAccessFault;
+    return;
+  }
+  bad_address(
+      hart, pc,
+      fmt::format("bus error at {:#x}: it is past the end of a scratchpad, or a cache operation names a "
+                  "level that a scratchpad does not have",
+                  address));
+}
+
+void OutcomeLog::unsupported_call(const isa::HartState& hart) {
+  stopped_ = true;
+  unfinished(hart, "unsupported-call", fmt::format("etsim does not model system call {}", hart.x[kA0]));
+}
+
+void OutcomeLog::unfinished(const isa::HartState& hart, std::string_view kind, std::string message) {
+  add_finding(findings_,
+              {.kind = std::string(kind), .message = std::move(message), .hart = hart.id, .pc = hart.pc});
+}
+
+void OutcomeLog::out_of_cycles(const isa::HartState& hart, uint64_t limit) {
+  unfinished(
+      hart, kCycleLimit,
+      fmt::format("still running, and still changing things, at the limit of {} cycles; if the kernel is "
+                  "only long, raise --max-cycles",
+                  limit));
+}
+
+void OutcomeLog::endless_loop(const isa::HartState& hart) {
+  unfinished(
+      hart, kCycleLimit,
+      "spins in a loop that changes nothing, so it would never end; a flag that is read with a plain load "
+      "stays as it is in the L1");
+}
+
+void OutcomeLog::add_to(LaunchResult& result) const {
+  result.counters += counters;
+  for (size_t unit = 0; unit < issued_.size(); ++unit) {
+    for (const bool packed : {false, true}) {
+      result.instructions += issued_[unit][packed];
+      result.counters[counter_of(static_cast<isa::Unit>(unit), packed)] += issued_[unit][packed];
+    }
+  }
+  result.counters[Counter::integer_ops] -= counters[Counter::taken_branches];
+  for (const auto& [value, harts] : returns_) result.returns[value] += harts;
+  for (const Finding& finding : findings_) add_finding(result.findings, finding);
+}
+
+}  // namespace etsim::soc

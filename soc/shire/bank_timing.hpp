@@ -1,0 +1,69 @@
+// When the banks of a shire's cache can do what is asked of them. L2, scratchpad and L3 share them.
+#pragma once
+
+#include <algorithm>
+#include <array>
+
+#include "soc/config.hpp"
+#include "soc/packet.hpp"
+
+namespace etsim::soc {
+
+inline constexpr unsigned kBanks = 4;
+
+class BankTiming {
+ public:
+  enum class Work : uint8_t { read, write, fill, atomic };
+
+  // Bank and sub-bank are neighbouring pairs of address bits, which for the L3 lie above the home's.
+  static unsigned l2_place(uint64_t address) { return address >> 6 & 15; }
+  static unsigned l3_place(uint64_t address) { return address >> 11 & 15; }
+  static Work work_of(Request request) {
+    if (request == Request::atomic) return Work::atomic;
+    return request == Request::write || request == Request::write_around ? Work::write : Work::read;
+  }
+
+  explicit BankTiming(const Config::L2& config)
+      : bank_cycles_{config.read_interval, config.write_interval, config.read_interval,
+                     config.read_interval + config.write_interval},
+        sub_bank_cycles_{config.read_interval, config.write_interval, config.write_interval,
+                         config.atomic_interval} {}
+
+  void reset() { banks_ = {}, sub_banks_ = {}; }
+
+  // Each returns when the work starts. The shire's own requests queue behind everything.
+  Cycle take(unsigned place, Work work, Cycle now) {
+    Free& bank = banks_[place % kBanks];
+    Free& sub_bank = sub_banks_[place];
+    const Cycle granted = std::max(now, bank.for_own);
+    const Cycle start = std::max(granted, sub_bank.for_own);
+    bank.for_own = granted + bank_cycles_[static_cast<unsigned>(work)];
+    sub_bank.for_own = start + sub_bank_cycles_[static_cast<unsigned>(work)];
+    return start;
+  }
+
+  // Requests from the mesh go first, and push the shire's own back.
+  Cycle take_with_priority(unsigned place, Work work, Cycle now) {
+    const auto claim = [&](Free& free, Cycle time, Cycle cycles) {
+      time = std::max(time, free.for_mesh);
+      free.for_mesh = time + cycles;
+      free.for_own = std::max(free.for_own, now) + cycles;
+      return time;
+    };
+    const Cycle granted = claim(banks_[place % kBanks], now, bank_cycles_[static_cast<unsigned>(work)]);
+    return claim(sub_banks_[place], granted, sub_bank_cycles_[static_cast<unsigned>(work)]);
+  }
+
+ private:
+  struct Free {
+    Cycle for_own = 0;
+    Cycle for_mesh = 0;
+  };
+
+  std::array<Cycle, 4> bank_cycles_;
+  std::array<Cycle, 4> sub_bank_cycles_;
+  std::array<Free, kBanks> banks_{};
+  std::array<Free, kBanks * kBanks> sub_banks_{};
+};
+
+}  // namespace etsim::soc

@@ -1,0 +1,49 @@
+// What a shire serves to the mesh: its slice of the L3, and its scratchpad.
+//
+// The L3 is where the chip is coherent, so it needs only tags: its bytes are those of DRAM, and only a line's
+// home touches them.
+#pragma once
+
+#include <array>
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include "soc/shire/bank_timing.hpp"
+#include "soc/shire/shire_ports.hpp"
+#include "soc/tag_array.hpp"
+
+namespace etsim::soc {
+
+class Home {
+ public:
+  Home(ShirePorts& ports, BankTiming& timing);
+
+  void request(Packet& packet, Cycle now);
+  void from_dram(Packet& packet, Cycle now);
+  void flush_slice(Packet& packet, Cycle now);
+
+  // Leaves the tags as an access would, in no time.
+  void note_use(uint64_t line, bool written);
+  void prefetch_tags(uint64_t line) const { tags_.prefetch(line); }
+  void reset();
+
+ private:
+  struct Bank {
+    unsigned waiting = 0;
+    PacketFifo blocked;
+  };
+
+  Bank& bank_of(uint64_t address) { return banks_[BankTiming::l3_place(address) % kBanks]; }
+  void serve(Packet& packet, Cycle now);
+  void clean(Packet& packet, unsigned entry, Cycle now);
+  void hold_for_write(Packet& packet, uint64_t line, Cycle now, Cycle departure);
+
+  ShirePorts& ports_;
+  ShireContext& shire_;
+  const Config::L3& config_;
+  BankTiming& timing_;
+  std::array<Bank, kBanks> banks_;
+  TagArray tags_;
+  boost::unordered_flat_map<uint64_t, PacketFifo> misses_;  // those behind the one that went to DRAM
+};
+
+}  // namespace etsim::soc

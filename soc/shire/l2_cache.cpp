@@ -1,0 +1,256 @@
+#include "soc/shire/l2_cache.hpp"
+
+#include "soc/shire/serve.hpp"
+
+namespace etsim::soc {
+namespace {
+
+using Work = BankTiming::Work;
+
+// Distinct for every line of DRAM and of the scratchpads, and never 0.
+uint32_t buffer_tag(uint64_t address) {
+  return static_cast<uint32_t>(address / kLineBytes) | (in_scratchpad(address) ? 0 : 1U << 31);
+}
+
+unsigned home_of(uint64_t address) {
+  return in_scratchpad(address) ? scratchpad_shire(address) : l3_home(address);
+}
+
+}  // namespace
+
+L2Cache::L2Cache(ShirePorts& ports, BankTiming& timing)
+    : ports_(ports),
+      shire_(ports.shire),
+      config_(shire_.config.l2),
+      timing_(timing),
+      tags_(uint64_t{config_.kib} << 10, 6),
+      data_(uint64_t{config_.kib} << 10) {
+  data_.grow(uint64_t{config_.kib} << 10);
+}
+
+void L2Cache::reset() {
+  banks_ = {};
+  tags_.clear();
+  misses_.clear();
+}
+
+void L2Cache::request(Packet& packet, Cycle now) {
+  if (packet.request == Request::evict_whole_l2) return evict_everything(packet, now);
+  Bank& bank = bank_of(packet.address);
+  if (!bank.blocked.empty() || bank.waiting >= config_.queue_entries) return bank.blocked.push(packet);
+  serve(packet, now);
+}
+
+void L2Cache::serve(Packet& packet, Cycle now) {
+  const uint64_t line = line_of(packet.address);
+  const bool is_global =
+      packet.level > Level::l2 && packet.request != Request::evict && packet.request != Request::flush;
+  if (in_scratchpad(line)) {
+    if (is_global || scratchpad_shire(line) != shire_.id) return send_home(packet, now, now);
+    shire_.count(changes_memory(packet.request) ? Counter::scratchpad_writes : Counter::scratchpad_reads);
+    return access(packet, shire_.memory.line(line), now);
+  }
+  Bank& bank = bank_of(line);
+  if (!bank.coalescing.empty() && packet.request != Request::write_around) release_partial(bank, line, now);
+  if (is_global) return send_home(packet, now, now);
+
+  unsigned entry = tags_.find(line);
+  if (entry == TagArray::kAbsent) {
+    const bool needs_line = packet.request != Request::evict && packet.request != Request::flush &&
+                            packet.request != Request::write_around &&
+                            (packet.request != Request::write || packet.bytes != kWholeLine);
+    if (needs_line || misses_.contains(line)) return miss(packet, now);
+  }
+  if (packet.request == Request::evict || packet.request == Request::flush) return clean(packet, entry, now);
+  if (packet.request == Request::write_around) return write_around(packet, entry, now);
+
+  if (entry == TagArray::kAbsent) entry = allocate(line, now);
+  tags_.touch(entry);
+  if (changes_memory(packet.request)) {
+    tags_.set_dirty(entry, true);
+    shire_.count(Counter::l2_writes);
+  }
+  access(packet, data_of(entry), now);
+}
+
+void L2Cache::access(Packet& packet, Line& line, Cycle now) {
+  apply(packet, line);
+  Bank& bank = bank_of(packet.address);
+  if (changes_memory(packet.request)) {
+    forget_buffered(packet.address);
+  } else {
+    const uint32_t tag = buffer_tag(packet.address);
+    unsigned buffered = 0;
+    for (const uint32_t held : bank.read_buffer) buffered |= unsigned{held == tag};
+    if (buffered != 0) {
+      shire_.count(Counter::read_buffer_hits);
+      const Cycle start = std::max(now, bank.accepts_at);
+      bank.accepts_at = start + 1;
+      return complete(packet, Level::l2, start + config_.read_buffer_cycles);
+    }
+    if (!in_scratchpad(packet.address)) shire_.count(Counter::l2_hits);
+    if (config_.read_buffer_lines != 0) {
+      bank.read_buffer[bank.next_buffer] = tag;
+      if (++bank.next_buffer == config_.read_buffer_lines) bank.next_buffer = 0;
+    }
+  }
+  const Cycle start =
+      timing_.take(BankTiming::l2_place(packet.address), BankTiming::work_of(packet.request), now);
+  complete(packet, Level::l2, start + config_.hit_cycles);
+}
+
+void L2Cache::complete(Packet& packet, Level served_by, Cycle time) {
+  if (packet.request == Request::copy_to_scratchpad) {
+    shire_.memory.line(packet.operand) = packet.data;
+    shire_.count(Counter::scratchpad_writes);
+    forget_buffered(packet.operand);
+    time += timing_.take(BankTiming::l2_place(packet.operand), Work::write, packet.time) - packet.time;
+  }
+  ports_.reply(packet, served_by, time);
+}
+
+void L2Cache::forget_buffered(uint64_t line) {
+  const uint32_t tag = buffer_tag(line);
+  for (uint32_t& held : bank_of(line).read_buffer) held = held == tag ? 0 : held;
+}
+
+void L2Cache::send_home(Packet& packet, Cycle now, Cycle start) {
+  ports_.to_home(packet, home_of(packet.address), now, start + config_.miss_cycles);
+}
+
+void L2Cache::write_home(uint64_t line, const Line& data, uint64_t bytes, Cycle now) {
+  Packet& packet = shire_.new_packet(Request::write, Client::nobody, line);
+  packet.bytes = bytes;
+  packet.data = data;
+  send_home(packet, now, now);
+}
+
+// Requests for a line that is on its way wait for it, in order.
+void L2Cache::miss(Packet& packet, Cycle now) {
+  const uint64_t line = line_of(packet.address);
+  const auto [waiting, is_first] = misses_.try_emplace(line);
+  waiting->second.push(packet);
+  ++bank_of(line).waiting;
+  if (!is_first) return;
+  shire_.count(Counter::l2_misses);
+  send_home(shire_.new_packet(Request::read, Client::l2_fill, line), now, now);
+}
+
+void L2Cache::drop(unsigned entry) {
+  forget_buffered(tags_.address_of(entry));
+  tags_.invalidate(entry);
+}
+
+unsigned L2Cache::allocate(uint64_t line, Cycle now) {
+  const TagArray::Victim victim = tags_.allocate(line);
+  if (victim.address != kNoLine) forget_buffered(victim.address);
+  if (victim.dirty) {
+    timing_.take(BankTiming::l2_place(line), Work::read, now);
+    write_home(victim.address, data_of(victim.entry), kWholeLine, now);
+  }
+  return victim.entry;
+}
+
+void L2Cache::returned(Packet& packet, Cycle now) {
+  if (packet.client == Client::l2_fill) return fill(packet, now);
+  complete(packet, packet.level, now + config_.read_buffer_cycles);
+}
+
+void L2Cache::fill(Packet& packet, Cycle now) {
+  const uint64_t line = packet.address;
+  const auto found = misses_.find(line);
+  PacketFifo waiting = found->second;
+  misses_.erase(found);
+  data_of(allocate(line, now)) = packet.data;
+  timing_.take(BankTiming::l2_place(line), Work::fill, now);
+
+  // Reads get the line as it passes, until something else has to see the array.
+  Bank& bank = bank_of(line);
+  for (bool passing = true; !waiting.empty();) {
+    Packet& waiter = waiting.pop();
+    --bank.waiting;
+    waiter.time = now;
+    passing &= waiter.request == Request::read || waiter.request == Request::prefetch ||
+               waiter.request == Request::copy_to_scratchpad;
+    if (passing) {
+      waiter.data = packet.data;
+      complete(waiter, packet.level, now + config_.read_buffer_cycles);
+    } else {
+      serve(waiter, now);
+    }
+  }
+  shire_.packets.release(packet);
+  while (!bank.blocked.empty() && bank.waiting < config_.queue_entries) {
+    bank.blocked.front().time = now;
+    serve(bank.blocked.pop(), now);
+  }
+}
+
+// An evict or a flush to the L3 or beyond. It is acknowledged from there, behind any earlier write.
+void L2Cache::clean(Packet& packet, unsigned entry, Cycle now) {
+  const Cycle start = timing_.take(BankTiming::l2_place(packet.address), Work::read, now);
+  if (entry != TagArray::kAbsent) {
+    if (tags_.is_dirty(entry)) write_home(packet.address, data_of(entry), kWholeLine, now);
+    tags_.set_dirty(entry, false);
+    if (packet.request == Request::evict) drop(entry);
+  }
+  send_home(packet, now, start);
+}
+
+// Pieces of a line gather in the bank until the line is whole.
+void L2Cache::write_around(Packet& packet, unsigned entry, Cycle now) {
+  const uint64_t line = line_of(packet.address);
+  if (entry != TagArray::kAbsent) {
+    if (tags_.is_dirty(entry)) write_home(line, data_of(entry), kWholeLine, now);
+    drop(entry);
+  }
+  shire_.count(Counter::l2_writes);
+  const Cycle start = timing_.take(BankTiming::l2_place(line), Work::read, now);
+  Bank& bank = bank_of(line);
+  auto partial = std::ranges::find(bank.coalescing, line, &PartialLine::address);
+  if (partial == bank.coalescing.end()) {
+    if (packet.bytes == kWholeLine) return send_home(packet, now, start);
+    if (bank.coalescing.size() == config_.coalescing_lines)
+      release_partial(bank, bank.coalescing[0].address, now);
+    partial = bank.coalescing.insert(bank.coalescing.end(), {.data = {}, .address = line, .bytes = 0});
+  }
+  merge_bytes(partial->data, packet.data, packet.bytes);
+  partial->bytes |= packet.bytes;
+  if (partial->bytes != kWholeLine) return complete(packet, Level::l2, start + config_.hit_cycles);
+  packet.data = partial->data;
+  packet.bytes = kWholeLine;
+  bank.coalescing.erase(partial);
+  send_home(packet, now, start);
+}
+
+void L2Cache::release_partial(Bank& bank, uint64_t line, Cycle now) {
+  const auto partial = std::ranges::find(bank.coalescing, line, &PartialLine::address);
+  if (partial == bank.coalescing.end()) return;
+  write_home(line, partial->data, partial->bytes, now);
+  bank.coalescing.erase(partial);
+}
+
+// The banks walk all their lines, which leaves the write-backs time to arrive.
+void L2Cache::evict_everything(Packet& packet, Cycle now) {
+  empty([&](uint64_t line, const Line& data, uint64_t bytes) { write_home(line, data, bytes, now); });
+  ports_.reply(packet, Level::l3, now + tags_.entries() / kBanks * config_.read_interval);
+}
+
+void L2Cache::absorb(uint64_t line, const Line& data, const DirtyVisitor& overflow) {
+  const unsigned entry = tags_.find(line);
+  if (entry == TagArray::kAbsent) return overflow(line, data, kWholeLine);
+  data_of(entry) = data;
+  tags_.set_dirty(entry, true);
+}
+
+void L2Cache::empty(const DirtyVisitor& visit) {
+  tags_.for_each_dirty([&](unsigned entry) { visit(tags_.address_of(entry), data_of(entry), kWholeLine); });
+  tags_.clear();
+  for (Bank& bank : banks_) {
+    for (const PartialLine& partial : bank.coalescing) visit(partial.address, partial.data, partial.bytes);
+    bank.coalescing.clear();
+    bank.read_buffer = {};
+  }
+}
+
+}  // namespace etsim::soc

@@ -1,0 +1,73 @@
+// A shire's L2 and scratchpad, as its own minions see them. The L2 holds its own bytes and is not coherent.
+#pragma once
+
+#include <array>
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <functional>
+#include <vector>
+
+#include "soc/shire/bank_timing.hpp"
+#include "soc/shire/shire_ports.hpp"
+#include "soc/tag_array.hpp"
+
+namespace etsim::soc {
+
+class L2Cache {
+ public:
+  using DirtyVisitor = std::function<void(uint64_t address, const Line& data, uint64_t bytes)>;
+
+  L2Cache(ShirePorts& ports, BankTiming& timing);
+
+  void request(Packet& packet, Cycle now);
+  void returned(Packet& packet, Cycle now);
+  void forget_buffered(uint64_t line);
+
+  // The firmware's work around a launch, which takes no simulated time.
+  void absorb(uint64_t line, const Line& data, const DirtyVisitor& overflow);
+  void empty(const DirtyVisitor& visit);
+  void reset();
+
+ private:
+  struct PartialLine {
+    Line data;
+    uint64_t address;
+    uint64_t bytes;
+  };
+
+  struct Bank {
+    std::array<uint32_t, 16> read_buffer{};
+    unsigned next_buffer = 0;
+    Cycle accepts_at = 0;
+    unsigned waiting = 0;  // entries of its request queue that are held by misses
+    PacketFifo blocked;
+    std::vector<PartialLine> coalescing;
+  };
+
+  Bank& bank_of(uint64_t address) { return banks_[BankTiming::l2_place(address) % kBanks]; }
+  Line& data_of(unsigned entry) { return reinterpret_cast<Line*>(data_.data())[entry]; }
+
+  void serve(Packet& packet, Cycle now);
+  void access(Packet& packet, Line& line, Cycle now);
+  void complete(Packet& packet, Level served_by, Cycle time);
+  void miss(Packet& packet, Cycle now);
+  void fill(Packet& packet, Cycle now);
+  unsigned allocate(uint64_t line, Cycle now);
+  void clean(Packet& packet, unsigned entry, Cycle now);
+  void write_around(Packet& packet, unsigned entry, Cycle now);
+  void release_partial(Bank& bank, uint64_t line, Cycle now);
+  void evict_everything(Packet& packet, Cycle now);
+  void send_home(Packet& packet, Cycle now, Cycle start);
+  void write_home(uint64_t line, const Line& data, uint64_t bytes, Cycle now);
+  void drop(unsigned entry);
+
+  ShirePorts& ports_;
+  ShireContext& shire_;
+  const Config::L2& config_;
+  BankTiming& timing_;
+  std::array<Bank, kBanks> banks_;
+  TagArray tags_;
+  ZeroPages data_;
+  boost::unordered_flat_map<uint64_t, PacketFifo> misses_;
+};
+
+}  // namespace etsim::soc

@@ -1,0 +1,87 @@
+// The ways out of a shire's cache: back to its minions, and onto the mesh.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "soc/calendar.hpp"
+#include "soc/fabric/message.hpp"
+#include "soc/minion/minion.hpp"
+#include "soc/shire_context.hpp"
+
+namespace etsim::soc {
+
+inline constexpr unsigned kNeighbourhoods = kMinionsPerShire / kMinionsPerNeighbourhood;
+
+struct ShirePorts {
+  explicit ShirePorts(ShireContext& shire) : shire(shire) {}
+
+  // The packet reaches its minion at `time`.
+  void deliver(Packet& packet, Cycle time) {
+    packet.time = time;
+    minions[packet.minion]->deliver(packet);
+    wake_at[packet.minion] = std::min(wake_at[packet.minion], time);
+  }
+
+  // The reply leaves the cache at `time`.
+  void reply(Packet& packet, Level served_by, Cycle time) {
+    if (packet.client == Client::nobody) return shire.packets.release(packet);
+    packet.level = served_by;
+    time = response_paths[packet.minion / kMinionsPerNeighbourhood].book(time, 1);
+    finish(packet, time + shire.config.neighbourhood.response_cycles);
+  }
+
+  void finish(Packet& packet, Cycle time) {
+    if (packet.followers != nullptr || packet.client == Client::instruction_cache) [[unlikely]] {
+      return finish_for_many(packet, time);
+    }
+    deliver(packet, time);
+  }
+
+  // `now` is the time of the event that sends it, which decides its place in the mesh's order.
+  void to_home(Packet& packet, unsigned home, Cycle now, Cycle departure) {
+    const bool carries_data = packet.request == Request::write || packet.request == Request::write_around;
+    packet.stage = Stage::at_home;
+    outbox.push_back({&packet, 0, now, departure, Route::request, static_cast<uint8_t>(home), carries_data});
+  }
+
+  void to_origin(Packet& packet, Cycle now, Cycle departure) {
+    const bool carries_data =
+        packet.request == Request::read || packet.request == Request::copy_to_scratchpad;
+    packet.stage = Stage::returned;
+    outbox.push_back({&packet, 0, now, departure, Route::reply, packet.shire, carries_data});
+  }
+
+  // A packet that comes along returns when the DRAM is through.
+  void to_dram(Route route, uint64_t address, Packet* waiting, Cycle now, Cycle departure) {
+    if (waiting != nullptr) waiting->stage = Stage::from_dram;
+    outbox.push_back({waiting, address, now, departure, route, static_cast<uint8_t>(shire.id), true});
+  }
+
+  ShireContext& shire;
+  std::array<Cycle, kMinionsPerShire> wake_at{};
+  std::array<std::unique_ptr<Minion>, kMinionsPerShire> minions;
+  std::vector<InstructionCache> instruction_caches;
+  std::vector<Calendar> response_paths{kNeighbourhoods, Calendar(2, 256)};
+  std::vector<Message> outbox;
+
+ private:
+  void finish_for_many(Packet& packet, Cycle time);
+};
+
+inline void ShirePorts::finish_for_many(Packet& packet, Cycle time) {
+  if (packet.client == Client::instruction_cache) {
+    time = instruction_caches[packet.minion / kMinionsPerNeighbourhood].fill(packet.address, time);
+    for (unsigned number = packet.minion; number < packet.minion + kMinionsPerNeighbourhood; ++number) {
+      minions[number]->resume_fetching(time);
+      wake_at[number] = minions[number]->next_time();
+    }
+    return shire.packets.release(packet);
+  }
+  for (Packet* member = &packet; member != nullptr; member = std::exchange(member->followers, nullptr)) {
+    member->data = packet.data;
+    deliver(*member, time);
+  }
+}
+
+}  // namespace etsim::soc

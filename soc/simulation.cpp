@@ -1,0 +1,102 @@
+#include "soc/simulation.hpp"
+
+#include <fmt/format.h>
+
+#include <stdexcept>
+
+#include "soc/chip.hpp"
+#include "soc/fabric/dram.hpp"
+#include "soc/picoseconds.hpp"
+
+// Debian's SystemC links only if this exists. A program with an `sc_main` of its own replaces it.
+extern "C" [[gnu::weak]] int sc_main(int /*argc*/, char** /*argv*/) { return 1; }
+
+namespace etsim::soc {
+namespace {
+
+// SystemC elaborates once in each context, and finds the context through these two globals.
+class InContext {
+ public:
+  explicit InContext(sc_core::sc_simcontext* context)
+      : current_(std::exchange(sc_core::sc_curr_simcontext, context)),
+        default_(std::exchange(sc_core::sc_default_global_context, context)) {}
+  ~InContext() {
+    sc_core::sc_curr_simcontext = current_;
+    sc_core::sc_default_global_context = default_;
+  }
+  InContext(const InContext&) = delete;
+  InContext& operator=(const InContext&) = delete;
+
+ private:
+  sc_core::sc_simcontext* current_;
+  sc_core::sc_simcontext* default_;
+};
+
+struct Card {
+  Card(const Config& config, unsigned threads) : chip("chip", config, threads), dram("dram", config) {
+    chip.memory.bind(dram.socket);
+  }
+
+  Chip chip;
+  Dram dram;
+};
+
+}  // namespace
+
+struct Simulation::Platform {
+  ~Platform() {
+    const InContext scope(context.get());
+    card.reset();
+    context.reset();
+  }
+
+  std::unique_ptr<sc_core::sc_simcontext> context = std::make_unique<sc_core::sc_simcontext>();
+  std::unique_ptr<Card> card;
+  uint64_t refresh_interval = 0;
+};
+
+Simulation::Simulation(const Config& config, unsigned threads) : platform_(std::make_unique<Platform>()) {
+  const InContext scope(platform_->context.get());
+  platform_->card = std::make_unique<Card>(config, threads);
+  platform_->refresh_interval = config.dram.refresh_interval_ps;
+  sc_core::sc_start(sc_core::SC_ZERO_TIME);
+  map_dram(kHeapBase);
+}
+
+Simulation::~Simulation() = default;
+
+void Simulation::map_dram(uint64_t end) {
+  if (end > kDramBase + kDramBytes) {
+    throw std::runtime_error(fmt::format("the card has only {} GiB of DRAM", kDramBytes >> 30));
+  }
+  platform_->card->dram.map(std::min(std::max(end, kHeapBase) + kDramSlack, kDramBase + kDramBytes));
+}
+
+std::span<std::byte> Simulation::dram(uint64_t address, uint64_t size) {
+  const std::span<std::byte> all = platform_->card->dram.bytes();
+  const uint64_t offset = address - kUserDramBase;
+  if (offset > all.size() || size > all.size() - offset) {
+    throw std::out_of_range(
+        fmt::format("{} bytes at {:#x} are not in the card's mapped DRAM", size, address));
+  }
+  return all.subspan(offset, size);
+}
+
+void Simulation::note_host_write(uint64_t address, uint64_t size) {
+  platform_->card->chip.note_host_write(address, size);
+}
+
+LaunchResult Simulation::run(const Launch& launch) {
+  const InContext scope(platform_->context.get());
+  // The firmware's time between launches lets the DRAM settle. Starting every launch at the same point
+  // between two refreshes keeps its cycles from depending on how long the ones before it took.
+  constexpr uint64_t kSettlingIntervals = 32;
+  const uint64_t interval = platform_->refresh_interval;
+  sc_core::sc_start(
+      from_picoseconds(kSettlingIntervals * interval - to_picoseconds(sc_core::sc_time_stamp()) % interval));
+  platform_->card->chip.start(launch);
+  sc_core::sc_start();
+  return platform_->card->chip.result();
+}
+
+}  // namespace etsim::soc

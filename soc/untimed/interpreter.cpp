@@ -1,0 +1,203 @@
+#include "soc/untimed/interpreter.hpp"
+
+namespace etsim::soc::untimed {
+namespace {
+
+using isa::Direction;
+using isa::Instruction;
+using isa::Unit;
+
+constexpr uint64_t kInstructionsPerRound = 2048;
+
+}  // namespace
+
+Interpreter::Interpreter(const AddressSpace& memory, const Launch& launch, const isa::Program& program,
+                         unsigned id, uint64_t cycles_before_launch, Chip chip)
+    : memory_(memory),
+      program_(program),
+      id_(id),
+      cycles_before_launch_(cycles_before_launch),
+      chip_(chip),
+      view_(memory, id) {
+  for (unsigned number = 0; number < kHartsPerShire; ++number) {
+    if (!isa::bit(launch.shire_mask, id) || !isa::bit(launch.minion_mask, number / kHartsPerMinion)) continue;
+    start_hart(harts_[number].state, id * kHartsPerShire + number, memory, launch);
+    harts_[number].status = Hart::Status::running;
+  }
+}
+
+bool Interpreter::run_round() {
+  alone_ = false;
+  bool progress = false;
+  for (Hart& hart : harts_) {
+    if (hart.status == Hart::Status::finished || log_.stopped()) continue;
+    const uint64_t before = hart.retired;
+    run(hart, kInstructionsPerRound);
+    progress |= hart.retired != before;
+  }
+  return progress;
+}
+
+bool Interpreter::run_alone() {
+  alone_ = true;
+  bool progress = false;
+  for (unsigned number = 0; number < kHartsPerShire; ++number) {
+    if (harts_[number].status == Hart::Status::needs_the_chip) {
+      run(harts_[number], 1);
+      progress = true;
+    }
+    if (number % kHartsPerMinion == 0) progress |= meet_partner(number / kHartsPerMinion);
+  }
+  return progress;
+}
+
+void Interpreter::run(Hart& hart, uint64_t budget) {
+  isa::HartState& state = hart.state;
+  const bool reducing = state.thread() == 0 && minion_of(hart).reduce.role != tensor::Reduce::Role::none;
+  const Instruction* in = &program_.at(state.pc);
+  hart.status = Hart::Status::running;
+  uint64_t left = budget;
+  for (; left != 0; --left) {
+    if (reducing && in->has(isa::kUsesVectorUnit)) [[unlikely]] {
+      hart.status = Hart::Status::waiting;
+      break;
+    }
+    Step step = Step::done;
+    if (in->unit < Unit::load) {
+      const isa::Outcome outcome = in->execute(state, *in);
+      if (outcome == isa::Outcome::jumped) {
+        log_.count(*in);
+        ++log_.counters[Counter::taken_branches];
+        hart.loop.note_jump(state);
+        in = &program_.at(state.pc);
+        continue;
+      }
+      if (outcome == isa::Outcome::illegal) step = illegal(hart);
+    } else if (in->unit == Unit::load) {
+      const isa::Target target = isa::target_of(state, *in);
+      const Line* line = view_.recent(target.address);
+      if (line != nullptr && target.address % kLineBytes + in->span_bytes <= kLineBytes) [[likely]] {
+        isa::finish_load(state, *in, target, line->at(target.address));
+      } else {
+        step = access_one(hart, *in, target);
+      }
+    } else {
+      step = step_slowly(hart, *in);
+      if (step == Step::done && in->immediate == isa::kTensorReduce && in->unit == Unit::csr) {
+        budget -= std::exchange(left, 1) - 1;  // from here on its registers may be spoken for
+      }
+    }
+    if (step != Step::done) [[unlikely]] {
+      constexpr std::array kStatus{Hart::Status::running, Hart::Status::needs_the_chip, Hart::Status::waiting,
+                                   Hart::Status::finished};
+      hart.status = kStatus[static_cast<unsigned>(step)];
+      if (step == Step::ended) --left;
+      break;
+    }
+    log_.count(*in);
+    state.pc += in->length;
+    in = &isa::Program::after(*in);
+  }
+  hart.retired += budget - left;
+}
+
+Interpreter::Step Interpreter::illegal(Hart& hart) {
+  log_.illegal_instruction(hart.state, program_);
+  return Step::ended;
+}
+
+Interpreter::Step Interpreter::step_slowly(Hart& hart, const Instruction& in) {
+  switch (in.unit) {
+    case Unit::store:
+    case Unit::gather:
+    case Unit::bypass: return access_memory(hart, in);
+    case Unit::fence: return Step::done;
+    case Unit::csr: return access_csr(hart, in);
+    case Unit::system_call: return system_call(hart);
+    default: return illegal(hart);
+  }
+}
+
+Interpreter::Step Interpreter::access_memory(Hart& hart, const Instruction& in) {
+  isa::HartState& state = hart.state;
+  if (in.memory.shape != isa::Shape::lanes) return access_one(hart, in, isa::target_of(state, in));
+  for (unsigned lane = std::exchange(state.gather_progress, 0); lane < isa::kLanes; ++lane) {
+    if (!isa::bit(state.m[0], lane)) continue;
+    const isa::Target target = isa::target_of_lane(state, in, lane);
+    const bool plain_load = in.unit == Unit::gather && in.memory.direction == Direction::load;
+    const Line* line = plain_load ? view_.recent(target.address) : nullptr;
+    if (line != nullptr && target.address % kLineBytes + in.span_bytes <= kLineBytes) {
+      isa::finish_load(state, in, target, line->at(target.address));
+    } else if (const Step step = access_one(hart, in, target); step != Step::done) {
+      state.gather_progress = lane;
+      return step;
+    }
+  }
+  return Step::done;
+}
+
+Interpreter::Step Interpreter::access_one(Hart& hart, const Instruction& in, const isa::Target& target) {
+  const uint64_t address = target.address;
+  const uint32_t touched = isa::bytes_touched(in, target);
+  if (touched == 0) return Step::done;
+  const bool global = in.memory.scope == isa::Scope::global;
+  if (in.memory.scope != isa::Scope::cached || !memory_.in_dram(address) ||
+      !memory_.in_dram(address + isa::kVectorBytes)) {
+    if (auto refusal = memory_.refusal(in, address, touched, id_)) {
+      log_.bad_address(hart.state, hart.state.pc, std::move(*refusal));
+      return Step::ended;
+    }
+    if (in_esrs(address)) return access_register(hart, in, address);
+    const bool foreign = view_.is_foreign(address) || view_.is_foreign(address + in.span_bytes - 1);
+    if ((global || foreign) && !alone_) return Step::needs_the_chip;
+  }
+
+  // The access lies in one line or two.
+  const unsigned in_first = std::min<unsigned>(isa::kVectorBytes, kLineBytes - address % kLineBytes);
+  const std::array<uint64_t, 2> parts{isa::bits(touched, in_first - 1, 0), uint64_t{touched} >> in_first};
+  std::array<std::byte, isa::kVectorBytes> old{};
+  std::array<std::byte, isa::kVectorBytes> data{};
+  const Direction direction = in.memory.direction;
+  if (direction != Direction::load) isa::write_store_data(hart.state, in, target, data.data());
+  for (unsigned part = 0; part < 2; ++part) {
+    if (parts[part] == 0) continue;
+    const unsigned offset = part * in_first;
+    const uint64_t at = address + offset;
+    if (direction != Direction::store) {
+      isa::copy_bytes(&old[offset], (global ? view_.shared(at) : view_.read(at)).at(at), parts[part]);
+    }
+    if (direction == Direction::atomic) {
+      const uint64_t result =
+          isa::atomic_result(in.memory.atomic, in.span_bytes, isa::read_as<uint64_t>(old.data()),
+                             isa::read_as<uint64_t>(data.data()), hart.state.x[31]);
+      std::memcpy(data.data(), &result, sizeof result);
+    }
+    if (direction == Direction::store || (direction == Direction::atomic && data != old)) {
+      Line& line = global ? view_.shared(at) : view_.write(at, parts[part] << at % kLineBytes);
+      isa::copy_bytes(line.at(at), &data[offset], parts[part]);
+      hart.loop.note_effect();
+    }
+  }
+  if (direction != Direction::store) isa::finish_load(hart.state, in, target, old.data());
+  return Step::done;
+}
+
+Interpreter::Step Interpreter::access_register(Hart& hart, const Instruction& in, uint64_t address) {
+  const ShireRegister target = *find_register(address, id_);
+  if (target.shire != id_ && !alone_) return Step::needs_the_chip;
+  Interpreter& owner = *chip_[target.shire];
+  hart.loop.note_effect();
+  if (in.memory.direction == Direction::load) {
+    hart.state.x[in.rd] = target.is_barrier ? owner.barriers_.counts[target.number] : 0;
+  } else if (const uint64_t value = hart.state.x[in.rs3]; target.is_barrier) {
+    owner.barriers_.counts[target.number] = static_cast<uint8_t>(value);
+  } else {
+    for (auto minions = static_cast<uint32_t>(value); minions != 0; minions &= minions - 1) {
+      isa::add_credit(owner.harts_[kHartsPerMinion * std::countr_zero(minions) + target.number / 2].state,
+                      target.number % 2);
+    }
+  }
+  return Step::done;
+}
+
+}  // namespace etsim::soc::untimed

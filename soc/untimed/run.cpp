@@ -1,0 +1,108 @@
+#include "soc/untimed/run.hpp"
+
+#include "soc/untimed/interpreter.hpp"
+
+namespace etsim::soc::untimed {
+namespace {
+
+using Shires = std::array<std::unique_ptr<Interpreter>, kMasterShire + 1>;
+
+// Shires take turns, a little each, as their misses would.
+void replay_traffic(const Shires& shires, Machine& machine) {
+  constexpr size_t kLinesPerTurn = 256;
+  constexpr size_t kLookahead = 16;
+  for (size_t first = 0, longest = 1; first < longest; first += kLinesPerTurn) {
+    for (const auto& shire : shires) {
+      const std::vector<uint64_t>& traffic = shire->view().traffic();
+      longest = std::max(longest, traffic.size());
+      for (size_t i = first; i < std::min(first + kLinesPerTurn, traffic.size()); ++i) {
+        if (i + kLookahead < traffic.size())
+          machine.home_of(traffic[i + kLookahead]).prefetch_tags(traffic[i + kLookahead]);
+        machine.home_of(traffic[i]).note_use(line_of(traffic[i]), (traffic[i] & 1) != 0);
+      }
+    }
+  }
+  for (const auto& shire : shires) shire->view().traffic().clear();
+}
+
+template <class Visitor>
+void for_each_unfinished(const Shires& shires, Visitor&& visit) {
+  for (const auto& shire : shires) {
+    for (Hart& hart : shire->harts()) {
+      if (hart.status != Hart::Status::finished) visit(shire->log(), hart);
+    }
+  }
+}
+
+bool loops_for_ever(const Shires& shires) {
+  bool any_spins = false;
+  bool any_progress = false;
+  for (const auto& shire : shires) {
+    for (Hart& hart : shire->harts()) {
+      const bool at_rest = hart.status == Hart::Status::finished || hart.status == Hart::Status::waiting;
+      any_spins |= !at_rest && hart.loop.spins();
+      any_progress |= hart.loop.saw_effect() || !(at_rest || hart.loop.spins());
+      hart.loop.start();
+    }
+  }
+  return any_spins && !any_progress;
+}
+
+}  // namespace
+
+LaunchResult run(const Launch& launch, const isa::Program& program, const Config& config,
+                 const AddressSpace& memory, uint64_t cycles_before_launch, Machine& machine,
+                 WorkerPool& workers) {
+  Shires shires;
+  workers.run((uint64_t{1} << shires.size()) - 1,
+              [&](unsigned id) {
+                shires[id] =
+                    std::make_unique<Interpreter>(memory, launch, program, id, cycles_before_launch, shires);
+              },
+              true);
+
+  std::array<bool, kShires> advanced{};
+  const WorkerPool::Job run_round = [&](unsigned id) { advanced[id] = shires[id]->run_round(); };
+  bool progress = true;
+  bool stopped = false;
+  bool endless = false;
+  bool over_limit = false;
+  for (uint64_t round = 1, next_loop_check = 16; progress && !stopped && !endless && !over_limit; ++round) {
+    workers.run(launch.shire_mask, run_round, true);
+    progress = std::ranges::any_of(advanced, std::identity{});
+    workers.run(
+        launch.shire_mask,
+        [&](unsigned id) {
+          Interpreter& shire = *shires[id];
+          progress |= shire.run_alone();
+          stopped |= shire.log().stopped();
+          if (shire.view().overflows(uint64_t{config.l2.kib} << 11)) shire.view().publish_all();
+          for (const Hart& hart : shire.harts()) {
+            over_limit |= hart.status != Hart::Status::finished && hart.retired >= launch.max_cycles;
+          }
+        },
+        false);
+    replay_traffic(shires, machine);
+    if (round == next_loop_check) {
+      endless = loops_for_ever(shires);
+      next_loop_check *= 2;
+    }
+  }
+
+  if (!stopped) {
+    for_each_unfinished(shires, [&](OutcomeLog& log, const Hart& hart) {
+      if (over_limit) return log.out_of_cycles(hart.state, launch.max_cycles);
+      if (hart.status != Hart::Status::waiting) return log.endless_loop(hart.state);
+      log.unfinished(hart.state, "deadlock", describe_wait(hart.state, program.at(hart.state.pc)));
+    });
+  }
+  LaunchResult result;
+  for (const auto& shire : shires) {
+    shire->view().publish_all();
+    shire->log().add_to(result);
+  }
+  replay_traffic(shires, machine);
+  return result;
+}
+
+}  // namespace etsim::soc::untimed

@@ -1,0 +1,15 @@
+// A launch for its results alone.
+#pragma once
+
+#include "soc/isa/program.hpp"
+#include "soc/launch.hpp"
+#include "soc/machine.hpp"
+
+namespace etsim::soc::untimed {
+
+// It leaves the tags of `machine`'s L3 much as a timed launch would.
+LaunchResult run(const Launch& launch, const isa::Program& program, const Config& config,
+                 const AddressSpace& memory, uint64_t cycles_before_launch, Machine& machine,
+                 WorkerPool& workers);
+
+}  // namespace etsim::soc::untimed

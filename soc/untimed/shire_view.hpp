@@ -1,0 +1,71 @@
+// Memory as one shire sees it in an untimed launch.
+//
+// A shire's stores stay its own until it flushes them or the kernel ends, as they do in the card's L2.
+// Kernels in which every shire rewrites the same tensor in place depend on that. It also means that DRAM does
+// not change while the shires run side by side.
+#pragma once
+
+#include <array>
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <deque>
+#include <vector>
+
+#include "soc/address_space.hpp"
+
+namespace etsim::soc::untimed {
+
+class ShireView {
+ public:
+  ShireView(const AddressSpace& memory, unsigned shire) : memory_(memory), shire_(shire) { forget_lookups(); }
+
+  // The quick way to a line that was used lately; null otherwise.
+  const Line* recent(uint64_t address) const {
+    const Lookup& lookup = lookups_[slot_of(address)];
+    return lookup.address == line_of(address) ? lookup.line : nullptr;
+  }
+
+  // The address must be memory. Another shire's scratchpad may be used only while no other shire runs.
+  const Line& read(uint64_t address);
+  Line& write(uint64_t address, uint64_t bytes);
+  bool holds(uint64_t address) const { return by_address_.contains(line_of(address)); }
+  bool is_foreign(uint64_t address) const {
+    return in_scratchpad(address) && scratchpad_shire(canonical(address, shire_)) != shire_;
+  }
+
+  // These change DRAM, so no other shire may be running.
+  void publish(uint64_t address);
+  void publish_all();
+  Line& shared(uint64_t address);
+
+  bool overflows(uint64_t capacity_bytes) const {
+    return private_lines_.size() * kLineBytes > capacity_bytes;
+  }
+
+  // Lines that the L3 would have seen, with bit 0 set for a write.
+  std::vector<uint64_t>& traffic() { return traffic_; }
+
+ private:
+  struct PrivateLine {
+    Line data;
+    uint64_t written;
+  };
+  struct Lookup {
+    uint64_t address;
+    const Line* line;
+  };
+
+  static constexpr unsigned kLogLookups = 11;
+  static unsigned slot_of(uint64_t address) {
+    return static_cast<uint32_t>(address / kLineBytes) * 0x9e37'79b1U >> (32 - kLogLookups);
+  }
+  void forget_lookups() { lookups_.fill({kNoLine, nullptr}); }
+
+  const AddressSpace& memory_;
+  unsigned shire_;
+  std::array<Lookup, 1U << kLogLookups> lookups_{};
+  boost::unordered_flat_map<uint64_t, PrivateLine*> by_address_;
+  std::deque<PrivateLine> private_lines_;
+  std::vector<uint64_t> traffic_;
+};
+
+}  // namespace etsim::soc::untimed
