@@ -44,11 +44,14 @@ std::filesystem::path write_file(const std::filesystem::path& path, std::string_
   return path;
 }
 
-runtime::ElfFile assemble_text(std::string_view body, const std::vector<std::string>& options) {
+std::string kernel_source(std::string_view body) {
   std::string text = ".include \"" ETSIM_ISA_MACROS "\"";
-  text.append(kPrologue).append(body).append(kEpilogue);
+  return text.append(kPrologue).append(body).append(kEpilogue);
+}
+
+runtime::ElfFile assemble_text(std::string_view body, const std::vector<std::string>& options) {
   const runtime::TemporaryFolder folder;
-  return runtime::assemble(write_file(folder.path() / "kernel.S", text), options);
+  return runtime::assemble(write_file(folder.path() / "kernel.S", kernel_source(body)), options);
 }
 
 Bench::Bench(runtime::ElfFile elf, const soc::Config& config, unsigned threads)

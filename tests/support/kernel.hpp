@@ -21,6 +21,7 @@ std::filesystem::path write_file(const std::filesystem::path& path, std::string_
 
 // `body` follows the label `_start` and goes through the preprocessor. It may use the vendor's mnemonics,
 // `return VALUE` and `return_register REGISTER`; at the end of `.text` it returns 0.
+std::string kernel_source(std::string_view body);
 runtime::ElfFile assemble_text(std::string_view body, const std::vector<std::string>& options = {});
 
 inline constexpr runtime::LaunchOptions kOneMinion{.shire_mask = 1, .minion_mask = 1};

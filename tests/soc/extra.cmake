@@ -1,0 +1,9 @@
+file(GLOB generator_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/random/*.cpp)
+list(FILTER generator_sources EXCLUDE REGEX "write_random_program.cpp$")
+add_library(etsim_random_programs STATIC ${generator_sources})
+target_link_libraries(etsim_random_programs PUBLIC etsim_test_support)
+target_link_libraries(soc_tests PRIVATE etsim_random_programs)
+
+add_executable(write_random_program ${CMAKE_CURRENT_LIST_DIR}/random/write_random_program.cpp)
+target_link_libraries(write_random_program PRIVATE etsim_random_programs)
+set_target_properties(write_random_program PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
