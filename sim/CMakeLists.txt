@@ -10,5 +10,3 @@ add_executable(etsim main.cpp)
 target_link_libraries(etsim PRIVATE etsim_sim CLI11::CLI11)
 # Optimising the option parser takes long and gains nothing.
 target_compile_options(etsim PRIVATE -O0)
-# TEMPORARY, until the chip and the executor have both landed.
-target_link_options(etsim PRIVATE -no-pie -Wl,--unresolved-symbols=ignore-all)

@@ -68,6 +68,7 @@ TEST_F(RunCommand, EachOptimisationSavesCyclesAlone) {
 TEST_F(RunCommand, ThreadsChangeNothing) {
   const Outcome one = tiny_llama({"--layers", "1", "--threads", "1"});
   const Outcome two = tiny_llama({"--layers", "1", "--threads", "2"});
+  ASSERT_EQ(one.status, 0) << one.errors;
   EXPECT_EQ(one.at("/cycles"), two.at("/cycles"));
   EXPECT_EQ(one.json.at("counters"), two.json.at("counters"));
 }
