@@ -26,10 +26,10 @@ struct ShireContext {
     return packet;
   }
 
-  // The request leaves the minion at `time`.
-  void send(Packet& packet, unsigned minion, Cycle time) {
+  // The request leaves the minion at `time`; if it yields, behind any other that leaves then.
+  void send(Packet& packet, unsigned minion, Cycle time, bool yields = false) {
     packet.minion = minion;
-    packet.order = minion;
+    packet.order = 2 * minion + yields;
     packet.stage = Stage::leaving;
     packet.time = time + config.neighbourhood.request_cycles;
     queue.push(packet);

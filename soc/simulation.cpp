@@ -59,7 +59,7 @@ Simulation::Simulation(const Config& config, unsigned threads) : platform_(std::
   const InContext scope(platform_->context.get());
   platform_->card = std::make_unique<Card>(config, threads);
   platform_->refresh_interval = config.dram.refresh_interval_ps;
-  sc_core::sc_start(sc_core::SC_ZERO_TIME);
+
   map_dram(kHeapBase);
 }
 

@@ -38,7 +38,7 @@ Position position_of(unsigned node) {
 // Links are booked in fractions of a cycle, since one carries more than a line in each.
 constexpr unsigned kLogTicksPerCycle = 8;
 constexpr unsigned kLogCyclesPerPeriod = 3;
-constexpr uint32_t kFirstMeshOrder = kMinionsPerShire;
+constexpr uint32_t kFirstMeshOrder = 2 * kMinionsPerShire;
 
 }  // namespace
 

@@ -26,8 +26,15 @@ inline constexpr Cycle kSchedulerLag = 3;    // from a reason to sleep or wake t
 // or all of its accesses to end.
 enum class Sleep : uint8_t { integer_result, float_result, fence, awake };
 
-// What last wrote a float register, which decides when another instruction may write it.
-enum class Writer : uint8_t { short_unit, long_unit, load, transcendental };
+// Results must reach a float register in order, and the units differ in length.
+struct FloatWrites {
+  Cycle last = 0;
+  uint32_t forbidden = 0;  // a bit for each cycle from `last` in which no other arithmetic may write it
+
+  static constexpr uint32_t between(Cycle first, Cycle end) { return (1U << end) - (1U << first); }
+  uint32_t forbidden_from(Cycle now) const { return forbidden >> std::min<Cycle>(now - last, 31); }
+  void add(Cycle now, uint32_t cycles) { *this = {now, forbidden_from(now) | cycles}; }
+};
 
 struct Hart {
   const isa::Instruction* next = nullptr;
@@ -48,12 +55,12 @@ struct Hart {
   uint64_t retired = 0;
   LoopWatch loop;
   std::array<Cycle, isa::kSlots> ready{};
-  std::array<Cycle, 32> written_at{};
-  std::array<Writer, 32> writer{};
+  std::array<FloatWrites, 32> float_writes{};
 
   std::array<Timeline, 2> wake_ups{};  // by Sleep
-  Cycle resume_at = 0;                 // of a replayed instruction
-  Cycle kept_waiting_since = kNever;   // by the transcendental unit
+  Cycle slept_from = 0;
+  Cycle resume_at = 0;     // of a replayed instruction
+  uint8_t turns_lost = 0;  // to the transcendental unit
   enum class Blocked : uint8_t { no, on_unit, on_csr, on_system_call } blocked = Blocked::no;
   bool refetching = false;
   bool wants_multiplier = false;
@@ -94,8 +101,11 @@ struct Core {
       hart.ready_at = now + 1;
       return;
     }
+    // Its queue of two fills only in the cycles in which it is awake.
+    const unsigned soon = hart.asleep >> (now - base) & 7;
+    hart.queued = std::min(2, ((soon & 1) != 0 ? hart.queued : 1) + std::popcount(~soon & 6));
     hart.asleep |= from(now + kSchedulerLag);
-    hart.queued = 2;
+    if ((soon & 4) == 0) hart.slept_from = now + kSchedulerLag;
     hart.sleep = reason;
     hart.ready_at = kNever;
     if (later != 0) wake(hart, base + std::countr_zero(later));
@@ -127,12 +137,9 @@ struct Core {
     }
   }
 
-  static void note_float_write(Hart& hart, const isa::Instruction& in, Writer writer, Cycle time) {
-    hart.written_at[in.rd] = time;
-    hart.writer[in.rd] = writer;
+  void send(Packet& packet, Cycle time, bool yields = false) const {
+    shire.send(packet, minion, time, yields);
   }
-
-  void send(Packet& packet, Cycle time) const { shire.send(packet, minion, time); }
 
   ShireContext& shire;
   const unsigned minion;

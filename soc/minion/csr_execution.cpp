@@ -54,8 +54,7 @@ bool Minion::issue_csr(Hart& hart, const Instruction& in, Cycle now) {
     Cycle start = csr_start_time(hart, in, *csr);
     if (csr->kind == CsrKind::cache_control && hart.open_accesses != 0) start = std::max(start, now + 1);
     if (start > now) {
-      if (transcendentals_end_ > now) hart.kept_waiting_since = std::min(hart.kept_waiting_since, now);
-      stall(hart, start);
+      csr->runs_alone&& transcendentals_end_ + kLoadCycles > now ? lose_turn(hart, now) : stall(hart, start);
       return false;
     }
     if (const Cycle free_at = csr_free_at(hart, in, *csr); free_at > now + kAcceptedEarly) {

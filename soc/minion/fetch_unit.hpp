@@ -13,6 +13,7 @@ class FetchUnit {
  public:
   struct Port {
     InstructionCache& cache;
+    Cycle& last_request;  // of either hart
     unsigned minion;
     Cycle now;
   };
@@ -28,18 +29,19 @@ class FetchUnit {
 
   void redirect(const Port& port, uint64_t pc, Cycle request) {
     if (next_block_ < room_end_ && next_request_ + 1 < request) fetch(port);
-    restart(pc, request);
+    restart(pc, std::max(request, own_request_ + kHandshakeCycles + 1));
   }
 
-  // Everything before `address` has left the buffers.
-  void drain_to(const Port& port, uint64_t address) {
+  // Everything before `address` leaves the buffers by `time`.
+  void drain_to(const Port& port, uint64_t address, Cycle time) {
     if (block_of(address) + 2 > room_end_) {
-      if (next_block_ == room_end_) next_request_ = std::max(next_request_, port.now + 1);
+      if (next_block_ == room_end_) next_request_ = std::max(next_request_, time);
       room_end_ = block_of(address) + 2;
     }
     if (next_block_ < room_end_ && next_request_ <= port.now + 1) fetch(port);
   }
 
+  bool may_fetch(uint64_t drained_to) const { return block_of(drained_to) + 2 > next_block_; }
   bool has_arrived(uint64_t last_byte) const { return block_of(last_byte) < arrived_end_; }
 
   // When an instruction that ends at this byte can be in the decode stage. After a miss it is kNever,
@@ -51,7 +53,7 @@ class FetchUnit {
       if (next_request_ > port.now + kLookahead) return kNever;
       if (!fetch(port) && next_request_ > port.now) return kNever;
     }
-    room_end_ = std::max(room_end_, next_block_);
+    room_end_ = std::max(room_end_, block + 2);
     arrived_end_ = block + 1;
     return arrivals_[block % arrivals_.size()] + kBufferToDecode;
   }
@@ -63,10 +65,14 @@ class FetchUnit {
 
  private:
   static constexpr Cycle kLookahead = 16;
+  static constexpr Cycle kHandshakeCycles = 2;  // for which a request holds the port that the harts share
 
   static uint32_t block_of(uint64_t address) { return static_cast<uint32_t>((address - kDramBase) / 32); }
 
   bool fetch(const Port& port) {
+    if (next_request_ - port.last_request < kHandshakeCycles)
+      next_request_ = port.last_request + kHandshakeCycles;
+    port.last_request = own_request_ = next_request_;
     const auto [hit, time] =
         port.cache.fetch(port.minion, kDramBase + uint64_t{next_block_} * 32, next_request_, port.now);
     next_request_ = hit ? time + 1 : time;
@@ -78,6 +84,7 @@ class FetchUnit {
   uint32_t room_end_ = 0;     // blocks before this one have a buffer to go to
   uint32_t arrived_end_ = 0;  // blocks before this one no longer delay anything
   Cycle next_request_ = 0;
+  Cycle own_request_ = 0;
   std::array<Cycle, 4> arrivals_{};
 };
 

@@ -7,8 +7,8 @@ using isa::Direction;
 
 constexpr Cycle kHandlerToReplay = 2;   // from a handler's last busy cycle to the replay of what waited
 constexpr Cycle kMarkDirtyCycles = 4;   // a store that hits a clean line takes a handler for this long
-constexpr Cycle kWriteBackLeaves = 10;  // after the miss that displaced the line
-constexpr Cycle kWriteBackInterval = 8;
+constexpr Cycle kWriteBackLeaves = 11;  // after the miss that displaced the line
+constexpr Cycle kWriteBackInterval = 9;
 constexpr Cycle kTagRewritten = 2;
 constexpr Cycle kBypassLead = kRequestLead + 1;
 constexpr Cycle kFirstLane = 2;  // a gather reads its indices first
@@ -240,7 +240,7 @@ bool LoadStoreUnit::attempt_miss(Access& access, unsigned index, Cycle now) {
   if (dirty) {
     write_back(index, way, now + kWriteBackLeaves);
     write_back_free_at_ = now + kWriteBackInterval;
-    core_.l1_taken |= 3 * core_.at(now + kPipelineCycles);
+    core_.l1_taken |= 3 * core_.at(now + kPipelineCycles + 1);
   }
   set.invalidate(way);
   set.lines[way] = line;
@@ -251,7 +251,7 @@ bool LoadStoreUnit::attempt_miss(Access& access, unsigned index, Cycle now) {
   Packet& packet =
       core_.shire.new_packet(Request::read, Client::miss_handler, canonical(line, core_.shire.id));
   packet.tag = number;
-  core_.send(packet, now + kRequestLead);
+  core_.send(packet, now + kRequestLead + (dirty ? 1 : 0), dirty);
   core_.shire.count(Counter::l1_misses);
   ++misses_;
   ++core_.harts[access.thread].open_accesses;
@@ -348,6 +348,8 @@ void LoadStoreUnit::schedule_replay(Cycle not_before) {
 }
 
 void LoadStoreUnit::replay(Cycle now) {
+  if (gathering() && gather_.last_lane_at + 1 == now)
+    core_.l1_taken |= core_.at(now);  // it has to stop first
   // A replayed load would meet a float-to-integer result at the register file.
   const Cycle free = core_.first_free(core_.l1_taken | core_.float_to_int << kLoadCycles, now);
   if (free != now) {
@@ -426,8 +428,12 @@ void LoadStoreUnit::step_gather(Cycle horizon) {
           (loads(&in) ? try_hit<false>(hart, in, target, now) : try_hit<true>(hart, in, target, now));
       if (!hit) issue_slowly(hart, in, target, gather_.pc, now);
     }
+    gather_.last_lane_at = now;
     if (++gather_.lane < isa::kLanes) continue;
-    if (loads(&in)) note_load(hart, in, now);
+    if (loads(&in)) {
+      note_load(hart, in, now);
+      hart.landing &= ~(uint64_t{1} << in.result);  // the wake-up for an earlier lane has come and gone
+    }
     hart.drained_at = now + kPipelineCycles;
     for (Hart& each : core_.harts) each.held_until = now + 1;
     core_.unblock(now + 1);

@@ -91,6 +91,7 @@ class LoadStoreUnit {
     uint8_t thread = 0;
     uint8_t lane = 0;
     uint8_t active = 0;
+    Cycle last_lane_at = 0;
   };
 
   template <bool Writes>
@@ -136,7 +137,7 @@ inline void LoadStoreUnit::note_pass(Hart& hart, bool writes, Cycle now) {
 
 inline void LoadStoreUnit::note_load(Hart& hart, const isa::Instruction& in, Cycle now) {
   hart.ready[in.result] = now + kLoadCycles;
-  if (in.has(isa::kWritesFloat)) Core::note_float_write(hart, in, Writer::load, now);
+  if (in.has(isa::kWritesFloat)) hart.float_writes[in.rd].add(now, FloatWrites::between(0, kPipelineCycles));
 }
 
 // The common case: one pass, no conflict, and a line that needs no handler.

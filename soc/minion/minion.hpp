@@ -54,15 +54,16 @@ class Minion {
   bool held_up(Hart& hart, const isa::Instruction& in, Cycle now);
   bool waits_for_long_result(Hart& hart, const isa::Instruction& in, Cycle now);
   bool waits_for_fence(Hart& hart, Cycle now);
-  Cycle overwrite_time(const Hart& hart, const isa::Instruction& in, Cycle now) const;
+  static Cycle overwrite_time(const Hart& hart, const isa::Instruction& in, Cycle now);
+  void lose_turn(Hart& hart, Cycle now);
   bool issue_rare(Hart& hart, const isa::Instruction& in, Cycle now);
   bool issue_multiply(Hart& hart, const isa::Instruction& in, Cycle now);
   bool issue_transcendental(Hart& hart, const isa::Instruction& in, Cycle now);
   void write_mask(Hart& hart, const isa::Instruction& in, Cycle now);
   bool execute(Hart& hart, const isa::Instruction& in);
-  void retire(Hart& hart, const isa::Instruction& in, Cycle now);
+  void retire(Hart& hart, const isa::Instruction& in, uint64_t pc, Cycle now);
   void step_over(Hart& hart, const isa::Instruction& in, Cycle now);
-  void jump(Hart& hart, const isa::Instruction& in, Cycle now);
+  void jump(Hart& hart, const isa::Instruction& in, uint64_t pc, Cycle now);
   void follow_wrong_path(Hart& hart, const isa::Instruction& branch, Cycle now);
   void replay(Hart& hart, Cycle resume_at, Cycle now);
   void refetch(Hart& hart, Cycle request, Cycle now);
@@ -73,7 +74,7 @@ class Minion {
   void receive(Packet& packet, Cycle now);
   void finish_multiply(Cycle now);
   void schedule_events();
-  FetchUnit::Port fetch_port(Cycle now) { return {instructions_, core_.minion, now}; }
+  FetchUnit::Port fetch_port(Cycle now) { return {instructions_, last_fetch_, core_.minion, now}; }
 
   // csr_execution.cpp
   bool issue_csr(Hart& hart, const isa::Instruction& in, Cycle now);
@@ -91,6 +92,7 @@ class Minion {
 
   Cycle event_at_ = kNever;
   Cycle link_free_at_ = 0;
+  Cycle last_fetch_ = 0;
   Packet* inbox_ = nullptr;
   InstructionCache& instructions_;
   Multiplier multiplier_;

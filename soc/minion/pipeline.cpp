@@ -8,7 +8,7 @@ using isa::Instruction;
 using isa::Unit;
 
 constexpr Cycle kMultiplierScoreboarded = 2;  // before this a dependent instruction stalls, after it sleeps
-constexpr Cycle kFairnessLimit = 13;  // the longest that transcendentals may keep the other hart waiting
+constexpr uint8_t kTurnsLostLimit = 7;        // after this the other hart starts no more transcendentals
 constexpr Cycle kLineOnLink = 2;
 
 Cycle operands_time(const Hart& hart, const Instruction& in) {
@@ -57,7 +57,7 @@ Minion::Minion(ShireContext& shire, InstructionCache& instructions, unsigned num
 }
 
 void Minion::reset() {
-  event_at_ = kNever;
+  event_at_ = last_fetch_ = kNever;
   link_free_at_ = transcendentals_end_ = barrier_free_at_ = 0;
   inbox_ = nullptr;
   multiplier_ = {};
@@ -84,6 +84,11 @@ void Minion::stall(Hart& hart, Cycle until) {
   if (until == kNever) hart.blocked = Hart::Blocked::on_unit;
 }
 
+void Minion::lose_turn(Hart& hart, Cycle now) {
+  hart.turns_lost += hart.turns_lost < kTurnsLostLimit;
+  hart.ready_at = now + 1;
+}
+
 void Minion::stop(Hart& hart, Cycle now) {
   hart.running = false;
   hart.ready_at = hart.fetched_at = kNever;
@@ -97,6 +102,7 @@ void Minion::fetch_next(Hart& hart, Cycle now) {
     arrival = hart.fetch.decode_time(fetch_port(now), hart.state.pc + hart.next->length - 1);
   }
   hart.refetching = arrival == kNever;
+  if (arrival >= hart.slept_from) hart.queued = 0;
   if (hart.refetching) event_at_ = std::min(event_at_, hart.fetch.retry_time());
   hart.fetched_at = std::max({arrival, hart.resume_at, now + 1});
   hart.empty &= ~core_.from(hart.fetched_at);
@@ -109,6 +115,7 @@ void Minion::refetch(Hart& hart, Cycle request, Cycle now) {
   hart.empty |= core_.from(request);
   hart.queued = 0;
   hart.wants_multiplier = false;
+  hart.turns_lost = 0;
   fetch_next(hart, now);
 }
 
@@ -118,15 +125,18 @@ void Minion::replay(Hart& hart, Cycle resume_at, Cycle now) {
   refetch(hart, now + kPipelineCycles, now);
 }
 
-inline void Minion::retire(Hart& hart, const Instruction& in, Cycle now) {
+inline void Minion::retire(Hart& hart, const Instruction& in, uint64_t pc, Cycle now) {
   core_.shire.log.count(in);
   ++hart.retired;
   hart.drained_at = now + kPipelineCycles;
+  if (hart.fetch.may_fetch(pc + in.fetch_lead)) {
+    // The instructions behind it move up once the hart is awake.
+    hart.fetch.drain_to(fetch_port(now), pc + in.fetch_lead, core_.first_free(hart.asleep, now + 2) - 1);
+  }
 }
 
 void Minion::step_over(Hart& hart, const Instruction& in, Cycle now) {
-  retire(hart, in, now);
-  hart.fetch.drain_to(fetch_port(now), hart.state.pc + in.fetch_lead);
+  retire(hart, in, hart.state.pc, now);
   hart.state.pc += in.length;
   hart.next = &isa::Program::after(in);
   if (hart.fetch.has_arrived(hart.state.pc + hart.next->length - 1)) {
@@ -150,8 +160,8 @@ void Minion::follow_wrong_path(Hart& hart, const Instruction& branch, Cycle now)
   }
 }
 
-void Minion::jump(Hart& hart, const Instruction& in, Cycle now) {
-  retire(hart, in, now);
+void Minion::jump(Hart& hart, const Instruction& in, uint64_t pc, Cycle now) {
+  retire(hart, in, pc, now);
   core_.shire.count(Counter::taken_branches);
   hart.loop.note_jump(hart.state);
   if ((hart.missing | hart.landing) != 0) follow_wrong_path(hart, in, now);
@@ -176,18 +186,10 @@ bool Minion::waits_for_fence(Hart& hart, Cycle now) {
   return true;
 }
 
-// Results must reach a float register in order, and the units differ in length.
-inline Cycle Minion::overwrite_time(const Hart& hart, const Instruction& in, Cycle now) const {
-  const Cycle written = hart.written_at[in.rd];
-  const Cycle ready = hart.ready[in.result];
-  if (ready + kPipelineCycles <= now) return now;
-  const bool is_load = in.has(isa::kUsesL1);
-  switch (hart.writer[in.rd]) {
-    case Writer::short_unit: return is_load ? std::max(ready, written + kPipelineCycles) : now;
-    case Writer::long_unit: return is_load || now >= written + kLoadCycles ? ready : now;
-    case Writer::load: return written + kPipelineCycles;
-    default: return ready;
-  }
+inline Cycle Minion::overwrite_time(const Hart& hart, const Instruction& in, Cycle now) {
+  const FloatWrites& writes = hart.float_writes[in.rd];
+  if (in.has(isa::kUsesL1)) return std::max(hart.ready[in.result], writes.last + kPipelineCycles);
+  return now + std::countr_one(writes.forbidden_from(now));
 }
 
 [[gnu::always_inline]] inline bool Minion::held_up(Hart& hart, const Instruction& in, Cycle now) {
@@ -205,9 +207,13 @@ inline Cycle Minion::overwrite_time(const Hart& hart, const Instruction& in, Cyc
   Timeline taken = 0;
   if (in.has(isa::kUsesVectorUnit)) {
     start = std::max(start, core_.vector_free_at);
-    taken = core_.float_inserts;
+
     if (in.has(isa::kWritesFloat)) start = std::max(start, overwrite_time(hart, in, now));
-    if (isa::bit(taken, offset)) hart.kept_waiting_since = std::min(hart.kept_waiting_since, now);
+    if (core_.float_inserts >> offset != 0) [[unlikely]] {
+      // The turns that it loses are counted one by one.
+      if (isa::bit(core_.float_inserts, offset)) return lose_turn(hart, now), true;
+      start = std::min(start, now + 1);
+    }
   }
   if (in.has(isa::kUsesL1)) {
     start = std::max(start, l1_.room_at(now));
@@ -222,7 +228,7 @@ inline Cycle Minion::overwrite_time(const Hart& hart, const Instruction& in, Cyc
     stall(hart, start);
     return true;
   }
-  hart.queued -= dozing;
+  hart.queued -= hart.queued != 0 && hart.asleep >> offset != 0;
   return false;
 }
 
@@ -253,16 +259,18 @@ inline bool Minion::execute(Hart& hart, const Instruction& in) {
       core_.integer_writes |= core_.at(now);
       break;
     case Unit::branch:
-      if (in.execute(hart.state, in) == isa::Outcome::next) break;
-      jump(hart, in, now);
-      return true;
+      if (const uint64_t pc = hart.state.pc; in.execute(hart.state, in) == isa::Outcome::jumped) {
+        jump(hart, in, pc, now);
+        return true;
+      }
+      break;
     case Unit::float_short:
     case Unit::float_long: {
       if (!execute(hart, in)) return true;
       const bool is_long = in.unit == Unit::float_long;
       Cycle& ready = hart.ready[in.result];
       ready = std::max(ready, now + (is_long ? config.float_cycles : config.short_float_cycles));
-      Core::note_float_write(hart, in, is_long ? Writer::long_unit : Writer::short_unit, now);
+      hart.float_writes[in.rd].add(now, is_long ? FloatWrites::between(kLoadCycles, config.float_cycles) : 0);
       break;
     }
     case Unit::load:
@@ -280,7 +288,7 @@ inline bool Minion::execute(Hart& hart, const Instruction& in) {
       if (!issued) return true;
     }
   }
-  hart.kept_waiting_since = kNever;
+  hart.turns_lost = 0;
   step_over(hart, in, now);
   return true;
 }
@@ -309,8 +317,7 @@ bool Minion::issue_rare(Hart& hart, const Instruction& in, Cycle now) {
       if (in.memory.shape != isa::Shape::lanes) {
         l1_.issue_slowly(hart, in, isa::target_of(hart.state, in), hart.state.pc, now);
       } else if (transcendentals_end_ > now) {
-        hart.kept_waiting_since = std::min(hart.kept_waiting_since, now);
-        stall(hart, transcendentals_end_);
+        lose_turn(hart, now);
         return false;
       } else {
         l1_.start_gather(hart, in, now);
@@ -333,7 +340,9 @@ void Minion::write_mask(Hart& hart, const Instruction& in, Cycle now) {
       hart.ready[slot] = std::max(hart.ready[slot], until);
   };
   if (in.unit == Unit::float_to_int) return hold(isa::kMaskOverwriteSlots, 9, now + kPipelineCycles);
-  const Cycle ready = now + (in.unit == Unit::mask_compare ? config.float_to_int_cycles : config.mask_cycles);
+  const Cycle ready = now +
+                      (in.unit == Unit::mask_compare ? config.float_to_int_cycles : config.mask_cycles) +
+                      (in.result == isa::kAnyMaskSlot ? 1 : 0);
   in.result == isa::kAnyMaskSlot ? hold(isa::kMaskSlots, 8, ready) : hold(in.result, 1, ready);
   hold(isa::kAnyMaskSlot, 1, ready);
   if (in.unit != Unit::mask_compare) return;
@@ -382,8 +391,8 @@ void Minion::finish_multiply(Cycle now) {
 // It goes through the multiply-add unit three or four times, and each later pass takes an issue slot.
 bool Minion::issue_transcendental(Hart& hart, const Instruction& in, Cycle now) {
   const Hart& sibling = core_.harts[hart.state.thread() ^ 1];
-  if (sibling.kept_waiting_since + kFairnessLimit <= now && isa::bit(sibling.bids(), now - core_.base) &&
-      transcendentals_end_ + kPipelineCycles > now) {
+  if (transcendentals_end_ + kLoadCycles <= now) hart.turns_lost = 0;
+  if (sibling.turns_lost >= kTurnsLostLimit && isa::bit(sibling.bids(), now - core_.base)) {
     stall(hart, now + 1);
     return false;
   }
@@ -394,7 +403,7 @@ bool Minion::issue_transcendental(Hart& hart, const Instruction& in, Cycle now) 
   transcendentals_end_ = std::max(transcendentals_end_, last_pass_end + 1);
   const auto lock = [&](unsigned number, Cycle until) {
     hart.ready[isa::kFloatSlots + number] = std::max(hart.ready[isa::kFloatSlots + number], until);
-    hart.writer[number] = Writer::transcendental;
+    hart.float_writes[number].add(now, FloatWrites::between(0, until - now));
   };
   if (in.unit != Unit::exponential) lock(in.rs1, last_pass_end);
   lock(in.rd, now + passes * pass);
