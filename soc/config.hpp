@@ -28,6 +28,7 @@ struct Config {
     uint32_t divide_word_cycles = 38;
     uint32_t divide_cycles = 70;
     uint32_t barrier_cycles = 12;
+    uint32_t barrier_interval = 3;
     uint32_t system_call_cycles = 200;
   } core;
   struct Icache {
@@ -45,7 +46,7 @@ struct Config {
   struct Neighbourhood {
     uint32_t request_cycles = 6;
     uint32_t response_cycles = 8;
-    uint32_t register_cycles = 38;
+    uint32_t register_cycles = 36;
     uint32_t neighbour_message_cycles = 33;
     uint32_t message_cycles = 56;
     uint32_t remote_message_cycles = 56;
@@ -83,7 +84,7 @@ struct Config {
     uint32_t row_open_ps = 42'900;
     uint32_t read_ps = 19'300;
     uint32_t activate_interval_ps = 12'500;
-    uint32_t turnaround_ps = 8000;
+    uint32_t turnaround_ps = 15'000;
     uint32_t refresh_ps = 280'700;
     uint32_t refresh_interval_ps = 3'876'000;
   } dram;

@@ -41,6 +41,7 @@ struct ShireContext {
   const isa::Program* program = nullptr;
   uint64_t cycles_before_launch = 0;
   Cycle last_return = 0;
+  Cycle barriers_free_at = 0;
   Barriers barriers;
   OutcomeLog log;
   PacketPool packets;

@@ -68,8 +68,8 @@ bool Minion::issue_csr(Hart& hart, const Instruction& in, Cycle now) {
     hart.ready_at = kNever;
     return false;
   }
-  const bool joins_barrier = csr->kind == CsrKind::barrier;
-  hart.ready[in.result] = now + (joins_barrier ? core_.shire.config.core.barrier_cycles : kPipelineCycles);
+  hart.ready[in.result] =
+      std::max(now + kPipelineCycles, csr->kind == CsrKind::barrier ? barrier_free_at_ : 0);
   hart.accesses_end = std::max(hart.accesses_end, now + kPipelineCycles);
   core_.integer_writes |= core_.at(now);
   if (csr->runs_alone && isa::writes_csr(in)) hart.held_until = now + kPipelineCycles;
@@ -95,10 +95,14 @@ bool Minion::perform_csr(Hart& hart, const Instruction& in, const isa::CsrInfo& 
       change_l1_mode(mode);
       break;
     }
-    case CsrKind::barrier:
-      result = core_.shire.barriers.arrive(value);
-      barrier_free_at_ = now + core_.shire.config.core.barrier_cycles + kSchedulerLag;
+    case CsrKind::barrier: {
+      ShireContext& shire = core_.shire;
+      const Cycle served = std::max(now, shire.barriers_free_at);
+      shire.barriers_free_at = served + shire.config.core.barrier_interval;
+      barrier_free_at_ = served + shire.config.core.barrier_cycles;
+      result = shire.barriers.arrive(value);
       break;
+    }
     case CsrKind::credit: --state.credits[value & 1]; break;
     case CsrKind::cache_operation: cache_ops_.start(CacheCommand(csr.number, value, state), hart, now); break;
     case CsrKind::tensor:

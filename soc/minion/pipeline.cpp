@@ -10,6 +10,7 @@ using isa::Unit;
 constexpr Cycle kMultiplierScoreboarded = 2;  // before this a dependent instruction stalls, after it sleeps
 constexpr uint8_t kTurnsLostLimit = 7;        // after this the other hart starts no more transcendentals
 constexpr Cycle kLineOnLink = 2;
+constexpr Cycle kSecondHartStart = 4;
 
 Cycle operands_time(const Hart& hart, const Instruction& in) {
   return std::max(std::max(hart.ready[in.waits[0]], hart.ready[in.waits[1]]),
@@ -74,7 +75,7 @@ void Minion::start(const Launch& launch) {
                core_.shire.memory, launch);
     hart.running = hart.refetching = true;
     hart.next = &core_.shire.program->at(launch.entry);
-    hart.fetch.restart(launch.entry, thread);
+    hart.fetch.restart(launch.entry, kSecondHartStart * thread);
   }
   schedule_events();
 }

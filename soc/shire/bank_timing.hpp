@@ -24,8 +24,7 @@ class BankTiming {
   }
 
   explicit BankTiming(const Config::L2& config)
-      : bank_cycles_{config.read_interval, config.write_interval, config.read_interval,
-                     config.read_interval + config.write_interval},
+      : bank_cycles_(config.read_interval),
         sub_bank_cycles_{config.read_interval, config.write_interval, config.write_interval,
                          config.atomic_interval} {}
 
@@ -37,7 +36,7 @@ class BankTiming {
     Free& sub_bank = sub_banks_[place];
     const Cycle granted = std::max(now, bank.for_own);
     const Cycle start = std::max(granted, sub_bank.for_own);
-    bank.for_own = granted + bank_cycles_[static_cast<unsigned>(work)];
+    bank.for_own = granted + bank_cycles_;
     sub_bank.for_own = start + sub_bank_cycles_[static_cast<unsigned>(work)];
     return start;
   }
@@ -50,7 +49,7 @@ class BankTiming {
       free.for_own = std::max(free.for_own, now) + cycles;
       return time;
     };
-    const Cycle granted = claim(banks_[place % kBanks], now, bank_cycles_[static_cast<unsigned>(work)]);
+    const Cycle granted = claim(banks_[place % kBanks], now, bank_cycles_);
     return claim(sub_banks_[place], granted, sub_bank_cycles_[static_cast<unsigned>(work)]);
   }
 
@@ -60,7 +59,7 @@ class BankTiming {
     Cycle for_mesh = 0;
   };
 
-  std::array<Cycle, 4> bank_cycles_;
+  Cycle bank_cycles_;
   std::array<Cycle, 4> sub_bank_cycles_;
   std::array<Free, kBanks> banks_{};
   std::array<Free, kBanks * kBanks> sub_banks_{};

@@ -35,7 +35,7 @@ Shire::Shire(const Config& config, const AddressSpace& memory, unsigned id)
 void Shire::begin_launch(const Launch& launch, const isa::Program& program, uint64_t cycles_before_launch) {
   context_.program = &program;
   context_.cycles_before_launch = cycles_before_launch;
-  context_.last_return = 0;
+  context_.last_return = context_.barriers_free_at = 0;
   context_.barriers = {};
   context_.log = {};
   context_.queue = {};
