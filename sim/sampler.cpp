@@ -3,7 +3,7 @@
 namespace etsim::sim {
 
 bool Sampler::is_timed(const runtime::LaunchSignature& signature) {
-  History& history = histories_[signature];
+  History& history = histories_[{std::exchange(previous_, signature), signature}];
   const bool timed = history.timed < kTimedOccurrences;
   if (timed) history = {.timed = history.timed + 1, .last_timed = stand_ins_.size()};
   stand_ins_.push_back(history.last_timed);

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <map>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "runtime/executor.hpp"
@@ -27,7 +28,10 @@ class Sampler {
     size_t last_timed = 0;
   };
 
-  std::map<runtime::LaunchSignature, History> histories_;
+  // By the launch before as well, which tells apart the places in a layer where one shape recurs: they
+  // find the caches and DRAM in different states, and differ by as much as a tenth.
+  std::map<std::pair<runtime::LaunchSignature, runtime::LaunchSignature>, History> histories_;
+  runtime::LaunchSignature previous_;
   std::vector<size_t> stand_ins_;  // for each launch; a timed one stands for itself
 };
 
