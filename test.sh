@@ -5,7 +5,8 @@ root=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
 # shellcheck source=cmake/build.sh
 source "$root/cmake/build.sh"
 
-install_build_packages libgtest-dev libgmock-dev
+install_build_packages
+install_missing libgtest-dev libgmock-dev
 configure -DETSIM_BUILD_TESTS=ON
 build_target all
 exec ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure --no-tests=error "$@"

@@ -29,10 +29,9 @@ install_missing() {
     apt-get install -q -y --no-install-recommends "${missing[@]}" >&2
 }
 
-# Installs what the program needs, and any further packages given.
 install_build_packages() {
   install_missing g++ cmake ninja-build pkg-config gcc-riscv64-unknown-elf libsystemc-dev libboost1.81-dev \
-    libboost-json1.81-dev libfmt-dev libhwy-dev libcli11-dev libelf-dev libdw-dev "$@"
+    libboost-json1.81-dev libfmt-dev libhwy-dev libcli11-dev libelf-dev libdw-dev
 }
 
 configure() {
