@@ -113,6 +113,8 @@ Refusal refuse_add_norm_mul(const Graph& graph, size_t add, size_t norm, size_t 
   if (graph.overlap(weights, sum)) return overlap_of(graph, weights, sum);
   for (const TensorId term : graph.nodes[add].sources) {
     if (graph.tensors[term].ne != graph.tensors[sum].ne) return "the ADD repeats an operand";
+    // One hart would gather it more slowly than a launch of its own adds it on many.
+    if (!graph.tensors[term].has_dense_rows()) return "a term's rows are strided";
     if (overlap_out_of_step(graph, result, term)) return overlap_of(graph, result, term);
   }
   return std::nullopt;

@@ -139,7 +139,7 @@ TEST(AddNormFusion, AgreesWithTheUnfusedNodes) {
     const bool two_harts = seed % 2 == 0;
     const Shape shape{seed % 5 == 0 ? 2048 : 16 * builder.pick(2, 20), two_harts ? 1 : builder.pick(1, 9), 1,
                       1};
-    const std::array terms{builder.tensor(shape), builder.scattered(shape)};
+    const std::array terms{builder.tensor(shape), builder.scattered(shape, Type::f32, true)};
     const TensorId sum = builder.toss() ? builder.alias(terms[0]) : builder.tensor(shape);
     builder.node("ADD", {terms[0], terms[1]}, sum);
     const bool keeps_sum = builder.toss();

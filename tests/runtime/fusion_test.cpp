@@ -151,6 +151,11 @@ TEST_F(NormFusion, RefusesARepeatedTerm) {
   EXPECT_THAT(built_and_planned(), HasSubstr("the ADD repeats an operand"));
 }
 
+TEST_F(NormFusion, RefusesAStridedTerm) {
+  b_ = view(arena_, kRow, {8, 0, 0, 0});
+  EXPECT_THAT(built_and_planned(), HasSubstr("a term's rows are strided"));
+}
+
 TEST_F(NormFusion, RefusesAMisalignedSum) {
   sum_ = view(arena_, kRow, 4);
   EXPECT_THAT(built_and_planned(), HasSubstr("not whole cache lines) rms_norm_mul_two_harts"));
