@@ -74,16 +74,17 @@ Sums sum_finite(const Elements& expected, const Elements& actual) {
 
 }  // namespace
 
-Comparison compare(Type type, std::span<const std::byte> expected_bytes, std::span<const std::byte> actual_bytes,
-                   const Tolerance& tolerance) {
+Comparison compare(Type type, std::span<const std::byte> expected_bytes,
+                   std::span<const std::byte> actual_bytes, const Tolerance& tolerance) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   const Elements expected(type, expected_bytes);
   const Elements actual(type, actual_bytes);
   const Sums sums = sum_finite(expected, actual);
-  const double nmse = sums.squared_error == 0 ? 0 : sums.squared_error / std::max(sums.energy, tolerance.least_energy);
+  const double nmse =
+      sums.squared_error == 0 ? 0 : sums.squared_error / std::max(sums.energy, tolerance.least_energy);
   const auto failure = [&](double error, size_t i, std::string_view why) {
-    return Comparison{error, Mismatch{i, fmt::format("is {:.9g}, but the reference has {:.9g} ({})", actual[i],
-                                                     expected[i], why)}};
+    return Comparison{error, Mismatch{i, fmt::format("is {:.9g}, but the reference has {:.9g} ({})",
+                                                     actual[i], expected[i], why)}};
   };
 
   const bool is_arithmetic = tolerance.kind == Kind::arithmetic;

@@ -36,7 +36,7 @@ struct Comparison {
 
 // Both arrays hold the same number of F32, F16 or I32 elements, side by side. A NaN never passes. In
 // arithmetic, neither does an infinity or a reference that is all zeros.
-Comparison compare(Type type, std::span<const std::byte> expected_bytes, std::span<const std::byte> actual_bytes,
-                   const Tolerance& tolerance);
+Comparison compare(Type type, std::span<const std::byte> expected_bytes,
+                   std::span<const std::byte> actual_bytes, const Tolerance& tolerance);
 
 }  // namespace etsim::runtime

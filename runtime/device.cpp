@@ -169,7 +169,8 @@ LaunchReport Device::launch(const LoadedKernel& kernel, std::span<const std::byt
                            .shire_mask = shires,
                            .minion_mask = options.minion_mask,
                            .max_cycles = options.max_cycles,
-                           .timed = options.timed}),
+                           .timed = options.timed,
+                           .observer = options.observer}),
           launch_cycles(shires)};
 }
 

@@ -30,6 +30,7 @@ struct LaunchOptions {
   uint32_t minion_mask = 0xffffffff;
   uint64_t max_cycles = soc::kDefaultMaxCycles;
   bool timed = true;
+  soc::LaunchObserver* observer = nullptr;
 };
 
 struct LaunchReport : soc::LaunchResult {

@@ -45,8 +45,8 @@ kernels::RopeArguments rope(const Operands& operands) {
 
 kernels::NormMulArguments norm_mul(const Graph& graph, size_t norm, size_t mul, const AddressOf& address_of) {
   const Operands operands{graph, graph.nodes[norm], address_of};
-  return {operands[0], operands.tensor(norm_weights(graph, norm, mul)), operands.tensor(graph.nodes[mul].result),
-          std::get<NormParameters>(operands.node.parameters).eps};
+  return {operands[0], operands.tensor(norm_weights(graph, norm, mul)),
+          operands.tensor(graph.nodes[mul].result), std::get<NormParameters>(operands.node.parameters).eps};
 }
 
 template <class Arguments>
@@ -77,7 +77,8 @@ NodeArguments node_arguments(const Graph& graph, const Node& node, const Address
   if (op == "GET_ROWS") return kernels::GetRowsArguments{operands[0], operands[1], operands.result()};
   if (op == "SET_ROWS") return kernels::SetRowsArguments{operands[0], operands[1], operands.result()};
   if (op == "RMS_NORM") {
-    return kernels::NormArguments{operands[0], operands.result(), std::get<NormParameters>(node.parameters).eps};
+    return kernels::NormArguments{operands[0], operands.result(),
+                                  std::get<NormParameters>(node.parameters).eps};
   }
   if (op == "SOFT_MAX") {
     const float scale = std::get<SoftMaxParameters>(node.parameters).scale;
@@ -85,7 +86,8 @@ NodeArguments node_arguments(const Graph& graph, const Node& node, const Address
   }
   if (op == "GLU") {
     const bool swapped = std::get<GluParameters>(node.parameters).swapped;
-    return kernels::GluArguments{operands[0], operands[1], operands.result(), kernels::kSwiGlu, swapped, 0, 0};
+    return kernels::GluArguments{
+        operands[0], operands[1], operands.result(), kernels::kSwiGlu, swapped, 0, 0};
   }
   return kernels::CopyArguments{operands[0], operands.result()};
 }
@@ -102,7 +104,8 @@ std::vector<std::byte> launch_arguments(const Graph& graph, const PlannedLaunch&
     case Kernel::add_rms_norm_mul_two_harts:
       return bytes_of(
           kernels::AddNormMulArguments{first[0], first[1], norm_mul(graph, nodes[1], nodes[2], address_of)});
-    case Kernel::rope_set_rows: return bytes_of(kernels::RopeSetRowsArguments{rope(first), last[1], last.result()});
+    case Kernel::rope_set_rows:
+      return bytes_of(kernels::RopeSetRowsArguments{rope(first), last[1], last.result()});
     default:
       return std::visit([](const auto& arguments) { return bytes_of(arguments); },
                         node_arguments(graph, first.node, address_of));

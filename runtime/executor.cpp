@@ -22,7 +22,8 @@ double estimate_work(const Graph& graph, const PlannedLaunch& launch) {
   constexpr double kPerDenseWeight = 1.5;
   const Node& node = graph.nodes[launch.nodes.front()];
   const Tensor& first = graph.tensors[node.sources[0]];
-  const auto elements = static_cast<double>((node.op == "SET_ROWS" ? first : graph.tensors[node.result]).elements());
+  const auto elements =
+      static_cast<double>((node.op == "SET_ROWS" ? first : graph.tensors[node.result]).elements());
   if (node.op != "MUL_MAT") return kPerLaunch + elements * kPerElement;
   const double per_weight = first.type == Type::q8_0 ? kPerQuantisedWeight : kPerDenseWeight;
   return kPerLaunch + elements * (kPerDotProduct + per_weight * static_cast<double>(first.ne[0]));
@@ -58,7 +59,8 @@ const Graph& validated(const Graph& graph) {
 }  // namespace
 
 struct Executor::State {
-  State(Device& target, const Graph& legal_graph) : device(target), graph(legal_graph), memory(device, graph) {}
+  State(Device& target, const Graph& legal_graph)
+      : device(target), graph(legal_graph), memory(device, graph) {}
 
   const LoadedKernel& load(kernels::Kernel kernel);
   LaunchRecord run_on_device(const PlannedLaunch& launch, const RunOptions& options);
@@ -71,7 +73,8 @@ struct Executor::State {
 
 const LoadedKernel& Executor::State::load(kernels::Kernel kernel) {
   if (!loaded.contains(kernel)) {
-    loaded[kernel] = device.load(ElfFile(std::string(kernels::kernel_name(kernel)), kernels::kernel_elf(kernel)));
+    loaded[kernel] =
+        device.load(ElfFile(std::string(kernels::kernel_name(kernel)), kernels::kernel_elf(kernel)));
   }
   return loaded[kernel];
 }
@@ -87,7 +90,9 @@ LaunchRecord Executor::State::run_on_device(const PlannedLaunch& launch, const R
   const LoadedKernel& kernel = load(launch.kernel);
   record.device = device.launch(
       kernel, launch_arguments(graph, launch, [this](TensorId id) { return memory.address(id); }),
-      {.shire_mask = options.shire_mask & device.shire_mask(), .max_cycles = options.max_cycles, .timed = record.timed});
+      {.shire_mask = options.shire_mask & device.shire_mask(),
+       .max_cycles = options.max_cycles,
+       .timed = record.timed});
   if (!record.device.succeeded()) {
     const soc::Finding& finding = record.device.findings.front();
     record.failure = fmt::format("node '{}' ({}): {} in kernel {}, hart {}, at {:#x}: {}", node.name, node.op,
@@ -97,7 +102,8 @@ LaunchRecord Executor::State::run_on_device(const PlannedLaunch& launch, const R
   return record;
 }
 
-Executor::Executor(Device& device, const Graph& graph) : state_(std::make_unique<State>(device, validated(graph))) {}
+Executor::Executor(Device& device, const Graph& graph)
+    : state_(std::make_unique<State>(device, validated(graph))) {}
 
 Executor::~Executor() = default;
 

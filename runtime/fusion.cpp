@@ -32,7 +32,9 @@ class UnwrittenBytes {
  private:
   using Bytes = boost::icl::interval_set<uint64_t>;
 
-  bool shares_owner(TensorId id) const { return graph_.storage(id).owner == graph_.storage(intermediate_).owner; }
+  bool shares_owner(TensorId id) const {
+    return graph_.storage(id).owner == graph_.storage(intermediate_).owner;
+  }
 
   Bytes::interval_type range_of(TensorId id) const {
     const Storage storage = graph_.storage(id);
@@ -106,7 +108,8 @@ Refusal refuse_add_norm_mul(const Graph& graph, size_t add, size_t norm, size_t 
   const TensorId sum = graph.nodes[add].result;
   const TensorId weights = norm_weights(graph, norm, mul);
   const TensorId result = graph.nodes[mul].result;
-  if (!graph.same_elements(sum, graph.nodes[norm].sources[0])) return "the norm takes the sum in another shape";
+  if (!graph.same_elements(sum, graph.nodes[norm].sources[0]))
+    return "the norm takes the sum in another shape";
   if (!graph.tensors[sum].is_contiguous()) return "the sum is not contiguous";
   // The kernel reads the sum back, which it can do only from lines that are its own.
   if (!rows_are_whole_lines(graph, sum)) return "the sum's rows are not whole cache lines";

@@ -70,7 +70,8 @@ bool Graph::same_elements(TensorId a, TensorId b) const {
 }
 
 bool Graph::has_no_work(const Node& node) const {
-  return is_view_op(node.op) || tensors[node.op == "SET_ROWS" ? node.sources[0] : node.result].elements() == 0;
+  return is_view_op(node.op) ||
+         tensors[node.op == "SET_ROWS" ? node.sources[0] : node.result].elements() == 0;
 }
 
 std::vector<TensorId> Graph::inputs() const {

@@ -28,7 +28,8 @@ void check_size(const Tensor& tensor) {
   for (size_t i = 0; i < tensor.ne.size(); ++i) {
     require(tensor.ne[i] >= 0, "its shape {} is negative", tensor.ne);
     const int64_t size = std::max<int64_t>(tensor.ne[i], 1);
-    require(size <= kMaxElements / elements, "its shape {} has more than {} elements", tensor.ne, kMaxElements);
+    require(size <= kMaxElements / elements, "its shape {} has more than {} elements", tensor.ne,
+            kMaxElements);
     require(tensor.nb[i] <= kMaxBytes / size, "its strides {} pass the end of the address space", tensor.nb);
     elements *= size;
   }
@@ -41,7 +42,8 @@ void check_tensor(const Graph& graph, TensorId id) {
   for (const uint64_t stride : tensor.nb) {
     require(stride % alignment == 0, "its strides {} are not multiples of {}", tensor.nb, alignment);
   }
-  require(tensor.nb[0] < kMaxElementStride, "its elements are more than {} bytes apart", kMaxElementStride - 1);
+  require(tensor.nb[0] < kMaxElementStride, "its elements are more than {} bytes apart",
+          kMaxElementStride - 1);
   if (tensor.type == Type::q8_0) {
     require(tensor.ne[0] % kernels::kQ8Weights == 0 && tensor.has_dense_rows(),
             "a Q8_0 row must be whole blocks of {} weights, side by side", kernels::kQ8Weights);
@@ -189,7 +191,8 @@ void check_get_rows(const Operands& operands) {
 }
 
 void require_result_is_destination(const Operands& operands, size_t source) {
-  require(!operands.has(source) || operands.graph.same_elements(operands.node.sources[source], operands.node.result),
+  require(!operands.has(source) ||
+              operands.graph.same_elements(operands.node.sources[source], operands.node.result),
           "its result must be a view of all of its destination");
 }
 
@@ -247,7 +250,8 @@ void check_view_node(const Graph& graph, const Node& node) {
 
 void check_node(const Graph& graph, const Node& node) {
   const auto exists = [&](TensorId id) { return id < graph.tensors.size(); };
-  require(exists(node.result) && std::ranges::all_of(node.sources, exists), "it names a tensor that does not exist");
+  require(exists(node.result) && std::ranges::all_of(node.sources, exists),
+          "it names a tensor that does not exist");
   if (is_view_op(node.op)) return check_view_node(graph, node);
 
   const auto* rule = std::ranges::find(kRules, node.op, &Rule::op);
@@ -263,8 +267,8 @@ void check_node(const Graph& graph, const Node& node) {
     const TensorId source = node.sources[i];
     require(graph.tensors[source].elements() != 0, "'{}' is empty", graph.tensors[source].name);
     const bool in_place = i < rule->in_place_sources && graph.same_elements(source, node.result);
-    require(in_place || !graph.overlap(source, node.result), "its result would overwrite '{}' while it is read",
-            graph.tensors[source].name);
+    require(in_place || !graph.overlap(source, node.result),
+            "its result would overwrite '{}' while it is read", graph.tensors[source].name);
   }
 }
 

@@ -66,14 +66,16 @@ class Planner {
   }
 
   bool takes_two_harts(PlannedLaunch& launch, size_t norm, size_t mul) const {
-    return optimisations_.two_hart_norm && !refused(launch, "two-hart norm", refuse_two_harts(graph_, norm, mul));
+    return optimisations_.two_hart_norm &&
+           !refused(launch, "two-hart norm", refuse_two_harts(graph_, norm, mul));
   }
 
   void fuse_norm(PlannedLaunch& launch, size_t norm) const {
     const std::optional<size_t> mul = consumer(norm, "MUL");
     if (!mul || refused(launch, "RMS_NORM+MUL fusion", refuse_norm_mul(graph_, norm, *mul))) return;
     launch.nodes = {norm, *mul};
-    launch.kernel = takes_two_harts(launch, norm, *mul) ? Kernel::rms_norm_mul_two_harts : Kernel::rms_norm_mul;
+    launch.kernel =
+        takes_two_harts(launch, norm, *mul) ? Kernel::rms_norm_mul_two_harts : Kernel::rms_norm_mul;
   }
 
   void fuse_add(PlannedLaunch& launch, size_t add) const {
@@ -91,7 +93,8 @@ class Planner {
 
   void fuse_rope(PlannedLaunch& launch, size_t rope) const {
     const std::optional<size_t> set_rows = consumer(rope, "SET_ROWS");
-    if (!set_rows || refused(launch, "ROPE+SET_ROWS fusion", refuse_rope_set_rows(graph_, rope, *set_rows))) return;
+    if (!set_rows || refused(launch, "ROPE+SET_ROWS fusion", refuse_rope_set_rows(graph_, rope, *set_rows)))
+      return;
     launch.nodes = {rope, *set_rows};
     launch.kernel = Kernel::rope_set_rows;
   }
@@ -105,7 +108,8 @@ class Planner {
 std::optional<Optimisations> find_kernel_set(std::string_view name) {
   if (name != "generic" && name != "fused") return std::nullopt;
   Optimisations optimisations;
-  for (const OptimisationSwitch& option : kOptimisationSwitches) optimisations.*option.enabled = name == "fused";
+  for (const OptimisationSwitch& option : kOptimisationSwitches)
+    optimisations.*option.enabled = name == "fused";
   return optimisations;
 }
 

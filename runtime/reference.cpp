@@ -21,16 +21,21 @@ size_t checksum(std::span<const std::byte> bytes) {
   return std::hash<std::string_view>{}({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
 }
 
-size_t dense_row_bytes(const kernels::Tensor& tensor) { return tensor.ne[0] * kernels::block_bytes(tensor.type); }
+size_t dense_row_bytes(const kernels::Tensor& tensor) {
+  return tensor.ne[0] * kernels::block_bytes(tensor.type);
+}
 
 std::vector<std::byte> pack(const kernels::Tensor& tensor, std::span<const host::RowIndex> rows) {
   std::vector<std::byte> dense(rows.size() * dense_row_bytes(tensor));
-  for (size_t i = 0; i < rows.size(); ++i) host::pack_row(tensor, rows[i], &dense[i * dense_row_bytes(tensor)]);
+  for (size_t i = 0; i < rows.size(); ++i)
+    host::pack_row(tensor, rows[i], &dense[i * dense_row_bytes(tensor)]);
   return dense;
 }
 
-void unpack(std::span<const std::byte> dense, const kernels::Tensor& tensor, std::span<const host::RowIndex> rows) {
-  for (size_t i = 0; i < rows.size(); ++i) host::unpack_row(&dense[i * dense_row_bytes(tensor)], tensor, rows[i]);
+void unpack(std::span<const std::byte> dense, const kernels::Tensor& tensor,
+            std::span<const host::RowIndex> rows) {
+  for (size_t i = 0; i < rows.size(); ++i)
+    host::unpack_row(&dense[i * dense_row_bytes(tensor)], tensor, rows[i]);
 }
 
 // `so_far` is the tolerance of the launch's previous node, whose error a copy passes on.
@@ -42,7 +47,8 @@ Tolerance tolerance_after(const std::optional<Tolerance>& so_far, const Graph& g
   }
   if (so_far) return *so_far;
   if (node.op != "CONT" && node.op != "CPY" && node.op != "GET_ROWS" && node.op != "SET_ROWS") return {};
-  const bool narrows = graph.tensors[node.sources[0]].type == Type::f32 && graph.tensors[node.result].type == Type::f16;
+  const bool narrows =
+      graph.tensors[node.sources[0]].type == Type::f32 && graph.tensors[node.result].type == Type::f16;
   return {.kind = narrows ? Tolerance::Kind::narrowing : Tolerance::Kind::bits};
 }
 
@@ -98,7 +104,8 @@ void Reference::expect(const PlannedLaunch& launch) {
   std::optional<Tolerance> tolerance;
   for (const size_t index : launch.nodes) {
     const Node& node = graph_.nodes[index];
-    const NodeArguments arguments = node_arguments(graph_, node, [&](TensorId id) { return in_copy(results, id).data; });
+    const NodeArguments arguments =
+        node_arguments(graph_, node, [&](TensorId id) { return in_copy(results, id).data; });
     tolerance = tolerance_after(tolerance, graph_, node, arguments);
     const auto start = std::chrono::steady_clock::now();
     std::visit([](const auto& typed) { host::run(typed); }, arguments);
@@ -136,7 +143,8 @@ Comparison Reference::compare_output(const Output& output) const {
 
 std::string Reference::find_stray_write(bool check_every_block) {
   const auto earlier_or_this = [&](TensorId owner) {
-    return fmt::format("this launch or an earlier one wrote to '{}', or just beside it", graph_.tensors[owner].name);
+    return fmt::format("this launch or an earlier one wrote to '{}', or just beside it",
+                       graph_.tensors[owner].name);
   };
   for (const auto& [owner, before] : blocks_before_) {
     if (checksum(before) != checksums_[owner]) return earlier_or_this(owner);
@@ -158,8 +166,11 @@ std::string Reference::find_stray_write(bool check_every_block) {
 
   for (const auto& [owner, sum] : checksums_) {
     const std::span<const std::byte> block = memory_.block(owner);
-    const auto lies_in_block = [this, id = owner](TensorId source) { return graph_.storage(source).owner == id; };
-    const bool is_due = check_every_block || block.size() <= kSmallBlockBytes || std::ranges::any_of(inputs_, lies_in_block);
+    const auto lies_in_block = [this, id = owner](TensorId source) {
+      return graph_.storage(source).owner == id;
+    };
+    const bool is_due =
+        check_every_block || block.size() <= kSmallBlockBytes || std::ranges::any_of(inputs_, lies_in_block);
     if (is_due && checksum(block) != sum) return earlier_or_this(owner);
   }
   return {};
@@ -173,9 +184,9 @@ Verdict Reference::check(bool is_last_launch) {
     if (!comparison.mismatch) continue;
     const size_t length = graph_.tensors[output.node->result].ne[0];
     const host::RowIndex row = output.rows[comparison.mismatch->element / length];
-    verdict.failure = fmt::format("node '{}' ({}): element [{}, {}, {}, {}] {}", output.node->name, output.node->op,
-                                  comparison.mismatch->element % length, row.i1, row.i2, row.i3,
-                                  comparison.mismatch->problem);
+    verdict.failure = fmt::format("node '{}' ({}): element [{}, {}, {}, {}] {}", output.node->name,
+                                  output.node->op, comparison.mismatch->element % length, row.i1, row.i2,
+                                  row.i3, comparison.mismatch->problem);
     return verdict;
   }
   if (const std::string stray = find_stray_write(is_last_launch); !stray.empty()) {

@@ -20,14 +20,14 @@ void check_row_indices(const Graph& graph, const Node& node, const TensorMemory&
   for_each_row(memory.on_host(writes ? node.sources[0] : node.result), [&](RowIndex row) {
     const int64_t index = listed_index(indices, row);
     if (index < 0 || index >= table.ne[1]) {
-      throw std::invalid_argument(fmt::format("node '{}' ({}): index {} is {}, but '{}' has {} rows", node.name,
-                                              node.op, row.i1, index, table.name, table.ne[1]));
+      throw std::invalid_argument(fmt::format("node '{}' ({}): index {} is {}, but '{}' has {} rows",
+                                              node.name, node.op, row.i1, index, table.name, table.ne[1]));
     }
     if (row.i1 == 0) taken.clear();
     // Two harts would race for the row.
     if (writes && !taken.insert(index).second) {
-      throw std::invalid_argument(
-          fmt::format("node '{}' ({}): row {} of '{}' is written twice", node.name, node.op, index, table.name));
+      throw std::invalid_argument(fmt::format("node '{}' ({}): row {} of '{}' is written twice", node.name,
+                                              node.op, index, table.name));
     }
   });
 }
@@ -39,8 +39,9 @@ std::vector<RowIndex> written_rows(const Node& node, const TensorMemory& memory)
     return rows;
   }
   const kernels::Tensor indices = memory.on_host(node.sources[1]);
-  for_each_row(memory.on_host(node.sources[0]),
-               [&](RowIndex row) { rows.push_back({listed_index(indices, row), row.i2, row.i3}); });
+  for_each_row(memory.on_host(node.sources[0]), [&](RowIndex row) {
+    rows.push_back({listed_index(indices, row), row.i2, row.i3});
+  });
   return rows;
 }
 

@@ -33,7 +33,9 @@ void TensorMemory::free_blocks() {
   }
 }
 
-uint64_t TensorMemory::block_bytes(TensorId owner) const { return graph_.tensors[owner].bytes() + 2 * kGuardBytes; }
+uint64_t TensorMemory::block_bytes(TensorId owner) const {
+  return graph_.tensors[owner].bytes() + 2 * kGuardBytes;
+}
 
 uint64_t TensorMemory::address(TensorId id) const {
   const Storage storage = graph_.storage(id);

@@ -9,29 +9,9 @@
 #include "soc/isa/instruction.hpp"
 #include "soc/line.hpp"
 #include "soc/memory_map.hpp"
+#include "soc/zero_pages.hpp"
 
 namespace etsim::soc {
-
-// Address space of the host that reads as zero, and takes memory only where it is written.
-class ZeroPages {
- public:
-  explicit ZeroPages(uint64_t capacity);
-  ~ZeroPages();
-  ZeroPages(const ZeroPages&) = delete;
-  ZeroPages& operator=(const ZeroPages&) = delete;
-
-  // Makes the first `size` bytes usable. Throws std::runtime_error if the host refuses.
-  void grow(uint64_t size);
-  void prefer_huge_pages(uint64_t from);
-
-  std::byte* data() const { return data_; }
-  uint64_t size() const { return size_; }
-
- private:
-  std::byte* data_;
-  uint64_t capacity_;
-  uint64_t size_ = 0;
-};
 
 // One of a shire's registers that kernels may touch.
 struct ShireRegister {
@@ -53,6 +33,8 @@ class AddressSpace {
   }
 
   bool in_dram(uint64_t address) const { return address - kUserDramBase < dram_bytes_; }
+  // Then so are the bytes that any one access reaches from there.
+  bool well_inside_dram(uint64_t address) const { return address - kUserDramBase < dram_bytes_ - kLineBytes; }
   bool is_memory(uint64_t address, unsigned own_shire) const {
     if (!in_scratchpad(address)) return in_dram(address);
     const uint64_t canonical = canonical_scratchpad(address, own_shire);

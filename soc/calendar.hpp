@@ -11,7 +11,8 @@ namespace etsim::soc {
 // already in its period, and moves on to the next when that is full. Only `periods` of them are remembered.
 class Calendar {
  public:
-  Calendar(unsigned log_period, unsigned periods) : log_period_(log_period), periods_(periods) {}
+  Calendar(unsigned log_period, unsigned periods)
+      : log_period_(log_period), mask_(periods - 1), periods_(periods) {}
 
   void clear() {
     std::ranges::fill(periods_, Period{});
@@ -20,6 +21,16 @@ class Calendar {
 
   // When work of this duration, which is ready at `time`, can begin.
   uint64_t book(uint64_t time, uint32_t duration) {
+    const uint32_t length = 1U << log_period_;
+    if (uint32_t& taken = used(time >> log_period_); taken + duration <= length) [[likely]] {
+      taken += duration;
+      return std::max(time, (time & ~uint64_t{length - 1}) + taken - duration);
+    }
+    return book_behind_queue(time, duration);
+  }
+
+ private:
+  [[gnu::noinline]] uint64_t book_behind_queue(uint64_t time, uint32_t duration) {
     const uint32_t length = 1U << log_period_;
     const uint64_t first = time >> log_period_;
     uint64_t number = first;
@@ -41,19 +52,19 @@ class Calendar {
     return start;
   }
 
- private:
   struct Period {
     uint32_t number = 0;
     uint32_t used = 0;
   };
 
   uint32_t& used(uint64_t number) {
-    Period& period = periods_[number & (periods_.size() - 1)];
+    Period& period = periods_[number & mask_];
     if (period.number != static_cast<uint32_t>(number)) period = {static_cast<uint32_t>(number), 0};
     return period.used;
   }
 
   unsigned log_period_;
+  unsigned mask_;
   uint64_t full_from_ = 0;  // a run of periods known to be full, so that a long queue is not searched again
   uint64_t full_until_ = 0;
   std::vector<Period> periods_;

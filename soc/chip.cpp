@@ -31,6 +31,8 @@ const Config& validated(const Config& config) {
 }
 
 void check_launch(const Launch& launch, const Config& config, const AddressSpace& space) {
+  if (launch.observer != nullptr && !launch.timed)
+    throw std::invalid_argument("only a timed launch can be observed");
   if (launch.shire_mask == 0 || launch.minion_mask == 0)
     throw std::invalid_argument("a launch needs a minion");
   if (uint64_t{launch.shire_mask} >> config.chip.shires != 0) {

@@ -31,16 +31,23 @@ class EventQueue {
   // Hands over, one by one, every packet before `end`, those that are pushed meanwhile included.
   template <class Handler>
   void drain(Cycle end, Handler&& handle) {
-    for (Cycle time = next_time(); time < end; time = next_time()) {
-      move_to(time);
-      const unsigned slot = time % kSlots;
+    skip_to(std::min(next_time(), end));
+    for (; now_ < end; skip_to(now_ + 1)) {
+      const unsigned slot = now_ % kSlots;
       while (Packet* packet = slots_[slot]) {
         slots_[slot] = packet->next;
         handle(*packet);
       }
       occupied_[slot / 64] &= ~(uint64_t{1} << slot % 64);
     }
-    move_to(end);
+  }
+
+  template <class Visitor>
+  void preview(Cycle end, Visitor&& visit) const {
+    for (Cycle time = next_time(); time < end; ++time) {
+      for (const Packet* packet = slots_[time % kSlots]; packet != nullptr; packet = packet->next)
+        visit(*packet);
+    }
   }
 
   Cycle next_time() const {
@@ -60,7 +67,7 @@ class EventQueue {
     bool operator<(const Distant& other) const { return time > other.time; }
   };
 
-  void move_to(Cycle time) {
+  void skip_to(Cycle time) {
     now_ = time;
     while (!distant_.empty() && distant_.top().time - now_ < kSlots) {
       Packet& packet = *distant_.top().packet;

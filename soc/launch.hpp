@@ -23,6 +23,8 @@ struct AddressRange {
   bool operator==(const AddressRange&) const = default;
 };
 
+class LaunchObserver;
+
 struct Launch {
   AddressRange code;  // the kernel's executable bytes in DRAM; a fetch from elsewhere faults
   uint64_t entry = 0;
@@ -31,6 +33,7 @@ struct Launch {
   uint32_t minion_mask = 0xffffffff;
   uint64_t max_cycles = kDefaultMaxCycles;  // untimed, it bounds each hart's instructions
   bool timed = true;
+  LaunchObserver* observer = nullptr;  // only for a timed launch
   bool portable = false;  // keeps arithmetic off the host's vector unit; results and cycles are the same
 };
 

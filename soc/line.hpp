@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "soc/isa/bytes.hpp"
 #include "soc/memory_map.hpp"
 
 namespace etsim::soc {
@@ -26,6 +27,14 @@ struct alignas(kLineBytes) Line {
     return value;
   }
 };
+
+inline void merge_bytes(Line& line, const Line& data, uint64_t bytes) {
+  if (bytes == kWholeLine) {
+    line = data;
+  } else {
+    isa::copy_bytes(line.at(0), data.at(0), bytes);
+  }
+}
 
 constexpr uint64_t byte_mask(uint64_t address, unsigned size) {
   return kWholeLine >> (kLineBytes - size) << address % kLineBytes;

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "soc/shire/serve.hpp"
-
 namespace etsim::soc {
 namespace {
 
@@ -35,6 +33,10 @@ Machine::Machine(const Config& config, const AddressSpace& memory, MemoryPort& d
 }
 
 void Machine::begin(const Launch& launch, const isa::Program& program, uint64_t cycles_before_launch) {
+  observer_ = launch.observer;
+  for (const auto& shire : shires_) {
+    shire->context().observer = observer_ != nullptr ? observer_->shire(shire->context().id) : nullptr;
+  }
   workers_.run(
       kAllStops, [&](unsigned id) { shires_[id]->begin_launch(launch, program, cycles_before_launch); },
       std::popcount(launch.shire_mask) > 1);
@@ -42,7 +44,7 @@ void Machine::begin(const Launch& launch, const isa::Program& program, uint64_t 
     stops_[id] = {&shires_[id]->outbox(), &shires_[id]->inbox()};
     next_times_[id] = shires_[id]->next_time();
   }
-  mesh_.reset();
+  mesh_.reset(observer_);
   now_ = windows_ = 0;
   limit_ = std::min(launch.max_cycles, kLargestMaxCycles);
   next_loop_check_ = kFirstLoopCheck;
@@ -69,6 +71,7 @@ Cycle Machine::step() {
   }
   mesh_.carry(stops_, due, now_ + Shire::cache_lead(config_));
   ++windows_;
+  if (observer_ != nullptr) observer_->window_ended(now_ + window_);
 
   Cycle next = kNever;
   for (unsigned id = 0; id < Mesh::kStops; ++id) next = std::min(next, due_time(id));
@@ -133,16 +136,21 @@ LaunchResult Machine::finish() {
     if (ending_ != Ending::fault) report_unfinished(*shire);
     shire->for_each_minion(
         [&](Minion& minion) { all_returned &= std::ranges::none_of(minion.harts(), &Hart::running); });
-    shire->context().log.add_to(result);
-    result.counters[Counter::l0_fetches] += shire->fetches();
+    shire->add_to(result);
     result.cycles = std::max<uint64_t>(result.cycles, shire->context().last_return);
-    shire->evict_caches([&](uint64_t line, const Line& data, uint64_t bytes) {
-      merge_bytes(memory_.line(line), data, bytes);
+    shire->evict_caches([&](uint64_t line, const Line& data, Copy::Place place, uint64_t bytes) {
+      shire->context().move(line, bytes, data, place, memory_.line(line), Copy::home);
       if (!in_scratchpad(line)) home_of(line).note_use(line, true);
     });
   }
   result.counters += mesh_.counters();
-  if (!all_returned) result.cycles = now_;
+  if (!all_returned) result.cycles = now_ + window_;
+  for (const auto& shire : shires_) {
+    ShireContext& context = shire->context();
+    if (context.observer == nullptr) continue;
+    shire->for_each_minion([&](Minion& minion) { minion.end_observation(result.cycles); });
+    context.observer->barriers_ended(context.barriers.counts);
+  }
   return result;
 }
 

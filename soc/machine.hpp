@@ -41,6 +41,7 @@ class Machine {
   std::array<Mesh::Stop, Mesh::kStops> stops_;
   std::array<Cycle, Mesh::kStops> next_times_{};
   WorkerPool::Job run_shire_;
+  LaunchObserver* observer_ = nullptr;
   Cycle now_ = 0;
   Cycle limit_ = 0;
   Cycle next_loop_check_ = 0;

@@ -54,5 +54,8 @@ constexpr uint64_t canonical_scratchpad(uint64_t address, unsigned own_shire) {
 
 constexpr unsigned l3_home(uint64_t address) { return address >> 6 & 31; }
 constexpr unsigned memory_shire_of(uint64_t address) { return address >> 6 & 7; }
+constexpr unsigned dram_channel_of(uint64_t address) {
+  return 2 * memory_shire_of(address) + (address >> 9 & 1);
+}
 
 }  // namespace etsim::soc

@@ -170,11 +170,9 @@ void OutcomeLog::endless_loop(const isa::HartState& hart) {
 
 void OutcomeLog::add_to(LaunchResult& result) const {
   result.counters += counters;
-  for (size_t unit = 0; unit < issued_.size(); ++unit) {
-    for (const bool packed : {false, true}) {
-      result.instructions += issued_[unit][packed];
-      result.counters[counter_of(static_cast<isa::Unit>(unit), packed)] += issued_[unit][packed];
-    }
+  for (size_t kind = 0; kind < issued_.size(); ++kind) {
+    result.instructions += issued_[kind];
+    result.counters[counter_of(static_cast<isa::Unit>(kind / 2), kind % 2 != 0)] += issued_[kind];
   }
   result.counters[Counter::integer_ops] -= counters[Counter::taken_branches];
   for (const auto& [value, harts] : returns_) result.returns[value] += harts;

@@ -16,7 +16,7 @@ namespace etsim::soc {
 
 class OutcomeLog {
  public:
-  void count(const isa::Instruction& in) { ++issued_[static_cast<size_t>(in.unit)][in.has(isa::kPacked)]; }
+  void count(const isa::Instruction& in) { ++issued_[in.kind]; }
 
   // The hart has made the system call that ends it.
   void returned(const isa::HartState& hart);
@@ -42,7 +42,7 @@ class OutcomeLog {
   Counters counters;
 
  private:
-  std::array<std::array<uint64_t, 2>, static_cast<size_t>(isa::Unit::microcode)> issued_{};
+  std::array<uint64_t, 2 * static_cast<size_t>(isa::Unit::microcode)> issued_{};
   std::map<int64_t, uint32_t> returns_;
   std::vector<Finding> findings_;
   unsigned returned_harts_ = 0;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <memory_resource>
 
 #include "soc/cache_command.hpp"
 #include "soc/isa/instruction.hpp"
@@ -64,6 +65,7 @@ struct Packet {
   Cycle time = 0;
   uint32_t order = 0;    // breaks ties in time, the same way for any window
   uint32_t sharers = 0;  // the minions of a cooperative load
+  uint32_t site = 0;     // the low bits of the instruction's address, and the thread in bit 0
   Request request = Request::read;
   Client client = Client::nobody;
   Stage stage = Stage::leaving;
@@ -77,8 +79,12 @@ struct Packet {
 
 class PacketPool {
  public:
+  explicit PacketPool(std::pmr::memory_resource& memory) : packets_(&memory) {}
+
   Packet& take() {
-    if (free_ == nullptr) return packets_.emplace_back();
+    if (free_ == nullptr) [[unlikely]] {
+      return packets_.emplace_back();
+    }
     Packet& packet = *free_;
     free_ = packet.next;
     packet.sharers = 0;
@@ -96,7 +102,7 @@ class PacketPool {
   }
 
  private:
-  std::deque<Packet> packets_;
+  std::pmr::deque<Packet> packets_;
   Packet* free_ = nullptr;
 };
 

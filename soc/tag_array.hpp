@@ -5,9 +5,10 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <span>
 #include <utility>
-#include <vector>
 
+#include "soc/arena.hpp"
 #include "soc/isa/host_simd.hpp"
 #include "soc/line.hpp"
 
@@ -20,6 +21,7 @@ class Recency {
  public:
   void touch(unsigned way) { order_ = kTouched[order_][way]; }
 
+  unsigned oldest() const { return order_ & 3; }
   // The oldest of the ways in the mask, which must not be empty.
   unsigned oldest(unsigned ways) const {
     unsigned order = order_;
@@ -57,8 +59,10 @@ class TagArray {
   };
 
   // The set is chosen by the address bits from `index_shift` up.
-  TagArray(uint64_t bytes, unsigned index_shift)
-      : sets_(bytes / kLineBytes / kWays), set_mask_(sets_.size() - 1), index_shift_(index_shift) {}
+  TagArray(uint64_t bytes, unsigned index_shift, Arena& arena)
+      : sets_(arena.array<Set>(bytes / kLineBytes / kWays)),
+        set_mask_(sets_.size() - 1),
+        index_shift_(index_shift) {}
 
   unsigned entries() const { return sets_.size() * kWays; }
   void prefetch(uint64_t address) const { __builtin_prefetch(&sets_[set_of(address)]); }
@@ -69,6 +73,9 @@ class TagArray {
     return ways == 0 ? kAbsent : set * kWays + std::countr_zero(ways);
   }
 
+  unsigned oldest(uint64_t address) const {
+    return set_of(address) * kWays + sets_[set_of(address)].recency.oldest();
+  }
   void touch(unsigned entry) { sets_[entry / kWays].recency.touch(entry % kWays); }
   bool is_dirty(unsigned entry) const { return (sets_[entry / kWays].dirty >> entry % kWays & 1) != 0; }
   void set_dirty(unsigned entry, bool dirty) {
@@ -135,7 +142,7 @@ class TagArray {
 #endif
   }
 
-  std::vector<Set> sets_;
+  std::span<Set> sets_;
   uint64_t set_mask_;
   unsigned index_shift_;
   bool used_ = false;

@@ -19,8 +19,7 @@ Dram::Dram(const sc_core::sc_module_name& name, const Config& config)
 }
 
 void Dram::map(uint64_t end) {
-  constexpr uint64_t kGranule = uint64_t{2} << 20;
-  bytes_.grow((end - kUserDramBase + kGranule - 1) / kGranule * kGranule);
+  bytes_.grow((end - kUserDramBase + kHugePageBytes - 1) / kHugePageBytes * kHugePageBytes);
 }
 
 void Dram::transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) {

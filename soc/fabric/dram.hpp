@@ -29,7 +29,7 @@ class MemoryShire : public sc_core::sc_module {
   MemoryShire(const sc_core::sc_module_name& name, const Config::Dram& config)
       : sc_module(name), channels_(2, DramChannel(config)) {}
 
-  DramChannel& channel_of(uint64_t address) { return channels_[address >> 9 & 1]; }
+  DramChannel& channel_of(uint64_t address) { return channels_[dram_channel_of(address) % 2]; }
 
  private:
   std::vector<DramChannel> channels_;

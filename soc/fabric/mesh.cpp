@@ -3,27 +3,12 @@
 #include <bit>
 #include <cstdlib>
 
+#include "soc/fabric/mesh_map.hpp"
+
 namespace etsim::soc {
 namespace {
 
-constexpr int kColumns = 6;
-constexpr int kRows = 8;
-constexpr int kOther = -1;  // the spare, I/O and PCIe shires only route
-constexpr int kM = Mesh::kStops;
-
-// Shires by their logical number, and the memory shires from kM up.
-// clang-format off
-constexpr std::array<std::array<int, kColumns>, kRows> kMap{{
-    {kOther, kM + 0, kM + 1, kM + 2, kM + 3, kOther},
-    {0,      24,     9,      25,     2,      11},
-    {8,      16,     1,      17,     10,     19},
-    {3,      4,      13,     14,     18,     27},
-    {32,     12,     21,     22,     26,     kOther},
-    {kOther, 20,     29,     30,     15,     23},
-    {kOther, 28,     5,      6,      7,      31},
-    {kOther, kM + 4, kM + 5, kM + 6, kM + 7, kOther},
-}};
-// clang-format on
+using mesh_map::kColumns;
 
 struct Position {
   int x, y;
@@ -31,7 +16,7 @@ struct Position {
 
 Position position_of(unsigned node) {
   int cell = 0;
-  while (kMap[cell / kColumns][cell % kColumns] != static_cast<int>(node)) ++cell;
+  while (mesh_map::kNodes[cell / kColumns][cell % kColumns] != static_cast<int>(node)) ++cell;
   return {cell % kColumns, cell / kColumns};
 }
 
@@ -42,8 +27,6 @@ constexpr uint32_t kFirstMeshOrder = 2 * kMinionsPerShire;
 
 }  // namespace
 
-unsigned Mesh::hops(unsigned from, unsigned to) { return path_between(from, to, true).hops; }
-
 Mesh::Path Mesh::path_between(unsigned from, unsigned to, bool x_first) {
   Path path;
   Position at = position_of(from);
@@ -52,7 +35,7 @@ Mesh::Path Mesh::path_between(unsigned from, unsigned to, bool x_first) {
     const bool along_x = x_first ? at.x != goal.x : at.y == goal.y;
     int& coordinate = along_x ? at.x : at.y;
     const bool forward = coordinate < (along_x ? goal.x : goal.y);
-    path.links[path.hops++] = 4 * (at.y * kColumns + at.x) + 2 * along_x + forward;
+    path.links[path.hops++] = mesh_map::link_from(at.x, at.y, along_x, forward);
     coordinate += forward ? 1 : -1;
   }
   return path;
@@ -61,7 +44,7 @@ Mesh::Path Mesh::path_between(unsigned from, unsigned to, bool x_first) {
 Mesh::Mesh(const Config& config, MemoryPort& memory)
     : config_(config),
       memory_(memory),
-      links_(4 * kColumns * kRows, Calendar(kLogTicksPerCycle + kLogCyclesPerPeriod, 1024)) {
+      links_(mesh_map::kLinks, Calendar(kLogTicksPerCycle + kLogCyclesPerPeriod, 1024)) {
   const auto ticks = [&](uint64_t mesh_cycles) {
     return (mesh_cycles * config.clock.minion_mhz << kLogTicksPerCycle) / config.clock.mesh_mhz;
   };
@@ -80,7 +63,8 @@ Mesh::Mesh(const Config& config, MemoryPort& memory)
   }
 }
 
-void Mesh::reset() {
+void Mesh::reset(LaunchObserver* observer) {
+  observer_ = observer;
   if (counters_[Counter::mesh_byte_hops] != 0) {
     for (Calendar& link : links_) link.clear();
   }
@@ -98,6 +82,8 @@ Cycle Mesh::travel(const Path& path, bool carries_data, Cycle departure) {
   uint64_t time = start;
   for (unsigned hop = 0; hop < path.hops; ++hop)
     time = links_[path.links[hop]].book(time, line_time_) + hop_time_;
+  for (unsigned hop = 0; observer_ != nullptr && hop < path.hops; ++hop)
+    observer_->link_used(path.links[hop]);
   const uint64_t waited = time - start - uint64_t{path.hops} * hop_time_;
   return departure + cycles_for_hops_[path.hops] + static_cast<Cycle>(waited >> kLogTicksPerCycle);
 }
@@ -110,6 +96,7 @@ Cycle Mesh::round_trip_to_dram(const Message& message, unsigned home) {
   const Cycle arrival = travel(requests_[home][memory_shire], write, message.departure);
   const uint64_t done = memory_.transfer(message.dram_address, write,
                                          arrival * kPicosecondsPerMicrosecond / megahertz, counters_);
+  if (observer_ != nullptr) observer_->dram_used(dram_channel_of(message.dram_address), write);
   ++counters_[write ? Counter::dram_writes : Counter::dram_reads];
   const uint64_t cycles = (done * megahertz + kPicosecondsPerMicrosecond / 2) / kPicosecondsPerMicrosecond;
   return travel(replies_[memory_shire][home], !write,

@@ -9,6 +9,7 @@
 #include "soc/config.hpp"
 #include "soc/counters.hpp"
 #include "soc/fabric/message.hpp"
+#include "soc/observer.hpp"
 
 namespace etsim::soc {
 
@@ -31,10 +32,9 @@ class Mesh {
 
   Mesh(const Config& config, MemoryPort& memory);
 
-  static unsigned hops(unsigned from, unsigned to);
   Cycle shortest_trip() const { return cycles_for_hops_[0]; }
 
-  void reset();
+  void reset(LaunchObserver* observer);
 
   // Carries the messages of the shires in `senders`, all created in [from, from + 64), in the order of their
   // time, source and sequence.
@@ -61,6 +61,7 @@ class Mesh {
 
   const Config config_;
   MemoryPort& memory_;
+  LaunchObserver* observer_ = nullptr;
   uint32_t line_time_;
   uint32_t hop_time_;
   uint32_t sequence_ = 0;

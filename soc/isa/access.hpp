@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "soc/isa/bytes.hpp"
 #include "soc/isa/host_simd.hpp"
 #include "soc/isa/instruction.hpp"
 
@@ -41,31 +42,42 @@ inline Vector block_offsets(const Instruction& in, const Target& target) {
   return ((indices << log_size) + target.skew) & (kVectorBytes - size);
 }
 
-template <class T>
-T read_as(const std::byte* from) {
-  T value;
-  std::memcpy(&value, from, sizeof value);
-  return value;
+inline Vector pick_words(Vector block, Vector offsets) {
+#if ETSIM_HOST_SIMD
+  return (Vector)_mm256_permutevar8x32_epi32((__m256i)block, (__m256i)(offsets >> 2));
+#else
+  Vector words;
+  for (unsigned e = 0; e < kLanes; ++e) words[e] = block[offsets[e] / 4 % kLanes];
+  return words;
+#endif
 }
 
-inline uint64_t read_unsigned(const std::byte* from, unsigned size) {
-  switch (size) {
-    case 1: return read_as<uint8_t>(from);
-    case 2: return read_as<uint16_t>(from);
-    case 4: return read_as<uint32_t>(from);
-    default: return read_as<uint64_t>(from);
-  }
+// The aligned elements at these byte offsets, out of the words that hold them.
+inline Vector extend_elements(Vector words, Vector offsets, unsigned size) {
+  const unsigned spare_bits = 32 - 8 * size;
+  return (Vector)((SignedVector)(words << (spare_bits - 8 * (offsets & 3))) >> spare_bits);
 }
 
 inline Vector pick_from_block(Vector block, Vector offsets, unsigned size) {
-#if ETSIM_HOST_SIMD
-  const auto words = (Vector)_mm256_permutevar8x32_epi32((__m256i)block, (__m256i)(offsets >> 2));
-#else
-  Vector words;
-  for (unsigned e = 0; e < kLanes; ++e) words[e] = block[offsets[e] >> 2];
-#endif
-  const unsigned spare_bits = 32 - 8 * size;
-  return (Vector)((SignedVector)(words << (spare_bits - 8 * (offsets & 3))) >> spare_bits);
+  return extend_elements(pick_words(block, offsets), offsets, size);
+}
+
+// Does a whole gather, if all its elements are aligned and lie in the 64 bytes at `address`.
+inline bool gather_from_line(HartState& hart, const Instruction& in, uint64_t address,
+                             const std::byte* line) {
+  const unsigned size = in.memory.element_bytes;
+  const Vector offsets = hart.f[in.rs1] + static_cast<uint32_t>(hart.x[in.rs2] - address);
+  // The offsets are taken modulo 2^32 here, so far ones are left to the slow way.
+  const auto outside = std::bit_cast<std::array<uint64_t, 4>>(offsets & ~(64 - size));
+  if ((outside[0] | outside[1] | outside[2] | outside[3]) != 0 ||
+      (hart.x[in.rs2] - address + (1U << 30)) >> 31 != 0) {
+    return false;
+  }
+  const auto upper = (Vector)(offsets >= kVectorBytes);
+  const Vector words = (pick_words(read_as<Vector>(line), offsets) & ~upper) |
+                       (pick_words(read_as<Vector>(line + kVectorBytes), offsets) & upper);
+  hart.f[in.rd] = extend_elements(words, offsets, size);
+  return true;
 }
 
 // Finishes a load or an atomic with the `span_bytes` that it read.
@@ -135,15 +147,6 @@ inline uint32_t bytes_touched(const Instruction& in, const Target& target) {
   }
   if (shape == Shape::broadcast && target.lanes == 0) return 0;
   return ~0U >> (kVectorBytes - in.span_bytes);
-}
-
-inline void copy_bytes(std::byte* to, const std::byte* from, uint64_t mask) {
-  while (mask != 0) {
-    const int first = std::countr_zero(mask);
-    const int count = std::countr_one(mask >> first);
-    std::memcpy(to + first, from + first, count);
-    mask &= mask + (uint64_t{1} << first);
-  }
 }
 
 // What memory holds after an atomic of `size` bytes. `expected` is for compare and swap.

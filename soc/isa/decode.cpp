@@ -130,7 +130,8 @@ Instruction decode(uint32_t word, bool flags_are_read) {
   in.memory = row->memory;
   decode_operands(in, *row);
   if (in.unit == Unit::csr) in.rounding = bits(in.word, 14, 12);
-  if (in.unit >= Unit::load) in.traits |= kObeysFence;
+  if (in.unit >= Unit::load) in.registers |= kObeysFence;
+  in.kind = 2 * static_cast<unsigned>(in.unit) + in.has(kPacked);
   if (in.memory.element_bytes != 0) {
     const Shape shape = in.memory.shape;
     in.traits |= kUsesL1;

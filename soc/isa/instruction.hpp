@@ -106,13 +106,15 @@ inline constexpr uint8_t kAnyMaskOverwriteSlot = 81;
 inline constexpr uint8_t kNoResultSlot = 82;
 inline constexpr unsigned kSlots = 83;
 
+// In `Instruction::registers`, the bit of x0 marks an instruction that waits behind a fence.
+inline constexpr uint64_t kObeysFence = 1;
+
 enum Trait : uint8_t {
   kUsesIntegerPort = 1,  // writes an x register, even x0
   kUsesVectorUnit = 2,
   kUsesL1 = 4,
   kWritesFloat = 8,
-  kObeysFence = 16,
-  kPacked = 32,
+  kPacked = 16,
 };
 
 struct Instruction {
@@ -132,6 +134,7 @@ struct Instruction {
   MemoryUse memory{};
   uint8_t span_bytes = 0;  // what one access covers
   uint8_t fetch_lead = 0;  // bytes to the instruction that the front end has reached when this one issues
+  uint8_t kind = 0;        // the unit, and whether it is packed, as an index for counting
   uint32_t word = 0;       // expanded, if it was compressed
 
   bool has(Trait trait) const { return (traits & trait) != 0; }

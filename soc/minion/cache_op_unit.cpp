@@ -75,8 +75,10 @@ void CacheOpUnit::step(Cycle now) {
 Cycle CacheOpUnit::work_on(unsigned line, Cycle now) {
   const uint64_t address = command_.address_of(line);
   if (command_.csr == isa::kTensorLoadL2) {
-    send_onward(Request::copy_to_scratchpad, address, Level::l2, thread_, command_.id, now + kRequestLead)
-        .operand = command_.destination_of(line);
+    Packet& packet = send_onward(Request::copy_to_scratchpad, address, Level::l2, thread_, command_.id,
+                                 now + kRequestLead);
+    packet.operand = command_.destination_of(line);
+    packet.site = ShireContext::pack_site(pc_, thread_);
     return kPrefetchCycles;
   }
   if (command_.csr == isa::kPrefetchVa && goes_onward()) {
@@ -106,7 +108,8 @@ Cycle CacheOpUnit::work_in_l1(uint64_t address, Cycle now) {
 
   const unsigned found = set.way_holding(address);
   if (command_.csr == isa::kLockVa) {
-    lock_way(index, found != 0 ? std::countr_zero(found) : set.victim(), address, now + kRequestLead);
+    lock_way({pc_, core_.harts[thread_].state.id}, index, found != 0 ? std::countr_zero(found) : set.victim(),
+             address, now + kRequestLead);
     return kDirtyLineCycles;
   }
   if (found == 0) return kAbsentLineCycles;
@@ -125,14 +128,18 @@ Cycle CacheOpUnit::work_in_l1(uint64_t address, Cycle now) {
   return dirty ? kDirtyLineCycles : kCleanLineCycles;
 }
 
-void CacheOpUnit::lock_way(unsigned index, unsigned way, uint64_t line, Cycle time) {
+void CacheOpUnit::lock_way(Site site, unsigned index, unsigned way, uint64_t line, Cycle time) {
   L1Cache::Set& set = l1_.cache().set(index);
   if (isa::bit(set.dirty, way) && set.lines[way] != line) l1_.write_back(index, way, time);
   set.lines[way] = line;
   set.dirty |= 1U << way;
   set.locked |= 1U << way;
   set.recency.touch(way);
-  l1_.cache().data(index, way) = {};
+  Line& data = l1_.cache().data(index, way);
+  data = {};
+  if (ShireObserver* observer = core_.shire.observer) {
+    observer->stored(site, canonical(line, core_.shire.id), kWholeLine, {&data, Copy::l1}, time);
+  }
 }
 
 Packet& CacheOpUnit::send_onward(Request request, uint64_t line, Level level, unsigned thread, unsigned id,

@@ -27,7 +27,7 @@ class CacheOpUnit {
   // The firmware's work for a system call, while no access is in flight. Each returns when it is through.
   Cycle clean_way(unsigned index, unsigned way, isa::Csr operation, Level level, unsigned thread, Cycle time);
   Cycle clean_all(Level level, unsigned thread, Cycle time);
-  void lock_way(unsigned index, unsigned way, uint64_t line, Cycle time);
+  void lock_way(Site site, unsigned index, unsigned way, uint64_t line, Cycle time);
   Packet& send_onward(Request request, uint64_t line, Level level, unsigned thread, unsigned id, Cycle time);
 
  private:

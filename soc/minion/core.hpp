@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <utility>
 
 #include "soc/isa/instruction.hpp"
 #include "soc/loop_watch.hpp"
@@ -36,12 +37,12 @@ struct FloatWrites {
   void add(Cycle now, uint32_t cycles) { *this = {now, forbidden_from(now) | cycles}; }
 };
 
-struct Hart {
+struct alignas(64) Hart {
   const isa::Instruction* next = nullptr;
   Cycle ready_at = kNever;    // nothing happens to `next` before this
   Cycle fetched_at = kNever;  // when `next` reaches the decode stage
-  uint64_t missing = 0;       // registers that wait in the replay queue or the multiplier
-  uint64_t landing = 0;       // those of them whose time has become known
+  uint64_t late = 0;          // registers that are missing, or were until lately; and the fence's bit
+  uint64_t missing = 0;  // registers that wait, for an unknown time, in the replay queue or the multiplier
   Timeline asleep = 0;
   Timeline empty = ~Timeline{0};  // it has no instruction to offer
   Cycle held_until = 0;
@@ -50,25 +51,34 @@ struct Hart {
   uint8_t open_accesses = 0;
   uint8_t queued = 0;  // instructions that it can issue before it is awake again
   Sleep sleep = Sleep::awake;
-  bool fenced = false;
+  uint8_t turns_lost = 0;  // to the transcendental unit
+  enum class Blocked : uint8_t { no, on_unit, on_csr, on_system_call } blocked = Blocked::no;
+  bool refetching = false;
+  Cycle slept_from = 0;
+  Cycle resume_at = 0;                 // of a replayed instruction
+  std::array<Timeline, 2> wake_ups{};  // by Sleep
   FetchUnit fetch;
   uint64_t retired = 0;
   LoopWatch loop;
   std::array<Cycle, isa::kSlots> ready{};
   std::array<FloatWrites, 32> float_writes{};
 
-  std::array<Timeline, 2> wake_ups{};  // by Sleep
-  Cycle slept_from = 0;
-  Cycle resume_at = 0;     // of a replayed instruction
-  uint8_t turns_lost = 0;  // to the transcendental unit
-  enum class Blocked : uint8_t { no, on_unit, on_csr, on_system_call } blocked = Blocked::no;
-  bool refetching = false;
+  Level served_by = Level::l2;  // its latest miss
   bool wants_multiplier = false;
   bool running = false;
 
   isa::HartState state;
 
   Timeline bids() const { return ~(asleep | empty); }
+  void await(unsigned slot, Cycle scoreboarded) {
+    missing |= uint64_t{1} << slot;
+    late |= uint64_t{1} << slot;
+    ready[slot] = scoreboarded;
+  }
+  void expect(unsigned slot, Cycle time) {
+    missing &= ~(uint64_t{1} << slot);
+    ready[slot] = time;
+  }
 };
 
 struct Core {
@@ -82,19 +92,23 @@ struct Core {
     return time + std::countr_one(taken >> (time - base));
   }
 
-  // The harts take turns while both bid. With no bid from hart 1 the scheduler rests on hart 0.
-  unsigned owner(Cycle time) const {
-    const Timeline bids0 = harts[0].bids();
-    const Timeline bids1 = harts[1].bids();
-    if (!isa::bit(bids0 & bids1, time - base)) return isa::bit(bids1, time - base);
-    return last_bidder(bids0, bids1, time - base);
+  unsigned owner(Cycle time) {
+    assign_turns();
+    return isa::bit(second_hart_turns, time - base);
   }
-
+  void assign_turns();
   void move_base(Cycle window_start);
+
+  // Until then, instructions are checked for the hazards that most code never meets.
+  void beware_until(Cycle time) { rare_hazards_end = std::max(rare_hazards_end, time); }
+  void hold(Hart& hart, Cycle until) {
+    hart.held_until = std::max(hart.held_until, until);
+    beware_until(until);
+  }
   void reset();
 
   // The hart has met, in this cycle, a hazard that it sleeps on.
-  void fall_asleep(Hart& hart, Sleep reason, Cycle now) const {
+  void fall_asleep(Hart& hart, Sleep reason, Cycle now) {
     const Timeline later =
         reason == Sleep::fence ? 0 : hart.wake_ups[static_cast<unsigned>(reason)] & from(now);
     if ((later & at(now)) != 0) {
@@ -105,6 +119,7 @@ struct Core {
     const unsigned soon = hart.asleep >> (now - base) & 7;
     hart.queued = std::min(2, ((soon & 1) != 0 ? hart.queued : 1) + std::popcount(~soon & 6));
     hart.asleep |= from(now + kSchedulerLag);
+    bids_changed = true;
     if ((soon & 4) == 0) hart.slept_from = now + kSchedulerLag;
     hart.sleep = reason;
     hart.ready_at = kNever;
@@ -112,18 +127,19 @@ struct Core {
   }
 
   // Hart 0 may issue at once if the scheduler is resting on it.
-  void wake(Hart& hart, Cycle time) const {
+  void wake(Hart& hart, Cycle time) {
+    bids_changed = true;
     hart.asleep &= ~from(time + kSchedulerLag);
     hart.sleep = Sleep::awake;
     hart.ready_at = std::max(time, hart.fetched_at);
   }
 
-  void announce(Hart& hart, Sleep reason, Cycle time) const {
+  void announce(Hart& hart, Sleep reason, Cycle time) {
     hart.wake_ups[static_cast<unsigned>(reason)] |= at(time);
     if (hart.sleep == reason) wake(hart, time);
   }
 
-  void close_access(Hart& hart, Cycle end) const {
+  void close_access(Hart& hart, Cycle end) {
     hart.accesses_end = std::max(hart.accesses_end, end);
     if (--hart.open_accesses == 0 && hart.sleep == Sleep::fence) wake(hart, hart.accesses_end);
   }
@@ -144,38 +160,53 @@ struct Core {
   ShireContext& shire;
   const unsigned minion;
   Cycle base = 0;
-  unsigned owner_before_base = 1;
-  Timeline l1_taken = 0;   // by replays, write-backs and cache operations
-  Timeline l1_passes = 0;  // accesses that hold a replay entry only until they have hit
+  Cycle rare_hazards_end = 0;
+  bool bids_changed = true;
+  bool second_hart_was_last = true;  // to win a cycle before `base`
+  Timeline second_hart_turns = 0;
+  Timeline second_hart_last = 0;  // the same for every later cycle
+  Timeline l1_taken = 0;          // by replays, write-backs and cache operations
+  Timeline l1_passes = 0;         // accesses that hold a replay entry only until they have hit
   Timeline integer_replays = 0;
   Timeline integer_writes = 0;  // the register file's port is in use four cycles later
   Timeline float_to_int = 0;    // issues of instructions that come back to that port late
   Timeline float_inserts = 0;   // the transcendental unit's own steps
   Cycle vector_free_at = 0;     // of the tensor unit's hold on the vector unit
+  Cycle gather_end = 0;         // kNever while lanes are left
   CacheControl cache_control;
   std::array<Hart, kHartsPerMinion> harts;
-
- private:
-  unsigned last_bidder(Timeline bids0, Timeline bids1, unsigned offset) const {
-    const unsigned beyond = 63 - offset;
-    const Timeline alone = (bids0 ^ bids1) << beyond;
-    const Timeline contested = (bids0 & bids1) << beyond;
-    if (alone == 0) return (owner_before_base + std::popcount(contested)) & 1;
-    const unsigned last = 63 - std::countl_zero(alone);
-    return (((bids1 << beyond) >> last) + std::popcount(contested >> last)) & 1;
-  }
 };
+
+// The harts take turns while both bid. With no bid from hart 1 the scheduler rests on hart 0.
+inline void Core::assign_turns() {
+  if (!std::exchange(bids_changed, false)) return;
+  const Timeline bids0 = harts[0].bids();
+  const Timeline bids1 = harts[1].bids();
+  Timeline flips = bids0 & bids1;  // becomes the parity of the contested cycles so far
+  for (unsigned distance = 1; distance < 64; distance *= 2) flips ^= flips << distance;
+  // A lone bid settles who was last, and the addition carries that on to the next lone bid.
+  const Timeline alone = bids0 ^ bids1;
+  const Timeline settled = (bids1 ^ flips) & alone;
+  const Timeline carried = (~alone + (settled << 1 | Timeline{second_hart_was_last})) ^ ~alone;
+  second_hart_last = ((carried & ~alone) | settled) ^ flips;
+  second_hart_turns = second_hart_last & bids1;
+}
 
 inline void Core::move_base(Cycle window_start) {
   for (Cycle distance = window_start - kHistory - base; distance != 0;) {
     const Cycle step = std::min<Cycle>(distance, 48);
-    owner_before_base = last_bidder(harts[0].bids(), harts[1].bids(), step - 1);
+    assign_turns();
+    second_hart_was_last = isa::bit(second_hart_last, step - 1);
+    bids_changed = true;
     base += step;
     distance -= step;
-    for (Timeline* timeline :
-         {&l1_taken, &l1_passes, &integer_replays, &integer_writes, &float_to_int, &float_inserts}) {
-      *timeline >>= step;
-    }
+    l1_taken >>= step;
+    l1_passes >>= step;
+    integer_replays >>= step;
+    integer_writes >>= step;
+    float_to_int >>= step;
+    float_inserts >>= step;
+#pragma GCC unroll 2
     for (Hart& hart : harts) {
       // Sleep and starvation last until something ends them.
       hart.asleep = static_cast<int64_t>(hart.asleep) >> step;
@@ -188,9 +219,9 @@ inline void Core::move_base(Cycle window_start) {
 
 inline void Core::reset() {
   base = 0 - kHistory;
-  owner_before_base = 1;
+  bids_changed = second_hart_was_last = true;
   l1_taken = l1_passes = integer_replays = integer_writes = float_to_int = float_inserts = 0;
-  vector_free_at = 0;
+  vector_free_at = gather_end = rare_hazards_end = 0;
   cache_control = {};
   for (Hart& hart : harts) hart = {};
 }

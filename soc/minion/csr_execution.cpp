@@ -72,7 +72,7 @@ bool Minion::issue_csr(Hart& hart, const Instruction& in, Cycle now) {
       std::max(now + kPipelineCycles, csr->kind == CsrKind::barrier ? barrier_free_at_ : 0);
   hart.accesses_end = std::max(hart.accesses_end, now + kPipelineCycles);
   core_.integer_writes |= core_.at(now);
-  if (csr->runs_alone && isa::writes_csr(in)) hart.held_until = now + kPipelineCycles;
+  if (csr->runs_alone && isa::writes_csr(in)) core_.hold(hart, now + kPipelineCycles);
   return true;
 }
 
@@ -88,6 +88,9 @@ bool Minion::perform_csr(Hart& hart, const Instruction& in, const isa::CsrInfo& 
   if (csr.kind != CsrKind::cache_operation && csr.kind != CsrKind::wait) hart.loop.note_effect();
 
   const uint64_t value = isa::csr_value(state, in, result);
+  if (ShireObserver* observer = core_.shire.observer; observer != nullptr && isa::writes_csr(in)) {
+    observer->commanded(state, csr.number, value, now);
+  }
   switch (isa::writes_csr(in) ? csr.kind : CsrKind::hart) {
     case CsrKind::cache_control: {
       const L1Mode mode = core_.cache_control.mode;

@@ -3,9 +3,9 @@
 
 #include <array>
 #include <bit>
-#include <memory>
-#include <vector>
+#include <span>
 
+#include "soc/arena.hpp"
 #include "soc/kernel_abi.hpp"
 #include "soc/line.hpp"
 #include "soc/tag_array.hpp"
@@ -20,6 +20,7 @@ class L1Cache {
     uint8_t dirty = 0;
     uint8_t handled = 0;  // a miss handler has, or lately had, the way
     uint8_t locked = 0;
+    std::array<uint8_t, kWays> handlers{};
 
     // As a mask, which is 0 on a miss.
     unsigned way_holding(uint64_t line) const {
@@ -35,6 +36,7 @@ class L1Cache {
     }
 
     unsigned victim() const {
+      if ((way_holding(kNoLine) | locked) == 0) return recency.oldest();
       const unsigned unlocked = locked == 15 ? 15 : 15 & ~locked;
       const unsigned empty = way_holding(kNoLine) & unlocked;
       return recency.oldest(empty != 0 ? empty : unlocked);
@@ -47,10 +49,10 @@ class L1Cache {
     }
   };
 
-  explicit L1Cache(unsigned hart_bytes)
+  L1Cache(unsigned hart_bytes, Arena& arena)
       : hart_sets_(hart_bytes / kLineBytes / kWays),
-        sets_(8 * hart_sets_),
-        data_(std::make_unique_for_overwrite<Line[]>(sets_.size() * kWays)) {
+        sets_(arena.array<Set>(8 * hart_sets_)),
+        data_(arena.array<Line>(sets_.size() * kWays)) {
     set_mode(L1Mode::scratchpad);
   }
 
@@ -84,8 +86,8 @@ class L1Cache {
 
   unsigned hart_sets_;
   std::array<Share, kHartsPerMinion> shares_{};
-  std::vector<Set> sets_;
-  std::unique_ptr<Line[]> data_;  // left untouched until used: at launch most of it is no cache
+  std::span<Set> sets_;
+  std::span<Line> data_;
 };
 
 }  // namespace etsim::soc

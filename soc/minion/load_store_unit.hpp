@@ -20,30 +20,31 @@ class LoadStoreUnit {
 
   // The first cycle from `now` in which the replay queue has room, or kNever if that is not known yet.
   Cycle room_at(Cycle now) const {
+    if (queued_ >= capacity_ || isa::bit(occupied_, youngest_end_)) return kNever;
     if (queued_ + kLoadCycles <= capacity_) return now;
-    if (queued_ >= capacity_) return kNever;
     const Timeline recent = core_.l1_passes & core_.from(now - (kLoadCycles - 1));
     return queued_ + std::popcount(recent) < capacity_ ? now : now + 1;
   }
 
+  // True for a plain hit, which leaves no event behind.
   template <bool Writes>
-  void issue(Hart& hart, const isa::Instruction& in, const isa::Target& target, Cycle now);
+  bool issue(Hart& hart, const isa::Instruction& in, Cycle now);
   void issue_slowly(Hart& hart, const isa::Instruction& in, const isa::Target& target, uint64_t pc,
                     Cycle now);
-  void start_gather(Hart& hart, const isa::Instruction& in, Cycle now);
+  // Here and below, nothing outside this unit happens before `horizon`, unless a hart issues.
+  void start_gather(Hart& hart, const isa::Instruction& in, Cycle now, Cycle horizon);
   void prefetch(Hart& hart, uint64_t line, Cycle now);
 
   Cycle next_event() const { return std::min(replay_at_, gather_.next_at); }
-  // Nothing else happens in the minion before `horizon`.
-  void step(Cycle now, Cycle horizon);
+  void run(Cycle now, Cycle horizon);
   void receive(const Packet& reply, Cycle now);
 
   bool idle() const {
     return core_.harts[0].open_accesses + core_.harts[1].open_accesses == 0 && !gathering();
   }
   bool gathering() const { return gather_.in != nullptr; }
-  bool handles_set(unsigned index, Cycle now) const;
-  bool is_filling(unsigned index, unsigned way) const { return handler_of(index, way, kNever - 1) >= 0; }
+  bool handles_set(unsigned index, Cycle now);
+  bool is_filling(unsigned index, unsigned way) { return handler_of(index, way, kNever - 1) != nullptr; }
   uint64_t misses() const { return misses_; }
 
   L1Cache& cache() { return cache_; }
@@ -51,37 +52,39 @@ class LoadStoreUnit {
   void write_back(unsigned index, unsigned way, Cycle time);
 
  private:
-  static constexpr unsigned kMaxEntries = 16;
+  static constexpr unsigned kEntries = 16;  // a ring, so that position gives age
   static constexpr unsigned kMaxHandlers = 8;
+  static constexpr uint8_t kNoWay = kWays;
+
+  using Entries = uint16_t;  // a bit for each
 
   struct Access {
     const isa::Instruction* in;  // null for a prefetch
     isa::Target target;
+    uint64_t line;       // that its next pass needs
     uint32_t remaining;  // bytes still to move
     Cycle earliest;
-    uint16_t behind;   // entries that it must not overtake
-    uint8_t handlers;  // it waits for any of these
+    Entries behind;  // those that it must not overtake
+    uint16_t index;  // of the set
     uint8_t thread;
     bool writes;
     bool bypasses;
     bool two_passes;
     bool answered;
-    uint64_t expected;
     uint64_t pc;
+    uint64_t expected;
     std::array<std::byte, isa::kVectorBytes> bytes;
-
-    uint64_t next_address() const { return target.address + std::countr_zero(remaining); }
   };
 
   struct Handler {
     Cycle free_at = 0;
     Cycle victim_until = 0;
     uint64_t victim = kNoLine;  // the line that it replaces, whose tag lingers
+    Entries waiters = 0;
     uint16_t index = 0;
     uint8_t way = 0;
     uint8_t thread = 0;
-    uint8_t entry = 0;
-    bool bypassing = false;
+    uint8_t entry = 0;  // that awaits the answer to an access past the L1
   };
 
   struct Gather {
@@ -97,37 +100,49 @@ class LoadStoreUnit {
   template <bool Writes>
   bool try_hit(Hart& hart, const isa::Instruction& in, const isa::Target& target, Cycle now);
   void note_pass(Hart& hart, bool writes, Cycle now);
-  static void note_load(Hart& hart, const isa::Instruction& in, Cycle now);
+  // `bytes` count from `address`.
+  void observe(const Hart& hart, uint64_t pc, uint64_t address, uint64_t bytes, bool writes, const Line& line,
+               Cycle now, Copy::Place place = Copy::l1) const;
+  void note_load(Hart& hart, const isa::Instruction& in, Cycle now);
 
-  Access& new_access(const Hart& hart, const isa::Instruction* in, const isa::Target& target);
+  Access& new_access(const Hart& hart, const isa::Instruction* in, const isa::Target& target, uint32_t bytes);
+  void aim(Access& access);
   void first_attempt(Access& access, Cycle now);
-  uint16_t conflicts(const Access& access) const;
+  Entries conflicts(const Access& access) const;
   bool attempt(Access& access, Cycle now);
   bool attempt_bypass(Access& access, Cycle now);
-  bool attempt_miss(Access& access, unsigned index, Cycle now);
-  bool transfer(Access& access, Line& line);
-  void wait_for(Access& access, unsigned handler_mask);
-  int free_handler(Cycle now) const;
-  int handler_of(unsigned index, unsigned way, Cycle now) const;
+  bool attempt_miss(Access& access, Cycle now);
+  void mark_dirty(Access& access, unsigned way, Cycle now);
+  bool transfer_part(Access& access, Line& line, Cycle now);
+  Entries bit_of(const Access& access) const { return 1U << (&access - entries_.data()); }
+  void wait_for(Access& access, Handler& handler);
+  void wait_for_any(Access& access);
+  Handler* free_handler(Cycle now);
+  Handler* handler_of(unsigned index, unsigned way, Cycle now);
   void replay(Cycle now);
-  void depart(unsigned position, Cycle now);
-  void schedule_replay(Cycle not_before);
+  void depart(Access& access, Cycle now);
   void step_gather(Cycle horizon);
+  bool gather_hits_at_once(Hart& hart, const isa::Instruction& in, Cycle now);
+  void end_gather(Hart& hart, const isa::Instruction& in, Cycle last_lane);
 
   Core& core_;
   const unsigned capacity_;
   const unsigned handler_count_;
   unsigned queued_ = 0;
-  unsigned queued_writes_ = 0;
+  unsigned youngest_end_ = 0;
+  Entries occupied_ = 0;
+  Entries writing_ = 0;
+  Entries waiting_ = 0;  // for a handler
+  Entries waiting_for_any_ = 0;
+  Entries ordered_ = 0;  // behind another entry
   Cycle replay_at_ = kNever;
   Cycle write_back_free_at_ = 0;
-  uint32_t free_entries_ = 0;
+  Cycle victims_linger_until_ = 0;
   uint64_t misses_ = 0;
   L1Cache cache_;
   Gather gather_;
-  std::array<uint8_t, kMaxEntries> by_age_{};
   std::array<Handler, kMaxHandlers> handlers_{};
-  std::array<Access, kMaxEntries + 1> entries_{};
+  std::array<Access, kEntries> entries_{};
 };
 
 inline void LoadStoreUnit::note_pass(Hart& hart, bool writes, Cycle now) {
@@ -137,7 +152,11 @@ inline void LoadStoreUnit::note_pass(Hart& hart, bool writes, Cycle now) {
 
 inline void LoadStoreUnit::note_load(Hart& hart, const isa::Instruction& in, Cycle now) {
   hart.ready[in.result] = now + kLoadCycles;
-  if (in.has(isa::kWritesFloat)) hart.float_writes[in.rd].add(now, FloatWrites::between(0, kPipelineCycles));
+  if (in.has(isa::kWritesFloat)) {
+    hart.float_writes[in.rd] = {now, FloatWrites::between(0, kPipelineCycles)};
+  } else {
+    core_.integer_writes |= core_.at(now);
+  }
 }
 
 // The common case: one pass, no conflict, and a line that needs no handler.
@@ -150,7 +169,7 @@ template <bool Writes>
   const unsigned usable = set.way_holding(line_of(address)) & ~set.handled & (Writes ? set.dirty : ~0U);
   const bool one_pass = address % kLineBytes + in.span_bytes <= kLineBytes &&
                         (address & in.span_bytes / isa::kVectorBytes * 7) == 0;
-  if (usable == 0 || !one_pass || (Writes ? queued_ : queued_writes_) != 0) return false;
+  if (usable == 0 || !one_pass || (Writes ? occupied_ : writing_) != 0) return false;
 
   const unsigned way = std::countr_zero(usable);
   set.recency.touch(way);
@@ -160,19 +179,25 @@ template <bool Writes>
     isa::finish_load(hart.state, in, target, cache_.data(index, way).at(address));
   }
   core_.shire.count(Counter::l1_accesses);
+  if (core_.shire.observer != nullptr) [[unlikely]] {
+    observe(hart, gathering() ? gather_.pc : hart.state.pc, address, isa::bytes_touched(in, target), Writes,
+            cache_.data(index, way), now);
+  }
   note_pass(hart, Writes, now);
   return true;
 }
 
 template <bool Writes>
-[[gnu::always_inline]] inline void LoadStoreUnit::issue(Hart& hart, const isa::Instruction& in,
-                                                        const isa::Target& target, Cycle now) {
+[[gnu::always_inline]] inline bool LoadStoreUnit::issue(Hart& hart, const isa::Instruction& in, Cycle now) {
+  const isa::Target target = isa::target_of(hart.state, in);
   if constexpr (Writes) {
     hart.loop.note_effect();
   } else {
     note_load(hart, in, now);
   }
-  if (!try_hit<Writes>(hart, in, target, now)) issue_slowly(hart, in, target, hart.state.pc, now);
+  if (try_hit<Writes>(hart, in, target, now)) return true;
+  issue_slowly(hart, in, target, hart.state.pc, now);
+  return false;
 }
 
 }  // namespace etsim::soc

@@ -20,7 +20,7 @@ class Minion {
  public:
   // `neighbourhood` holds the minions whose counters this one's CSRs add up.
   Minion(ShireContext& shire, InstructionCache& instructions, unsigned number,
-         std::span<const std::unique_ptr<Minion>> neighbourhood);
+         std::span<const Arena::Pointer<Minion>> neighbourhood);
 
   void reset();
   void start(const Launch& launch);
@@ -35,10 +35,12 @@ class Minion {
     event_at_ = std::min(event_at_, packet.time);
   }
   void resume_fetching(Cycle time);
+  void end_observation(Cycle end);
 
   std::span<Hart> harts() { return core_.harts; }
   L1Cache& cache() { return l1_.cache(); }
-  bool is_filling(unsigned index, unsigned way) const { return l1_.is_filling(index, way); }
+  bool is_filling(unsigned index, unsigned way) { return l1_.is_filling(index, way); }
+  uint64_t l1_misses() const { return l1_.misses(); }
   bool tensor_unit_idle() const { return tensor_ == nullptr || tensor_->idle(); }
 
  private:
@@ -49,12 +51,22 @@ class Minion {
     uint8_t result = 0;
   };
 
+  // How far an observer has been told about a hart's cycles, and why it is waiting since.
+  struct Account {
+    Cycle until = 0;
+    Cause before_fetch = Cause::fetch;
+    Cause after_fetch = Cause::dependency;
+  };
+
   // pipeline.cpp
+  template <bool Observed>
+  void run_until(Cycle window_end, bool first_at_barrier);
   bool attempt(Hart& hart, Cycle now, bool& may_use_barrier);
-  bool held_up(Hart& hart, const isa::Instruction& in, Cycle now);
   bool waits_for_long_result(Hart& hart, const isa::Instruction& in, Cycle now);
-  bool waits_for_fence(Hart& hart, Cycle now);
-  static Cycle overwrite_time(const Hart& hart, const isa::Instruction& in, Cycle now);
+  bool meets_rare_hazard(Hart& hart, const isa::Instruction& in, Cycle now);
+  bool waits_for_l1(Hart& hart, const isa::Instruction& in, Cycle now);
+  static bool waits_to_overwrite(Hart& hart, const isa::Instruction& in, Cycle now);
+  bool issue_gather(Hart& hart, const isa::Instruction& in, Cycle now);
   void lose_turn(Hart& hart, Cycle now);
   bool issue_rare(Hart& hart, const isa::Instruction& in, Cycle now);
   bool issue_multiply(Hart& hart, const isa::Instruction& in, Cycle now);
@@ -62,7 +74,7 @@ class Minion {
   void write_mask(Hart& hart, const isa::Instruction& in, Cycle now);
   bool execute(Hart& hart, const isa::Instruction& in);
   void retire(Hart& hart, const isa::Instruction& in, uint64_t pc, Cycle now);
-  void step_over(Hart& hart, const isa::Instruction& in, Cycle now);
+  void step_over(Hart& hart, const isa::Instruction& in, Cycle now, Cycle next_issue);
   void jump(Hart& hart, const isa::Instruction& in, uint64_t pc, Cycle now);
   void follow_wrong_path(Hart& hart, const isa::Instruction& branch, Cycle now);
   void replay(Hart& hart, Cycle resume_at, Cycle now);
@@ -70,11 +82,17 @@ class Minion {
   void fetch_next(Hart& hart, Cycle now);
   void stall(Hart& hart, Cycle until);
   void stop(Hart& hart, Cycle now);
-  void handle_events(Cycle now, Cycle window_end);
+  void handle_events(Cycle now);
+  void handle_rare_events(Cycle now);
   void receive(Packet& packet, Cycle now);
   void finish_multiply(Cycle now);
   void schedule_events();
   FetchUnit::Port fetch_port(Cycle now) { return {instructions_, last_fetch_, core_.minion, now}; }
+
+  // observation.cpp
+  void account(Hart& hart, Cycle until);
+  void note_attempt(Hart& hart, const isa::Instruction& in, uint64_t pc, bool issued, Cycle now);
+  Cause cause_of_stall(const Hart& hart, const isa::Instruction& in, Cycle now) const;
 
   // csr_execution.cpp
   bool issue_csr(Hart& hart, const isa::Instruction& in, Cycle now);
@@ -91,6 +109,8 @@ class Minion {
   Cycle serve_system_call(Hart& hart, Cycle start);
 
   Cycle event_at_ = kNever;
+  Cycle rare_event_at_ = kNever;  // of the units other than the L1
+  Cycle window_end_ = 0;
   Cycle link_free_at_ = 0;
   Cycle last_fetch_ = 0;
   Packet* inbox_ = nullptr;
@@ -101,8 +121,9 @@ class Minion {
   Core core_;
   LoadStoreUnit l1_;
   CacheOpUnit cache_ops_;
+  std::array<Account, kHartsPerMinion> accounts_;
   std::unique_ptr<TensorUnit> tensor_;  // made when first used
-  std::span<const std::unique_ptr<Minion>> neighbourhood_;
+  std::span<const Arena::Pointer<Minion>> neighbourhood_;
 };
 
 }  // namespace etsim::soc

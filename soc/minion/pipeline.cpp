@@ -18,15 +18,14 @@ Cycle operands_time(const Hart& hart, const Instruction& in) {
 }
 
 // An instruction that may sleep has to be looked at as soon as it is there.
-Cycle first_attempt_time(const Hart& hart, Cycle earliest) {
+[[gnu::always_inline]] inline Cycle first_attempt_time(const Hart& hart, Cycle earliest) {
   const Instruction& in = *hart.next;
-  return (in.registers & (hart.missing | hart.landing)) != 0 ? earliest
-                                                             : std::max(earliest, operands_time(hart, in));
+  return (in.registers & hart.late) != 0 ? earliest : std::max(earliest, operands_time(hart, in));
 }
 
 // Of the registers that are late in this cycle, the kind to sleep on.
 Sleep sleep_reason(const Hart& hart, uint64_t registers, Cycle now) {
-  for (uint64_t rest = registers & (hart.missing | hart.landing); rest != 0; rest &= rest - 1) {
+  for (uint64_t rest = registers & hart.late & ~isa::kObeysFence; rest != 0; rest &= rest - 1) {
     const unsigned slot = std::countr_zero(rest);
     if (isa::bit(hart.missing, slot) == (hart.ready[slot] <= now)) {
       return slot < isa::kFloatSlots ? Sleep::integer_result : Sleep::float_result;
@@ -48,7 +47,7 @@ Cycle multiplier_cycles(const Config::Core& config, Unit unit) {
 }  // namespace
 
 Minion::Minion(ShireContext& shire, InstructionCache& instructions, unsigned number,
-               std::span<const std::unique_ptr<Minion>> neighbourhood)
+               std::span<const Arena::Pointer<Minion>> neighbourhood)
     : instructions_(instructions),
       core_(shire, number),
       l1_(core_),
@@ -58,10 +57,11 @@ Minion::Minion(ShireContext& shire, InstructionCache& instructions, unsigned num
 }
 
 void Minion::reset() {
-  event_at_ = last_fetch_ = kNever;
+  event_at_ = rare_event_at_ = last_fetch_ = kNever;
   link_free_at_ = transcendentals_end_ = barrier_free_at_ = 0;
   inbox_ = nullptr;
   multiplier_ = {};
+  accounts_ = {};
   core_.reset();
   l1_.reset();
   cache_ops_.reset();
@@ -94,6 +94,7 @@ void Minion::stop(Hart& hart, Cycle now) {
   hart.running = false;
   hart.ready_at = hart.fetched_at = kNever;
   hart.empty |= core_.from(now + kPipelineCycles);
+  core_.bids_changed = true;
 }
 
 // Finds out when the next instruction reaches the decode stage. Until then the hart does not bid.
@@ -104,9 +105,10 @@ void Minion::fetch_next(Hart& hart, Cycle now) {
   }
   hart.refetching = arrival == kNever;
   if (arrival >= hart.slept_from) hart.queued = 0;
-  if (hart.refetching) event_at_ = std::min(event_at_, hart.fetch.retry_time());
+  if (hart.refetching) schedule_events();
   hart.fetched_at = std::max({arrival, hart.resume_at, now + 1});
   hart.empty &= ~core_.from(hart.fetched_at);
+  core_.bids_changed = true;
   if (hart.sleep == Sleep::awake) hart.ready_at = first_attempt_time(hart, hart.fetched_at);
 }
 
@@ -126,22 +128,23 @@ void Minion::replay(Hart& hart, Cycle resume_at, Cycle now) {
   refetch(hart, now + kPipelineCycles, now);
 }
 
-inline void Minion::retire(Hart& hart, const Instruction& in, uint64_t pc, Cycle now) {
+[[gnu::always_inline]] inline void Minion::retire(Hart& hart, const Instruction& in, uint64_t pc, Cycle now) {
   core_.shire.log.count(in);
   ++hart.retired;
-  hart.drained_at = now + kPipelineCycles;
+  hart.drained_at = std::max(hart.drained_at, now + kPipelineCycles);
   if (hart.fetch.may_fetch(pc + in.fetch_lead)) {
     // The instructions behind it move up once the hart is awake.
     hart.fetch.drain_to(fetch_port(now), pc + in.fetch_lead, core_.first_free(hart.asleep, now + 2) - 1);
   }
 }
 
-void Minion::step_over(Hart& hart, const Instruction& in, Cycle now) {
+[[gnu::always_inline]] inline void Minion::step_over(Hart& hart, const Instruction& in, Cycle now,
+                                                     Cycle next_issue) {
   retire(hart, in, hart.state.pc, now);
   hart.state.pc += in.length;
   hart.next = &isa::Program::after(in);
   if (hart.fetch.has_arrived(hart.state.pc + hart.next->length - 1)) {
-    hart.ready_at = first_attempt_time(hart, now + 1);
+    hart.ready_at = first_attempt_time(hart, next_issue);
   } else {
     hart.empty |= core_.from(now + 2);
     fetch_next(hart, now);
@@ -165,72 +168,64 @@ void Minion::jump(Hart& hart, const Instruction& in, uint64_t pc, Cycle now) {
   retire(hart, in, pc, now);
   core_.shire.count(Counter::taken_branches);
   hart.loop.note_jump(hart.state);
-  if ((hart.missing | hart.landing) != 0) follow_wrong_path(hart, in, now);
+  if (hart.late > isa::kObeysFence) follow_wrong_path(hart, in, now);
   refetch(hart, now + FetchUnit::kRedirectCycles, now);
 }
 
+// The hazards that a hart sleeps on.
 bool Minion::waits_for_long_result(Hart& hart, const Instruction& in, Cycle now) {
   if (const Sleep reason = sleep_reason(hart, in.registers, now); reason != Sleep::awake) {
     core_.fall_asleep(hart, reason, now);
     return true;
   }
-  hart.landing &= ~in.registers;
-  hart.ready_at = now + 1;
-  return (in.registers & hart.missing) != 0;
-}
-
-bool Minion::waits_for_fence(Hart& hart, Cycle now) {
-  hart.fenced = hart.open_accesses != 0 || hart.accesses_end > now;
-  if (!hart.fenced) return false;
-  core_.fall_asleep(hart, Sleep::fence, now);
-  if (hart.open_accesses == 0) core_.wake(hart, hart.accesses_end);
-  return true;
-}
-
-inline Cycle Minion::overwrite_time(const Hart& hart, const Instruction& in, Cycle now) {
-  const FloatWrites& writes = hart.float_writes[in.rd];
-  if (in.has(isa::kUsesL1)) return std::max(hart.ready[in.result], writes.last + kPipelineCycles);
-  return now + std::countr_one(writes.forbidden_from(now));
-}
-
-[[gnu::always_inline]] inline bool Minion::held_up(Hart& hart, const Instruction& in, Cycle now) {
-  const unsigned offset = now - core_.base;
-  const bool dozing = isa::bit(hart.asleep, offset);
-  if (dozing && hart.queued == 0) [[unlikely]] {
-    hart.ready_at = core_.first_free(hart.asleep, now);
+  if ((in.registers & hart.late & isa::kObeysFence) != 0 &&
+      (hart.open_accesses != 0 || hart.accesses_end > now)) {
+    core_.fall_asleep(hart, Sleep::fence, now);
+    if (hart.open_accesses == 0) core_.wake(hart, hart.accesses_end);
     return true;
   }
-  if ((in.registers & (hart.missing | hart.landing)) != 0 && waits_for_long_result(hart, in, now))
-    return true;
-  if (hart.fenced && in.has(isa::kObeysFence) && waits_for_fence(hart, now)) return true;
+  hart.late &= ~in.registers | hart.missing;
+  hart.ready_at = (in.registers & hart.missing) != 0 ? now + 1 : operands_time(hart, in);
+  return hart.ready_at > now;
+}
 
-  Cycle start = std::max(hart.held_until, operands_time(hart, in));
-  Timeline taken = 0;
+bool Minion::meets_rare_hazard(Hart& hart, const Instruction& in, Cycle now) {
+  Cycle start = std::max({core_.gather_end, hart.held_until, operands_time(hart, in)});
   if (in.has(isa::kUsesVectorUnit)) {
     start = std::max(start, core_.vector_free_at);
-
-    if (in.has(isa::kWritesFloat)) start = std::max(start, overwrite_time(hart, in, now));
-    if (core_.float_inserts >> offset != 0) [[unlikely]] {
+    if (core_.float_inserts >> (now - core_.base) != 0) {
       // The turns that it loses are counted one by one.
-      if (isa::bit(core_.float_inserts, offset)) return lose_turn(hart, now), true;
+      if ((core_.float_inserts & core_.at(now)) != 0) return lose_turn(hart, now), true;
       start = std::min(start, now + 1);
     }
   }
-  if (in.has(isa::kUsesL1)) {
-    start = std::max(start, l1_.room_at(now));
-    taken |= core_.l1_taken;
-  }
-  if (in.has(isa::kUsesIntegerPort) && core_.float_to_int != 0) {
+  if (in.has(isa::kUsesIntegerPort)) {
     const Timeline late = core_.float_to_int;
-    taken |= late << 2 | late << 4 | (in.has(isa::kUsesVectorUnit) ? 0 : late << 1 | late << 3);
+    const Timeline taken = late << 2 | late << 4 | (in.has(isa::kUsesVectorUnit) ? 0 : late << 1 | late << 3);
+    start = std::max(start, core_.first_free(taken, now));
   }
-  start = std::max(start, core_.first_free(taken, now));
-  if (start > now) {
-    stall(hart, start);
-    return true;
+  if (start > now) return stall(hart, start), true;
+  if (!in.has(isa::kUsesIntegerPort) || (core_.integer_replays & core_.at(now)) == 0) return false;
+  if (!in.has(isa::kUsesL1) || !waits_for_l1(hart, in, now))
+    replay(hart, 0, now);  // a replayed load has its port
+  return true;
+}
+
+inline bool Minion::waits_to_overwrite(Hart& hart, const Instruction& in, Cycle now) {
+  const uint32_t forbidden = hart.float_writes[in.rd].forbidden_from(now);
+  if ((forbidden & 1) == 0) return false;
+  hart.ready_at = now + std::countr_one(forbidden);
+  return true;
+}
+
+[[gnu::always_inline]] inline bool Minion::waits_for_l1(Hart& hart, const Instruction& in, Cycle now) {
+  Cycle start = std::max(l1_.room_at(now), core_.first_free(core_.l1_taken, now));
+  if (in.has(isa::kWritesFloat)) {
+    start = std::max(start, std::max(hart.ready[in.result], hart.float_writes[in.rd].last + kPipelineCycles));
   }
-  hart.queued -= hart.queued != 0 && hart.asleep >> offset != 0;
-  return false;
+  if (start <= now) return false;
+  stall(hart, start);
+  return true;
 }
 
 inline bool Minion::execute(Hart& hart, const Instruction& in) {
@@ -245,15 +240,18 @@ inline bool Minion::execute(Hart& hart, const Instruction& in) {
 // False if the minion has to wait for its turn at the shire's barriers.
 [[gnu::always_inline]] inline bool Minion::attempt(Hart& hart, Cycle now, bool& may_use_barrier) {
   const Instruction& in = *hart.next;
-  if (in.unit == Unit::csr && in.immediate == isa::kFlb && !std::exchange(may_use_barrier, false))
-    return false;
-  if (held_up(hart, in, now)) return true;
-  if (in.has(isa::kUsesIntegerPort) && (core_.integer_replays & core_.at(now)) != 0) [[unlikely]] {
-    replay(hart, 0, now);  // it has lost the register file's port to a replayed load
+  const Timeline asleep = hart.asleep >> (now - core_.base);
+  if ((asleep & 1) != 0 && hart.queued == 0) {
+    hart.ready_at = now + std::countr_one(asleep);
     return true;
   }
+  if ((in.registers & hart.late) != 0 && waits_for_long_result(hart, in, now)) return true;
+  if (now < std::max(core_.rare_hazards_end, core_.vector_free_at | core_.gather_end) &&
+      meets_rare_hazard(hart, in, now))
+    return true;
 
   const Config::Core& config = core_.shire.config.core;
+  Cycle next_issue = now + 1;
   switch (in.unit) {
     case Unit::alu:
       in.execute(hart.state, in);
@@ -266,31 +264,46 @@ inline bool Minion::execute(Hart& hart, const Instruction& in) {
       }
       break;
     case Unit::float_short:
-    case Unit::float_long: {
-      if (!execute(hart, in)) return true;
-      const bool is_long = in.unit == Unit::float_long;
-      Cycle& ready = hart.ready[in.result];
-      ready = std::max(ready, now + (is_long ? config.float_cycles : config.short_float_cycles));
-      hart.float_writes[in.rd].add(now, is_long ? FloatWrites::between(kLoadCycles, config.float_cycles) : 0);
+      if (waits_to_overwrite(hart, in, now) || !execute(hart, in)) return true;
+      hart.ready[in.result] = std::max(hart.ready[in.result], now + config.short_float_cycles);
+      hart.float_writes[in.rd].add(now, 0);
       break;
-    }
+    case Unit::float_long:
+      if (waits_to_overwrite(hart, in, now) || !execute(hart, in)) return true;
+      hart.ready[in.result] = now + config.float_cycles;
+      hart.float_writes[in.rd].add(now, FloatWrites::between(kLoadCycles, config.float_cycles));
+      break;
     case Unit::load:
-      l1_.issue<false>(hart, in, isa::target_of(hart.state, in), now);
-      if (in.has(isa::kUsesIntegerPort)) core_.integer_writes |= core_.at(now);
-      event_at_ = std::min(event_at_, l1_.next_event());
+      if (waits_for_l1(hart, in, now)) return true;
+      if (!l1_.issue<false>(hart, in, now)) event_at_ = std::min(event_at_, l1_.next_event());
       break;
     case Unit::store:
-      l1_.issue<true>(hart, in, isa::target_of(hart.state, in), now);
-      event_at_ = std::min(event_at_, l1_.next_event());
+      if (waits_for_l1(hart, in, now)) return true;
+      if (!l1_.issue<true>(hart, in, now)) event_at_ = std::min(event_at_, l1_.next_event());
+      break;
+    case Unit::gather:
+      if (!issue_gather(hart, in, now)) return true;
+      next_issue = std::max(next_issue, hart.held_until);
       break;
     default: {
+      if (in.unit == Unit::csr && in.immediate == isa::kFlb && !std::exchange(may_use_barrier, false))
+        return false;
       const bool issued = issue_rare(hart, in, now);
       schedule_events();
       if (!issued) return true;
     }
   }
+  if (asleep != 0 && hart.queued != 0) --hart.queued;
   hart.turns_lost = 0;
-  step_over(hart, in, now);
+  step_over(hart, in, now, next_issue);
+  return true;
+}
+
+bool Minion::issue_gather(Hart& hart, const Instruction& in, Cycle now) {
+  if (waits_for_l1(hart, in, now)) return false;
+  if (transcendentals_end_ > now) return lose_turn(hart, now), false;
+  l1_.start_gather(hart, in, now, std::min(event_at_, window_end_));
+  event_at_ = std::min(event_at_, l1_.next_event());
   return true;
 }
 
@@ -305,6 +318,7 @@ bool Minion::issue_rare(Hart& hart, const Instruction& in, Cycle now) {
     case Unit::float_to_int:
       hart.ready[in.result] = now + core_.shire.config.core.float_to_int_cycles;
       core_.float_to_int |= core_.at(now);
+      core_.beware_until(now + kPipelineCycles);
       core_.integer_writes |= core_.at(now + kLoadCycles);
       if (in.waits[1] == isa::kAnyMaskSlot) write_mask(hart, in, now);
       return execute(hart, in);
@@ -313,18 +327,12 @@ bool Minion::issue_rare(Hart& hart, const Instruction& in, Cycle now) {
     case Unit::reciprocal:
     case Unit::exponential:
     case Unit::logarithm: return issue_transcendental(hart, in, now);
-    case Unit::gather:
     case Unit::bypass:
-      if (in.memory.shape != isa::Shape::lanes) {
-        l1_.issue_slowly(hart, in, isa::target_of(hart.state, in), hart.state.pc, now);
-      } else if (transcendentals_end_ > now) {
-        lose_turn(hart, now);
-        return false;
-      } else {
-        l1_.start_gather(hart, in, now);
-      }
+      if (in.memory.shape == isa::Shape::lanes) return issue_gather(hart, in, now);
+      if (waits_for_l1(hart, in, now)) return false;
+      l1_.issue_slowly(hart, in, isa::target_of(hart.state, in), hart.state.pc, now);
       return true;
-    case Unit::fence: hart.fenced = true; return true;
+    case Unit::fence: hart.late |= isa::kObeysFence; return true;
     case Unit::csr: return issue_csr(hart, in, now);
     case Unit::system_call: issue_system_call(hart, in, now); return false;
     default:
@@ -365,10 +373,7 @@ bool Minion::issue_multiply(Hart& hart, const Instruction& in, Cycle now) {
   const Cycle end = now + multiplier_cycles(core_.shire.config.core, in.unit);
   multiplier_ = {end, end - kLoadCycles, static_cast<uint8_t>(thread), in.result};
   hart.wants_multiplier = false;
-  if (in.result < isa::kFloatSlots) {
-    hart.missing |= uint64_t{1} << in.result;
-    hart.ready[in.result] = now + kMultiplierScoreboarded;
-  }
+  if (in.result < isa::kFloatSlots) hart.await(in.result, now + kMultiplierScoreboarded);
   return execute(hart, in);
 }
 
@@ -382,15 +387,14 @@ void Minion::finish_multiply(Cycle now) {
   }
   multiplier_.event_at = kNever;
   if (Hart& hart = core_.harts[multiplier_.thread]; multiplier_.result < isa::kFloatSlots) {
-    hart.missing &= ~(uint64_t{1} << multiplier_.result);
-    hart.landing |= uint64_t{1} << multiplier_.result;
-    hart.ready[multiplier_.result] = multiplier_.free_at;
+    hart.expect(multiplier_.result, multiplier_.free_at);
   }
   for (Hart& hart : core_.harts) core_.announce(hart, Sleep::integer_result, multiplier_.free_at);
 }
 
 // It goes through the multiply-add unit three or four times, and each later pass takes an issue slot.
 bool Minion::issue_transcendental(Hart& hart, const Instruction& in, Cycle now) {
+  if (waits_to_overwrite(hart, in, now)) return false;
   const Hart& sibling = core_.harts[hart.state.thread() ^ 1];
   if (transcendentals_end_ + kLoadCycles <= now) hart.turns_lost = 0;
   if (sibling.turns_lost >= kTurnsLostLimit && isa::bit(sibling.bids(), now - core_.base)) {
@@ -402,6 +406,7 @@ bool Minion::issue_transcendental(Hart& hart, const Instruction& in, Cycle now) 
   for (unsigned later = 1; later < passes; ++later) core_.float_inserts |= core_.at(now + later * pass);
   const Cycle last_pass_end = now + (passes - 1) * pass + 1;
   transcendentals_end_ = std::max(transcendentals_end_, last_pass_end + 1);
+  core_.beware_until(last_pass_end);
   const auto lock = [&](unsigned number, Cycle until) {
     hart.ready[isa::kFloatSlots + number] = std::max(hart.ready[isa::kFloatSlots + number], until);
     hart.float_writes[number].add(now, FloatWrites::between(0, until - now));
@@ -411,7 +416,7 @@ bool Minion::issue_transcendental(Hart& hart, const Instruction& in, Cycle now) 
   return execute(hart, in);
 }
 
-void Minion::receive(Packet& packet, Cycle now) {
+inline void Minion::receive(Packet& packet, Cycle now) {
   switch (packet.client) {
     case Client::miss_handler:
     case Client::bypass: l1_.receive(packet, now); break;
@@ -419,6 +424,7 @@ void Minion::receive(Packet& packet, Cycle now) {
     case Client::credit: isa::add_credit(core_.harts[packet.tag / 2].state, packet.tag % 2); break;
     default: tensor().receive(packet, now);
   }
+  if (packet.client > Client::bypass) rare_event_at_ = now;  // a hart may have been waiting for it
   link_free_at_ =
       now + (packet.request == Request::read && packet.client != Client::bypass ? kLineOnLink : 1);
   core_.shire.packets.release(packet);
@@ -430,46 +436,70 @@ void Minion::resume_fetching(Cycle time) {
 }
 
 void Minion::schedule_events() {
-  event_at_ = std::min({l1_.next_event(), cache_ops_.next_event(), multiplier_.event_at});
-  if (inbox_ != nullptr) event_at_ = std::min(event_at_, std::max(inbox_->time, link_free_at_));
+  rare_event_at_ = std::min(cache_ops_.next_event(), multiplier_.event_at);
   for (const Hart& hart : core_.harts) {
-    if (hart.refetching) event_at_ = std::min(event_at_, hart.fetch.retry_time());
+    if (hart.refetching) rare_event_at_ = std::min(rare_event_at_, hart.fetch.retry_time());
   }
+  event_at_ = std::min(rare_event_at_, l1_.next_event());
+  if (inbox_ != nullptr) event_at_ = std::min(event_at_, std::max(inbox_->time, link_free_at_));
 }
 
-void Minion::handle_events(Cycle now, Cycle window_end) {
+void Minion::handle_events(Cycle now) {
   if (inbox_ != nullptr && std::max(inbox_->time, link_free_at_) <= now) {
     receive(*std::exchange(inbox_, inbox_->next), now);
   }
+  if (rare_event_at_ <= now) handle_rare_events(now);
+  const Cycle reply_at = inbox_ != nullptr ? std::max(inbox_->time, link_free_at_) : kNever;
+  const Cycle horizon = std::min(reply_at, rare_event_at_);
+  if (l1_.next_event() < std::min(horizon, window_end_)) l1_.run(now, std::min(horizon, window_end_));
+  event_at_ = std::min(horizon, l1_.next_event());
+}
+
+void Minion::handle_rare_events(Cycle now) {
   if (cache_ops_.next_event() <= now) cache_ops_.step(now);
   if (multiplier_.event_at <= now) finish_multiply(now);
-  if (l1_.next_event() <= now) {
-    const Cycle reply = inbox_ != nullptr ? std::max(inbox_->time, link_free_at_) : kNever;
-    l1_.step(now, std::min({window_end, reply, cache_ops_.next_event()}));
-  }
   for (Hart& hart : core_.harts) {
     if (hart.refetching && hart.fetch.retry_time() <= now) fetch_next(hart, now);
   }
-  if (std::max(core_.harts[0].blocked, core_.harts[1].blocked) > Hart::Blocked::on_unit) poll_replays(now);
+  poll_replays(now);
   schedule_events();
 }
 
 void Minion::run(Cycle window_start, Cycle window_end, bool first_at_barrier) {
   require_not_past(next_time(), window_start);
   core_.move_base(window_start);
+  window_end_ = window_end;
+  core_.shire.observer != nullptr ? run_until<true>(window_end, first_at_barrier)
+                                  : run_until<false>(window_end, first_at_barrier);
+}
+
+template <bool Observed>
+void Minion::run_until(Cycle window_end, bool first_at_barrier) {
+  const auto first_turn = [this](const Hart& hart, Timeline turns) {
+    return hart.ready_at + std::countr_zero(turns >> (hart.ready_at - core_.base) % 64);
+  };
+  Cycle now = 0;
   for (;;) {
-    const Cycle now = std::min(core_.harts[0].ready_at, core_.harts[1].ready_at);
-    if (event_at_ <= now) {
-      if (event_at_ >= window_end) return;
-      handle_events(event_at_, window_end);
+    core_.assign_turns();
+    const Cycle first = first_turn(core_.harts[0], ~core_.second_hart_turns);
+    const Cycle second = first_turn(core_.harts[1], core_.second_hart_turns);
+    now = std::min(std::min(first, second), window_end);
+    if (event_at_ <= now && event_at_ < window_end) {
+      handle_events(event_at_);
       continue;
     }
-    if (now >= window_end) return;
-    const unsigned owner = core_.owner(now);
-    if (Hart& hart = core_.harts[owner]; hart.ready_at == now && !attempt(hart, now, first_at_barrier))
-      return;
-    Hart& other = core_.harts[owner ^ 1];
-    other.ready_at = std::max(other.ready_at, now + 1);
+    if (now == window_end) break;
+    Hart& hart = core_.harts[second < first];
+    [[maybe_unused]] const Instruction& in = *hart.next;
+    [[maybe_unused]] const uint64_t pc = hart.state.pc;
+    [[maybe_unused]] const uint64_t retired = hart.retired;
+    if constexpr (Observed) account(hart, now);
+    if (!attempt(hart, now, first_at_barrier)) break;
+    if constexpr (Observed) note_attempt(hart, in, pc, hart.retired != retired, now);
+  }
+  for (Hart& hart : core_.harts) {
+    if (Observed && hart.ready_at < now) account(hart, now);
+    hart.ready_at = std::max(hart.ready_at, now);
   }
 }
 

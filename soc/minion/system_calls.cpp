@@ -9,23 +9,25 @@ void Minion::issue_system_call(Hart& hart, const isa::Instruction& in, Cycle now
   if (hart.drained_at > now) return stall(hart, hart.drained_at);
   if (state.x[kA0] == kReturn) {
     shire.log.count(in);
+    ++hart.retired;
     shire.log.returned(state);
     shire.last_return = std::max(shire.last_return, now + 1);
     return stop(hart, now);
   }
   Hart& sibling = core_.harts[state.thread() ^ 1];
   if (!l1_.idle() || cache_ops_.free_at() > now) {
-    sibling.held_until = std::max(sibling.held_until, now + kPipelineCycles);
+    core_.hold(sibling, now + kPipelineCycles);
     return stall(hart, now + 1);
   }
   const Cycle end = serve_system_call(hart, now + shire.config.core.system_call_cycles);
   shire.log.count(in);
+  ++hart.retired;
   hart.loop.note_effect();
-  sibling.held_until = end;
+  core_.hold(sibling, end);
   state.pc += in.length;
   const bool awaits_replies = cache_ops_.done_at(state.thread()) == kNever;
   if (awaits_replies) hart.blocked = Hart::Blocked::on_system_call;
-  hart.held_until = end;
+  core_.hold(hart, end);
   replay(hart, awaits_replies ? kNever : end, now);
 }
 
@@ -60,7 +62,7 @@ Cycle Minion::serve_system_call(Hart& hart, Cycle start) {
       } else if (isa::bit(set.locked, way) || (set.way_holding(line) & ~(1U << way)) != 0) {
         state.tensor_error |= isa::kLockFailed;
       } else {
-        cache_ops_.lock_way(index, way, line, time++);
+        cache_ops_.lock_way({state.pc, state.id}, index, way, line, time++);
       }
       break;
     }

@@ -104,6 +104,7 @@ bool TensorLoader::request(Engine& engine, Cycle now) {
   }
   Packet& packet = shire.new_packet(Request::read, Client::tensor_load, canonical(address, shire.id));
   packet.sharers = engine.sharers;
+  packet.site = ShireContext::pack_site(engine.pc, 0);
   packet.tag = engine.next_source | (load.to_ten_b ? kStreamTag : 0);
   packet.operand = load.to_ten_b ? 2 * stream.generation + (&stream - streams_.data()) : loads_started_;
   core_.send(packet, time);
@@ -117,6 +118,10 @@ void TensorLoader::receive(const Packet& reply, Cycle now) {
   const unsigned source = reply.tag & ~kStreamTag;
   Engine& engine = (reply.tag & kStreamTag) != 0 ? to_stream_ : to_scratchpad_;
   --engine.in_flight;
+  if (const ShireContext& shire = core_.shire; shire.observer != nullptr) {
+    shire.observer->loaded(shire.site_of(reply), reply.address, kWholeLine, {&reply.data, Copy::in_flight},
+                           now);
+  }
   if (&engine == &to_stream_) {
     Stream& stream = streams_[reply.operand % 2];
     if (stream.generation == reply.operand / 2) {

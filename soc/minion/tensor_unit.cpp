@@ -110,6 +110,7 @@ void TensorUnit::advance(Cycle now) {
   }
   const bool held = std::ranges::any_of(queue_, &Operation::holds_vector_unit);
   core_.vector_free_at = held ? kNever : vector_held_until_;
+  core_.beware_until(vector_held_until_);
   if (!held) core_.unblock(now + 1);
 }
 
@@ -158,6 +159,10 @@ std::optional<Cycle> TensorUnit::run(const tensor::Store& store, Operation& oper
     packet.bytes = store.read_row(row, hart(), storage_.scratchpad, packet.data);
     operation.time = std::max(operation.time, now + kAcknowledgedToNextRow);
     core_.send(packet, operation.time);
+    if (shire.observer != nullptr) {
+      shire.observer->stored({operation.pc, hart().id}, line_of(packet.address), packet.bytes,
+                             {&packet.data, Copy::in_flight}, now);
+    }
     operation.time += interval;
     ++unacknowledged_rows_;
   }

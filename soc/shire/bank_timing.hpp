@@ -5,6 +5,7 @@
 #include <array>
 
 #include "soc/config.hpp"
+#include "soc/observer.hpp"
 #include "soc/packet.hpp"
 
 namespace etsim::soc {
@@ -28,10 +29,15 @@ class BankTiming {
         sub_bank_cycles_{config.read_interval, config.write_interval, config.write_interval,
                          config.atomic_interval} {}
 
-  void reset() { banks_ = {}, sub_banks_ = {}; }
+  void reset(ShireObserver* observer) {
+    observer_ = observer;
+    banks_ = {};
+    sub_banks_ = {};
+  }
 
   // Each returns when the work starts. The shire's own requests queue behind everything.
   Cycle take(unsigned place, Work work, Cycle now) {
+    if (observer_ != nullptr) observer_->bank_used(place % kBanks);
     Free& bank = banks_[place % kBanks];
     Free& sub_bank = sub_banks_[place];
     const Cycle granted = std::max(now, bank.for_own);
@@ -43,6 +49,7 @@ class BankTiming {
 
   // Requests from the mesh go first, and push the shire's own back.
   Cycle take_with_priority(unsigned place, Work work, Cycle now) {
+    if (observer_ != nullptr) observer_->bank_used(place % kBanks);
     const auto claim = [&](Free& free, Cycle time, Cycle cycles) {
       time = std::max(time, free.for_mesh);
       free.for_mesh = time + cycles;
@@ -59,6 +66,7 @@ class BankTiming {
     Cycle for_mesh = 0;
   };
 
+  ShireObserver* observer_ = nullptr;
   Cycle bank_cycles_;
   std::array<Cycle, 4> sub_bank_cycles_;
   std::array<Free, kBanks> banks_{};

@@ -15,7 +15,7 @@ InstructionCache::InstructionCache(ShireContext& shire, unsigned neighbourhood)
       neighbourhood_(neighbourhood),
       always_hits_(shire.config.memory.model == kFlatMemory),
       fetch_cycles_(shire.config.icache.fetch_cycles),
-      tags_(uint64_t{shire.config.icache.kib} << 10, 6) {}
+      tags_(uint64_t{shire.config.icache.kib} << 10, 6, shire.arena) {}
 
 void InstructionCache::invalidate() {
   for (L0& l0 : l0_) l0.entries = {};

@@ -23,10 +23,8 @@ L2Cache::L2Cache(ShirePorts& ports, BankTiming& timing)
       shire_(ports.shire),
       config_(shire_.config.l2),
       timing_(timing),
-      tags_(uint64_t{config_.kib} << 10, 6),
-      data_(uint64_t{config_.kib} << 10) {
-  data_.grow(uint64_t{config_.kib} << 10);
-}
+      tags_(uint64_t{config_.kib} << 10, 6, shire_.arena),
+      data_(shire_.arena.array<Line>(tags_.entries())) {}
 
 void L2Cache::reset() {
   banks_ = {};
@@ -74,7 +72,7 @@ void L2Cache::serve(Packet& packet, Cycle now) {
 }
 
 void L2Cache::access(Packet& packet, Line& line, Cycle now) {
-  apply(packet, line);
+  apply(shire_, packet, line, in_scratchpad(packet.address) ? Copy::home : Copy::l2);
   Bank& bank = bank_of(packet.address);
   if (changes_memory(packet.request)) {
     forget_buffered(packet.address);
@@ -101,7 +99,7 @@ void L2Cache::access(Packet& packet, Line& line, Cycle now) {
 
 void L2Cache::complete(Packet& packet, Level served_by, Cycle time) {
   if (packet.request == Request::copy_to_scratchpad) {
-    shire_.memory.line(packet.operand) = packet.data;
+    copy_to_scratchpad(shire_, packet);
     shire_.count(Counter::scratchpad_writes);
     forget_buffered(packet.operand);
     time += timing_.take(BankTiming::l2_place(packet.operand), Work::write, packet.time) - packet.time;
@@ -118,10 +116,10 @@ void L2Cache::send_home(Packet& packet, Cycle now, Cycle start) {
   ports_.to_home(packet, home_of(packet.address), now, start + config_.miss_cycles);
 }
 
-void L2Cache::write_home(uint64_t line, const Line& data, uint64_t bytes, Cycle now) {
+void L2Cache::write_home(uint64_t line, const Line& data, Copy::Place place, uint64_t bytes, Cycle now) {
   Packet& packet = shire_.new_packet(Request::write, Client::nobody, line);
   packet.bytes = bytes;
-  packet.data = data;
+  shire_.move(line, bytes, data, place, packet.data, Copy::in_flight);
   send_home(packet, now, now);
 }
 
@@ -146,7 +144,7 @@ unsigned L2Cache::allocate(uint64_t line, Cycle now) {
   if (victim.address != kNoLine) forget_buffered(victim.address);
   if (victim.dirty) {
     timing_.take(BankTiming::l2_place(line), Work::read, now);
-    write_home(victim.address, data_of(victim.entry), kWholeLine, now);
+    write_home(victim.address, data_of(victim.entry), Copy::l2, kWholeLine, now);
   }
   return victim.entry;
 }
@@ -161,7 +159,7 @@ void L2Cache::fill(Packet& packet, Cycle now) {
   const auto found = misses_.find(line);
   PacketFifo waiting = found->second;
   misses_.erase(found);
-  data_of(allocate(line, now)) = packet.data;
+  shire_.move(line, kWholeLine, packet.data, Copy::in_flight, data_of(allocate(line, now)), Copy::l2);
   timing_.take(BankTiming::l2_place(line), Work::fill, now);
 
   // Reads get the line as it passes, until something else has to see the array.
@@ -173,7 +171,7 @@ void L2Cache::fill(Packet& packet, Cycle now) {
     passing &= waiter.request == Request::read || waiter.request == Request::prefetch ||
                waiter.request == Request::copy_to_scratchpad;
     if (passing) {
-      waiter.data = packet.data;
+      shire_.move(line, kWholeLine, packet.data, Copy::in_flight, waiter.data, Copy::in_flight);
       complete(waiter, packet.level, now + config_.read_buffer_cycles);
     } else {
       serve(waiter, now);
@@ -190,7 +188,7 @@ void L2Cache::fill(Packet& packet, Cycle now) {
 void L2Cache::clean(Packet& packet, unsigned entry, Cycle now) {
   const Cycle start = timing_.take(BankTiming::l2_place(packet.address), Work::read, now);
   if (entry != TagArray::kAbsent) {
-    if (tags_.is_dirty(entry)) write_home(packet.address, data_of(entry), kWholeLine, now);
+    if (tags_.is_dirty(entry)) write_home(packet.address, data_of(entry), Copy::l2, kWholeLine, now);
     tags_.set_dirty(entry, false);
     if (packet.request == Request::evict) drop(entry);
   }
@@ -201,7 +199,7 @@ void L2Cache::clean(Packet& packet, unsigned entry, Cycle now) {
 void L2Cache::write_around(Packet& packet, unsigned entry, Cycle now) {
   const uint64_t line = line_of(packet.address);
   if (entry != TagArray::kAbsent) {
-    if (tags_.is_dirty(entry)) write_home(line, data_of(entry), kWholeLine, now);
+    if (tags_.is_dirty(entry)) write_home(line, data_of(entry), Copy::l2, kWholeLine, now);
     drop(entry);
   }
   shire_.count(Counter::l2_writes);
@@ -211,13 +209,13 @@ void L2Cache::write_around(Packet& packet, unsigned entry, Cycle now) {
   if (partial == bank.coalescing.end()) {
     if (packet.bytes == kWholeLine) return send_home(packet, now, start);
     if (bank.coalescing.size() == config_.coalescing_lines)
-      release_partial(bank, bank.coalescing[0].address, now);
+      release_partial(bank, bank.coalescing.front().address, now);
     partial = bank.coalescing.insert(bank.coalescing.end(), {.data = {}, .address = line, .bytes = 0});
   }
-  merge_bytes(partial->data, packet.data, packet.bytes);
+  shire_.move(line, packet.bytes, packet.data, Copy::in_flight, partial->data, Copy::coalescing_buffer);
   partial->bytes |= packet.bytes;
   if (partial->bytes != kWholeLine) return complete(packet, Level::l2, start + config_.hit_cycles);
-  packet.data = partial->data;
+  shire_.move(line, kWholeLine, partial->data, Copy::coalescing_buffer, packet.data, Copy::in_flight);
   packet.bytes = kWholeLine;
   bank.coalescing.erase(partial);
   send_home(packet, now, start);
@@ -226,28 +224,32 @@ void L2Cache::write_around(Packet& packet, unsigned entry, Cycle now) {
 void L2Cache::release_partial(Bank& bank, uint64_t line, Cycle now) {
   const auto partial = std::ranges::find(bank.coalescing, line, &PartialLine::address);
   if (partial == bank.coalescing.end()) return;
-  write_home(line, partial->data, partial->bytes, now);
+  write_home(line, partial->data, Copy::coalescing_buffer, partial->bytes, now);
   bank.coalescing.erase(partial);
 }
 
 // The banks walk all their lines, which leaves the write-backs time to arrive.
 void L2Cache::evict_everything(Packet& packet, Cycle now) {
-  empty([&](uint64_t line, const Line& data, uint64_t bytes) { write_home(line, data, bytes, now); });
+  empty([&](uint64_t line, const Line& data, Copy::Place place, uint64_t bytes) {
+    write_home(line, data, place, bytes, now);
+  });
   ports_.reply(packet, Level::l3, now + tags_.entries() / kBanks * config_.read_interval);
 }
 
 void L2Cache::absorb(uint64_t line, const Line& data, const DirtyVisitor& overflow) {
   const unsigned entry = tags_.find(line);
-  if (entry == TagArray::kAbsent) return overflow(line, data, kWholeLine);
-  data_of(entry) = data;
+  if (entry == TagArray::kAbsent) return overflow(line, data, Copy::l1, kWholeLine);
+  shire_.move(line, kWholeLine, data, Copy::l1, data_of(entry), Copy::l2);
   tags_.set_dirty(entry, true);
 }
 
 void L2Cache::empty(const DirtyVisitor& visit) {
-  tags_.for_each_dirty([&](unsigned entry) { visit(tags_.address_of(entry), data_of(entry), kWholeLine); });
+  tags_.for_each_dirty(
+      [&](unsigned entry) { visit(tags_.address_of(entry), data_of(entry), Copy::l2, kWholeLine); });
   tags_.clear();
   for (Bank& bank : banks_) {
-    for (const PartialLine& partial : bank.coalescing) visit(partial.address, partial.data, partial.bytes);
+    for (const PartialLine& partial : bank.coalescing)
+      visit(partial.address, partial.data, Copy::coalescing_buffer, partial.bytes);
     bank.coalescing.clear();
     bank.read_buffer = {};
   }

@@ -4,7 +4,7 @@
 #include <array>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <functional>
-#include <vector>
+#include <list>
 
 #include "soc/shire/bank_timing.hpp"
 #include "soc/shire/shire_ports.hpp"
@@ -14,13 +14,20 @@ namespace etsim::soc {
 
 class L2Cache {
  public:
-  using DirtyVisitor = std::function<void(uint64_t address, const Line& data, uint64_t bytes)>;
+  using DirtyVisitor =
+      std::function<void(uint64_t address, const Line& data, Copy::Place place, uint64_t bytes)>;
 
   L2Cache(ShirePorts& ports, BankTiming& timing);
 
   void request(Packet& packet, Cycle now);
   void returned(Packet& packet, Cycle now);
   void forget_buffered(uint64_t line);
+  void prefetch_victim(uint64_t address) const { __builtin_prefetch(&data_[tags_.oldest(address)], 1); }
+  // Starts the host on the line that a request is about to need.
+  void prefetch(uint64_t address) const {
+    if (const unsigned entry = tags_.find(address); entry != TagArray::kAbsent)
+      __builtin_prefetch(&data_[entry]);
+  }
 
   // The firmware's work around a launch, which takes no simulated time.
   void absorb(uint64_t line, const Line& data, const DirtyVisitor& overflow);
@@ -40,11 +47,11 @@ class L2Cache {
     Cycle accepts_at = 0;
     unsigned waiting = 0;  // entries of its request queue that are held by misses
     PacketFifo blocked;
-    std::vector<PartialLine> coalescing;
+    std::list<PartialLine> coalescing;  // oldest first
   };
 
   Bank& bank_of(uint64_t address) { return banks_[BankTiming::l2_place(address) % kBanks]; }
-  Line& data_of(unsigned entry) { return reinterpret_cast<Line*>(data_.data())[entry]; }
+  Line& data_of(unsigned entry) { return data_[entry]; }
 
   void serve(Packet& packet, Cycle now);
   void access(Packet& packet, Line& line, Cycle now);
@@ -57,7 +64,7 @@ class L2Cache {
   void release_partial(Bank& bank, uint64_t line, Cycle now);
   void evict_everything(Packet& packet, Cycle now);
   void send_home(Packet& packet, Cycle now, Cycle start);
-  void write_home(uint64_t line, const Line& data, uint64_t bytes, Cycle now);
+  void write_home(uint64_t line, const Line& data, Copy::Place place, uint64_t bytes, Cycle now);
   void drop(unsigned entry);
 
   ShirePorts& ports_;
@@ -66,7 +73,7 @@ class L2Cache {
   BankTiming& timing_;
   std::array<Bank, kBanks> banks_;
   TagArray tags_;
-  ZeroPages data_;
+  std::span<Line> data_;
   boost::unordered_flat_map<uint64_t, PacketFifo> misses_;
 };
 

@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "soc/isa/access.hpp"
-#include "soc/packet.hpp"
+#include "soc/shire_context.hpp"
 
 namespace etsim::soc {
 
@@ -12,15 +12,7 @@ constexpr bool changes_memory(Request request) {
   return request == Request::write || request == Request::write_around || request == Request::atomic;
 }
 
-inline void merge_bytes(Line& line, const Line& data, uint64_t bytes) {
-  if (bytes == kWholeLine) {
-    line = data;
-  } else {
-    isa::copy_bytes(line.at(0), data.at(0), bytes);
-  }
-}
-
-inline void apply(Packet& packet, Line& line) {
+inline void apply(const ShireContext& shire, Packet& packet, Line& line, Copy::Place place) {
   if (packet.request == Request::atomic) {
     const unsigned size = std::popcount(packet.bytes);
     const uint64_t old = isa::read_unsigned(line.at(packet.address), size);
@@ -28,11 +20,28 @@ inline void apply(Packet& packet, Line& line) {
         isa::atomic_result(packet.atomic, size, old, packet.operand, packet.data.element<uint64_t>(0));
     packet.data = line;
     std::memcpy(line.at(packet.address), &result, size);
+    if (shire.observer == nullptr) return;
+    const Site site = shire.site_of(packet);
+    shire.observer->loaded(site, line_of(packet.address), packet.bytes, {&line, place}, packet.time);
+    // One that leaves the value as it is serves as a load.
+    if (result != old)
+      shire.observer->stored(site, line_of(packet.address), packet.bytes, {&line, place}, packet.time);
   } else if (changes_memory(packet.request)) {
-    merge_bytes(line, packet.data, packet.bytes);
+    shire.move(packet.address, packet.bytes, packet.data, Copy::in_flight, line, place);
   } else {
-    packet.data = line;
+    shire.move(packet.address, kWholeLine, line, place, packet.data, Copy::in_flight);
   }
+}
+
+// The last step of `tensor_load_l2`.
+inline void copy_to_scratchpad(const ShireContext& shire, const Packet& packet) {
+  Line& destination = shire.memory.line(packet.operand);
+  destination = packet.data;
+  if (shire.observer == nullptr) return;
+  shire.observer->loaded(shire.site_of(packet), packet.address, kWholeLine, {&packet.data, Copy::in_flight},
+                         packet.time);
+  shire.observer->stored(shire.site_of(packet), packet.operand, kWholeLine, {&destination, Copy::home},
+                         packet.time);
 }
 
 }  // namespace etsim::soc

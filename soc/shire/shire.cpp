@@ -25,7 +25,7 @@ Shire::Shire(const Config& config, const AddressSpace& memory, unsigned id)
     const unsigned neighbourhood = number / kMinionsPerNeighbourhood;
     if (number % kMinionsPerNeighbourhood == 0)
       ports_.instruction_caches.emplace_back(context_, neighbourhood);
-    ports_.minions[number] = std::make_unique<Minion>(
+    ports_.minions[number] = context_.arena.make<Minion>(
         context_, ports_.instruction_caches.back(), number,
         std::span(ports_.minions)
             .subspan(neighbourhood * kMinionsPerNeighbourhood, kMinionsPerNeighbourhood));
@@ -40,7 +40,7 @@ void Shire::begin_launch(const Launch& launch, const isa::Program& program, uint
   context_.log = {};
   context_.queue = {};
   context_.packets.release_all();
-  timing_.reset();
+  timing_.reset(context_.observer);
   l2_.reset();
   home_.reset();
   request_path_free_at_ = {};
@@ -61,13 +61,15 @@ void Shire::begin_launch(const Launch& launch, const isa::Program& program, uint
   next_time_ = started_ != 0 ? 0 : kNever;
 }
 
-uint64_t Shire::fetches() const {
-  uint64_t sum = 0;
-  for (const InstructionCache& cache : ports_.instruction_caches) sum += cache.fetches();
-  return sum;
+void Shire::add_to(LaunchResult& result) {
+  context_.log.add_to(result);
+  for_each_minion([&](Minion& minion) { result.counters[Counter::l1_misses] += minion.l1_misses(); });
+  for (const InstructionCache& cache : ports_.instruction_caches)
+    result.counters[Counter::l0_fetches] += cache.fetches();
 }
 
 void Shire::run(Cycle window_start, Cycle window_end, unsigned turn) {
+  for (const Arrival& arrival : inbox_) __builtin_prefetch(arrival.packet, 1);
   for (const Arrival& arrival : inbox_) {
     arrival.packet->time = arrival.time;
     arrival.packet->order = arrival.order;
@@ -77,6 +79,7 @@ void Shire::run(Cycle window_start, Cycle window_end, unsigned turn) {
   run_minions(window_start, window_end, turn);
 
   const Cycle lead = cache_lead(context_.config);
+  context_.queue.preview(window_end + lead, [this](const Packet& packet) { prefetch_for(packet); });
   context_.queue.drain(window_end + lead, [this](Packet& packet) { handle(packet); });
   const Cycle next_packet = context_.queue.next_time();
   next_time_ =
@@ -100,6 +103,21 @@ void Shire::run_minions(Cycle window_start, Cycle window_end, unsigned turn) {
     if (wake_at[first] >= window_end) return;
     ports_.minions[first]->run(window_start, window_end, true);
     wake_at[first] = ports_.minions[first]->next_time();
+  }
+}
+
+// Simulated misses are the host's misses too, and a window's worth of them can overlap.
+inline void Shire::prefetch_for(const Packet& packet) {
+  if (packet.stage == Stage::at_home || packet.stage == Stage::from_dram) {
+    if (!context_.memory.in_dram(packet.address)) return;
+    home_.prefetch_tags(packet.address);
+    __builtin_prefetch(&context_.memory.line(packet.address));
+    __builtin_prefetch(&packet.data, 1);
+  } else if (packet.stage == Stage::returned) {
+    l2_.prefetch_victim(packet.address);
+    __builtin_prefetch(&packet.data);
+  } else {
+    l2_.prefetch(packet.address);
   }
 }
 
@@ -175,8 +193,8 @@ Packet* Shire::gather_cooperating(Packet& packet) {
 void Shire::serve_flat(Packet& packet, Cycle now) {
   const Config& config = context_.config;
   const bool moves_data = packet.request <= Request::atomic || packet.request == Request::copy_to_scratchpad;
-  if (moves_data) apply(packet, context_.memory.line(packet.address));
-  if (packet.request == Request::copy_to_scratchpad) context_.memory.line(packet.operand) = packet.data;
+  if (moves_data) apply(context_, packet, context_.memory.line(packet.address), Copy::home);
+  if (packet.request == Request::copy_to_scratchpad) copy_to_scratchpad(context_, packet);
   if (packet.client == Client::nobody) return context_.packets.release(packet);
   ports_.finish(packet, now - config.neighbourhood.request_cycles + config.memory.flat_cycles);
 }
@@ -235,7 +253,7 @@ void Shire::evict_caches(const L2Cache::DirtyVisitor& visit) {
         const unsigned way = std::countr_zero(ways);
         if (minion.is_filling(index, way)) continue;
         const uint64_t line = canonical(cache.set(index).lines[way], context_.id);
-        in_scratchpad(line) ? visit(line, cache.data(index, way), kWholeLine)
+        in_scratchpad(line) ? visit(line, cache.data(index, way), Copy::l1, kWholeLine)
                             : l2_.absorb(line, cache.data(index, way), visit);
       }
     }

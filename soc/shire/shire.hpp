@@ -36,10 +36,11 @@ class Shire {
   Home& home() { return home_; }
   std::vector<Message>& outbox() { return ports_.outbox; }
   std::vector<Arrival>& inbox() { return inbox_; }
-  uint64_t fetches() const;
+  void add_to(LaunchResult& result);
 
  private:
   void run_minions(Cycle window_start, Cycle window_end, unsigned turn);
+  void prefetch_for(const Packet& packet);
   void handle(Packet& packet);
   void route_request(Packet& packet, Cycle now);
   Packet* gather_cooperating(Packet& packet);

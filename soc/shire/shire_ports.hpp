@@ -60,7 +60,7 @@ struct ShirePorts {
 
   ShireContext& shire;
   std::array<Cycle, kMinionsPerShire> wake_at{};
-  std::array<std::unique_ptr<Minion>, kMinionsPerShire> minions;
+  std::array<Arena::Pointer<Minion>, kMinionsPerShire> minions;
   std::vector<InstructionCache> instruction_caches;
   std::vector<Calendar> response_paths{kNeighbourhoods, Calendar(2, 256)};
   std::vector<Message> outbox;
@@ -79,7 +79,7 @@ inline void ShirePorts::finish_for_many(Packet& packet, Cycle time) {
     return shire.packets.release(packet);
   }
   for (Packet* member = &packet; member != nullptr; member = std::exchange(member->followers, nullptr)) {
-    member->data = packet.data;
+    shire.move(packet.address, kWholeLine, packet.data, Copy::in_flight, member->data, Copy::in_flight);
     deliver(*member, time);
   }
 }

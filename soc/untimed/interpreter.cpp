@@ -76,6 +76,7 @@ void Interpreter::run(Hart& hart, uint64_t budget) {
     } else if (in->unit == Unit::load) {
       const isa::Target target = isa::target_of(state, *in);
       const Line* line = view_.recent(target.address);
+      if (line == nullptr && memory_.in_dram(target.address)) line = &view_.read(target.address);
       if (line != nullptr && target.address % kLineBytes + in->span_bytes <= kLineBytes) [[likely]] {
         isa::finish_load(state, *in, target, line->at(target.address));
       } else {
@@ -121,10 +122,16 @@ Interpreter::Step Interpreter::step_slowly(Hart& hart, const Instruction& in) {
 Interpreter::Step Interpreter::access_memory(Hart& hart, const Instruction& in) {
   isa::HartState& state = hart.state;
   if (in.memory.shape != isa::Shape::lanes) return access_one(hart, in, isa::target_of(state, in));
+  const bool plain_load = in.unit == Unit::gather && in.memory.direction == Direction::load &&
+                          in.memory.scope == isa::Scope::cached;
+  if (plain_load && state.m[0] == isa::kAllLanes && state.gather_progress == 0) {
+    const uint64_t address = line_of(isa::target_of_lane(state, in, 0).address);
+    const Line* line = view_.recent(address);
+    if (line != nullptr && isa::gather_from_line(state, in, address, line->at(0))) return Step::done;
+  }
   for (unsigned lane = std::exchange(state.gather_progress, 0); lane < isa::kLanes; ++lane) {
     if (!isa::bit(state.m[0], lane)) continue;
     const isa::Target target = isa::target_of_lane(state, in, lane);
-    const bool plain_load = in.unit == Unit::gather && in.memory.direction == Direction::load;
     const Line* line = plain_load ? view_.recent(target.address) : nullptr;
     if (line != nullptr && target.address % kLineBytes + in.span_bytes <= kLineBytes) {
       isa::finish_load(state, in, target, line->at(target.address));
@@ -141,8 +148,7 @@ Interpreter::Step Interpreter::access_one(Hart& hart, const Instruction& in, con
   const uint32_t touched = isa::bytes_touched(in, target);
   if (touched == 0) return Step::done;
   const bool global = in.memory.scope == isa::Scope::global;
-  if (in.memory.scope != isa::Scope::cached || !memory_.in_dram(address) ||
-      !memory_.in_dram(address + isa::kVectorBytes)) {
+  if (in.memory.scope != isa::Scope::cached || !memory_.well_inside_dram(address)) {
     if (auto refusal = memory_.refusal(in, address, touched, id_)) {
       log_.bad_address(hart.state, hart.state.pc, std::move(*refusal));
       return Step::ended;

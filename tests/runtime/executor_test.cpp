@@ -76,7 +76,8 @@ TEST_F(Execution, RepeatedLaunchesCanRunUntimedAndAreStillChecked) {
 TEST_F(Execution, RefusesRowIndicesThatNoKernelCouldFollow) {
   const Shape two_rows{4, 2, 1, 1};
   const TensorId table = tensor({4, 3, 1, 1}, Type::f32, "table");
-  const auto expect_refusal = [&](const std::string& op, Type type, int64_t index, const std::string& message) {
+  const auto expect_refusal = [&](const std::string& op, Type type, int64_t index,
+                                  const std::string& message) {
     const TensorId list = indices(type, {2, 1, 1, 1}, {1, index});
     graph.nodes = {op == "GET_ROWS" ? Node{"it", op, {table, list}, tensor(two_rows)}
                                     : Node{"it", op, {tensor(two_rows), list}, alias(table)}};

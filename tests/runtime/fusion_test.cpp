@@ -124,7 +124,8 @@ TEST_F(NormFusion, RefusesAReshapeBetweenNormAndMul) {
 
 TEST_F(NormFusion, RefusesAReshapeBetweenAddAndNorm) {
   add_nodes();
-  graph.nodes[0] = {"add", "ADD", {view(a_, {32, 2, 1, 1}), view(b_, {32, 2, 1, 1})}, view(arena_, {32, 2, 1, 1})};
+  graph.nodes[0] = {
+      "add", "ADD", {view(a_, {32, 2, 1, 1}), view(b_, {32, 2, 1, 1})}, view(arena_, {32, 2, 1, 1})};
   graph.nodes[1].sources = {view(arena_, kRow)};
   EXPECT_THAT(planned(), HasSubstr("the norm takes the sum in another shape"));
 }
@@ -138,12 +139,14 @@ TEST_F(NormFusion, RefusesAResultShiftedOverTheNormsInput) {
 TEST_F(NormFusion, RefusesAResultShiftedOverATerm) {
   b_ = view(arena_, kRow);
   result_ = view(arena_, kRow, 64);
-  EXPECT_THAT(built_and_planned(), testing::MatchesRegex("element_map .* overlaps .* rms_norm_mul_two_harts"));
+  EXPECT_THAT(built_and_planned(),
+              testing::MatchesRegex("element_map .* overlaps .* rms_norm_mul_two_harts"));
 }
 
 TEST_F(NormFusion, RefusesTheSumAsWeights) {
   weights_ = sum_;
-  EXPECT_THAT(built_and_planned(), testing::MatchesRegex("element_map .* overlaps .* rms_norm_mul_two_harts"));
+  EXPECT_THAT(built_and_planned(),
+              testing::MatchesRegex("element_map .* overlaps .* rms_norm_mul_two_harts"));
 }
 
 TEST_F(NormFusion, RefusesARepeatedTerm) {

@@ -67,7 +67,8 @@ TEST_F(GraphRules, RefusesImpossibleTensors) {
   EXPECT_THAT(refusal({"t", Type::f32, kRow, nb, 1}), HasSubstr("earlier tensor"));
   EXPECT_THAT(refusal({"t", Type::f32, kRow, nb, x_, 2}), HasSubstr("not a multiple of 4"));
   EXPECT_THAT(refusal({"t", Type::f32, kRow, nb, x_, ~0ULL - 63}), HasSubstr("address space"));
-  EXPECT_THAT(refusal({"t", Type::f32, kRow, nb, x_, 388}), HasSubstr("ends at byte 516 of 'x', which has 512"));
+  EXPECT_THAT(refusal({"t", Type::f32, kRow, nb, x_, 388}),
+              HasSubstr("ends at byte 516 of 'x', which has 512"));
   EXPECT_EQ(refusal({"t", Type::f32, kRow, nb, x_, 384}), "accepted");
 }
 
@@ -87,15 +88,19 @@ TEST_F(GraphRules, RefusesOperandsThatDoNotFit) {
   const TensorId four_indices = tensor({4, 1, 1, 1}, Type::i64);
   EXPECT_THAT(refusal("ADD", {x_, tensor({5, 1, 1, 1})}, fresh()), HasSubstr("does not repeat"));
   EXPECT_THAT(refusal("MUL", {x_, tensor(kShape, Type::f16)}, fresh()), HasSubstr("is F16, but must be F32"));
-  EXPECT_THAT(refusal("RMS_NORM", {x_}, tensor(kRow), NormParameters{}), HasSubstr("must have [32, 4, 1, 1]"));
+  EXPECT_THAT(refusal("RMS_NORM", {x_}, tensor(kRow), NormParameters{}),
+              HasSubstr("must have [32, 4, 1, 1]"));
   EXPECT_THAT(refusal("RMS_NORM", {x_}, fresh(), NormParameters{NAN}), HasSubstr("eps"));
   EXPECT_THAT(refusal("MUL_MAT", {tensor({16, 32, 1, 1}), x_}, fresh()), HasSubstr("cannot be multiplied"));
-  EXPECT_THAT(refusal("MUL_MAT", {view(x_, {4, 32, 1, 1}, {128, 4, 0, 0}), x_}, fresh()), HasSubstr("side by side"));
+  EXPECT_THAT(refusal("MUL_MAT", {view(x_, {4, 32, 1, 1}, {128, 4, 0, 0}), x_}, fresh()),
+              HasSubstr("side by side"));
   EXPECT_THAT(refusal("ROPE", {x_, position}, fresh(), RopeParameters{34}), HasSubstr("n_dims"));
-  EXPECT_THAT(refusal("ROPE", {x_, position}, fresh(), RopeParameters{32, RopeMode::neox, 0}), HasSubstr("freq_base"));
+  EXPECT_THAT(refusal("ROPE", {x_, position}, fresh(), RopeParameters{32, RopeMode::neox, 0}),
+              HasSubstr("freq_base"));
   EXPECT_THAT(refusal("ROPE", {x_, position, tensor({15, 1, 1, 1})}, fresh(), RopeParameters{32}),
               HasSubstr("16 frequency factors"));
-  EXPECT_THAT(refusal("SOFT_MAX", {x_, tensor(kRow)}, fresh(), SoftMaxParameters{}), HasSubstr("does not cover"));
+  EXPECT_THAT(refusal("SOFT_MAX", {x_, tensor(kRow)}, fresh(), SoftMaxParameters{}),
+              HasSubstr("does not cover"));
   EXPECT_THAT(refusal("GLU", {tensor({7, 1, 1, 1})}, fresh(), GluParameters{}), HasSubstr("halved"));
   EXPECT_THAT(refusal("GET_ROWS", {x_, four_indices}, fresh()), HasSubstr("must be I32"));
   EXPECT_THAT(refusal("SET_ROWS", {x_, four_indices}, fresh()), HasSubstr("view of the table"));
@@ -107,7 +112,8 @@ TEST_F(GraphRules, RefusesOperandsThatDoNotFit) {
 TEST_F(GraphRules, AllowsOnlyAliasingThatHartsCannotRaceOn) {
   const Shape three_rows{32, 3, 1, 1};
   EXPECT_EQ(refusal("ADD", {x_, x_}, alias(x_)), "accepted");
-  EXPECT_THAT(refusal("CONT", {view(x_, three_rows)}, view(x_, three_rows, 128)), HasSubstr("while it is read"));
+  EXPECT_THAT(refusal("CONT", {view(x_, three_rows)}, view(x_, three_rows, 128)),
+              HasSubstr("while it is read"));
   EXPECT_THAT(refusal("ADD", {x_, view(x_, kRow)}, alias(x_)), HasSubstr("while it is read"));
   EXPECT_THAT(refusal("MUL_MAT", {tensor({32, 32, 1, 1}), x_}, alias(x_)), HasSubstr("while it is read"));
   EXPECT_THAT(refusal("CONT", {x_}, view(fresh(), kShape, {4, 64, 0, 0})), HasSubstr("overlap each other"));
@@ -117,7 +123,8 @@ TEST_F(GraphRules, EmptyNodesAreLegalAndLaunchNothing) {
   const Shape empty{32, 0, 1, 1};
   EXPECT_EQ(refusal("ADD", {tensor(empty), tensor(kRow)}, tensor(empty)), "accepted");
   EXPECT_TRUE(plan(graph, {}).empty());
-  EXPECT_THAT(refusal("GET_ROWS", {tensor(empty), tensor({4, 1, 1, 1}, Type::i32)}, fresh()), HasSubstr("is empty"));
+  EXPECT_THAT(refusal("GET_ROWS", {tensor(empty), tensor({4, 1, 1, 1}, Type::i32)}, fresh()),
+              HasSubstr("is empty"));
 }
 
 }  // namespace

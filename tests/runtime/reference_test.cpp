@@ -19,7 +19,8 @@ using Kind = Tolerance::Kind;
 using testing::HasSubstr;
 
 template <class Scalar>
-std::string problem(Type type, const std::vector<Scalar>& expected, const std::vector<Scalar>& actual, Kind kind) {
+std::string problem(Type type, const std::vector<Scalar>& expected, const std::vector<Scalar>& actual,
+                    Kind kind) {
   const Comparison comparison =
       compare(type, std::as_bytes(std::span(expected)), std::as_bytes(std::span(actual)), {.kind = kind});
   return comparison.mismatch ? comparison.mismatch->problem : "none";
@@ -94,7 +95,8 @@ TEST_F(Validation, NamesTheNodeTheElementAndBothValues) {
   graph.nodes[0].sources[1] = floats({10});
   launch_rightly();
   on_device(sum_)[4] = 14.5F;
-  EXPECT_THAT(failure(), testing::StartsWith("node 'sum' (ADD): element [1, 1, 0, 0] is 14.5, but the reference has 14 "));
+  EXPECT_THAT(failure(), testing::StartsWith(
+                             "node 'sum' (ADD): element [1, 1, 0, 0] is 14.5, but the reference has 14 "));
 }
 
 TEST_F(Validation, FailsANan) {
