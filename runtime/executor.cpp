@@ -60,23 +60,39 @@ const Graph& validated(const Graph& graph) {
 
 struct Executor::State {
   State(Device& target, const Graph& legal_graph)
-      : device(target), graph(legal_graph), memory(device, graph) {}
+      : device(target), graph(legal_graph), memory(device, graph) {
+    for (TensorId id = 0; id < graph.tensors.size(); ++id) {
+      const Tensor& tensor = graph.tensors[id];
+      if (tensor.view_of) continue;
+      place_of[id] = placed.size();
+      placed.push_back({tensor.name, {memory.address(id), memory.address(id) + tensor.bytes()}});
+    }
+    for (const TensorId input : graph.inputs()) mark_filled(input);
+  }
 
-  const LoadedKernel& load(kernels::Kernel kernel);
+  struct Program {
+    ElfFile elf;
+    LoadedKernel kernel;
+  };
+
+  const Program& load(kernels::Kernel kernel);
+  void mark_filled(TensorId id) { placed[place_of.at(graph.storage(id).owner)].has_contents = true; }
   LaunchRecord run_on_device(const PlannedLaunch& launch, const RunOptions& options);
 
   Device& device;
   const Graph& graph;
   TensorMemory memory;
-  std::map<kernels::Kernel, LoadedKernel> loaded;
+  std::map<kernels::Kernel, Program> loaded;
+  std::vector<PlacedTensor> placed;
+  std::map<TensorId, size_t> place_of;
 };
 
-const LoadedKernel& Executor::State::load(kernels::Kernel kernel) {
+const Executor::State::Program& Executor::State::load(kernels::Kernel kernel) {
   if (!loaded.contains(kernel)) {
-    loaded[kernel] =
-        device.load(ElfFile(std::string(kernels::kernel_name(kernel)), kernels::kernel_elf(kernel)));
+    const ElfFile elf(std::string(kernels::kernel_name(kernel)), kernels::kernel_elf(kernel));
+    loaded.emplace(kernel, Program{elf, device.load(elf)});
   }
-  return loaded[kernel];
+  return loaded.at(kernel);
 }
 
 LaunchRecord Executor::State::run_on_device(const PlannedLaunch& launch, const RunOptions& options) {
@@ -87,12 +103,20 @@ LaunchRecord Executor::State::run_on_device(const PlannedLaunch& launch, const R
   record.fallback = launch.fallback;
   record.timed = !options.is_timed || options.is_timed(signature_of(graph, launch));
 
-  const LoadedKernel& kernel = load(launch.kernel);
-  record.device = device.launch(
-      kernel, launch_arguments(graph, launch, [this](TensorId id) { return memory.address(id); }),
-      {.shire_mask = options.shire_mask & device.shire_mask(),
-       .max_cycles = options.max_cycles,
-       .timed = record.timed});
+  const auto& [elf, kernel] = load(launch.kernel);
+  const WatchedLaunch watched{.device = device,
+                              .elf = elf,
+                              .kernel = kernel,
+                              .name = record.name,
+                              .kernel_name = record.kernel,
+                              .tensors = placed,
+                              .shire_mask = options.shire_mask & device.shire_mask(),
+                              .minion_mask = LaunchOptions{}.minion_mask,
+                              .timed = record.timed};
+  record.device = launch_watched(
+      watched, launch_arguments(graph, launch, [this](TensorId id) { return memory.address(id); }),
+      options.max_cycles, options.watcher);
+  for (const size_t index : launch.nodes) mark_filled(graph.nodes[index].result);
   if (!record.device.succeeded()) {
     const soc::Finding& finding = record.device.findings.front();
     record.failure = fmt::format("node '{}' ({}): {} in kernel {}, hart {}, at {:#x}: {}", node.name, node.op,

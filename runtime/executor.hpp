@@ -12,6 +12,7 @@
 
 #include "runtime/device.hpp"
 #include "runtime/graph.hpp"
+#include "runtime/launch_watcher.hpp"
 #include "runtime/plan.hpp"
 
 namespace etsim::runtime {
@@ -56,6 +57,7 @@ struct RunOptions {
   uint64_t max_cycles = soc::kDefaultMaxCycles;
   std::function<bool(const LaunchSignature&)> is_timed;  // if empty, every launch is
   std::function<void(const Progress&)> on_progress;      // before each launch, and after the last
+  LaunchWatcher* watcher = nullptr;
 };
 
 // Writes an input's contents straight into device memory.

@@ -9,6 +9,7 @@
 #include "sim/data_folder.hpp"
 #include "sim/energy.hpp"
 #include "sim/findings.hpp"
+#include "sim/instrument.hpp"
 #include "sim/progress.hpp"
 #include "sim/result_file.hpp"
 #include "sim/text_table.hpp"
@@ -86,20 +87,30 @@ ExitStatus exec_command(const ExecOptions& options) {
   const ResultFile file(options, options.kernel);
   const auto elf = runtime::ElfFile::read(options.kernel);
   const EnergyModel energy_model(data_folder() / "probes");
+  Instruments instruments = make_instruments(options, config);
 
   runtime::Device device(config, options.threads);
   const runtime::LoadedKernel kernel = device.load_at_link_address(elf);
+  const runtime::WatchedLaunch launch{.device = device,
+                                      .elf = elf,
+                                      .kernel = kernel,
+                                      .name = elf.name(),
+                                      .kernel_name = elf.name(),
+                                      .tensors = {},
+                                      .shire_mask = options.shire_mask,
+                                      .minion_mask = options.minion_mask,
+                                      .timed = !options.untimed};
   const Stopwatch stopwatch;
-  const runtime::LaunchReport report = device.launch(kernel, {},
-                                                     {.shire_mask = options.shire_mask,
-                                                      .minion_mask = options.minion_mask,
-                                                      .max_cycles = options.max_cycles,
-                                                      .timed = !options.untimed});
+  const runtime::LaunchReport report = runtime::launch_watched(launch, {}, options.max_cycles, &instruments);
   const Energy energy = energy_model.estimate(report.counters, seconds_of(report.cycles, config));
   const Execution execution{options, config, elf, report, energy, stopwatch.seconds()};
   print(execution);
-  file.write(kExecFormat, config, to_json(execution));
-  return report.succeeded() ? kFine : kFinding;
+  instruments.print();
+  json::object fields = to_json(execution);
+  instruments.add_to(fields);
+  file.write(kExecFormat, config, fields);
+  instruments.write_files();
+  return report.succeeded() && !instruments.found_errors() ? kFine : kFinding;
 }
 
 }  // namespace etsim::sim

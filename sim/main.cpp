@@ -48,7 +48,10 @@ void add_common_options(CLI::App& command, CommonOptions& options) {
 }
 
 void add_simulation_options(CLI::App& command, SimulationOptions& options) {
-  command.add_flag("--untimed", options.untimed, "Results only, as fast as possible, with no cycles");
+  CLI::Option* untimed =
+      command.add_flag("--untimed", options.untimed, "Results only, as fast as possible, with no cycles");
+  command.add_flag("--check", options.check, "Find stale reads, lost writes and other silent mistakes")
+      ->excludes(untimed);
   command.add_option("--max-cycles", options.max_cycles, "End a launch that runs for longer")
       ->type_name("N")
       ->capture_default_str()

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "sim/profile/options.hpp"
 #include "soc/launch.hpp"
 
 namespace etsim::sim {
@@ -32,6 +33,8 @@ struct CommonOptions {
 
 struct SimulationOptions : CommonOptions {
   bool untimed = false;
+  bool check = false;
+  ProfileOptions profile;
   uint64_t max_cycles = soc::kDefaultMaxCycles;
 };
 

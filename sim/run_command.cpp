@@ -9,6 +9,7 @@
 #include "sim/commands.hpp"
 #include "sim/configuration.hpp"
 #include "sim/data_folder.hpp"
+#include "sim/instrument.hpp"
 #include "sim/progress.hpp"
 #include "sim/result_file.hpp"
 #include "sim/run_result.hpp"
@@ -78,7 +79,8 @@ Mode mode_of(const RunOptions& options) {
   return options.sample ? Mode::sampled : Mode::timed;
 }
 
-std::vector<runtime::LaunchRecord> simulate(const RunResult& plan, const RunOptions& options) {
+std::vector<runtime::LaunchRecord> simulate(const RunResult& plan, const RunOptions& options,
+                                            runtime::LaunchWatcher& watcher) {
   const workloads::Trace& trace = plan.trace;
   runtime::Device device(plan.config, options.threads);
   runtime::Executor executor(device, trace.graph);
@@ -93,6 +95,7 @@ std::vector<runtime::LaunchRecord> simulate(const RunResult& plan, const RunOpti
   run.optimisations = plan.optimisations;
   run.reference = plan.reference;
   run.max_cycles = options.max_cycles;
+  run.watcher = &watcher;
   run.is_timed = [&](const runtime::LaunchSignature& signature) {
     return plan.mode == Mode::sampled ? sampler.is_timed(signature) : plan.mode == Mode::timed;
   };
@@ -131,17 +134,22 @@ ExitStatus run_command(const RunOptions& options) {
                    .reference = wants_reference(options.references),
                    .launches = {}};
   workloads::check_fits(trace, workloads::available_host_bytes());
+  Instruments instruments = make_instruments(options, config);
 
   const Stopwatch stopwatch;
   try {
-    result.launches = simulate(result, options);
+    result.launches = simulate(result, options, instruments);
   } catch (const std::invalid_argument& error) {
     throw std::invalid_argument(fmt::format("{}: {}", path.string(), error.what()));
   }
   result.wall_seconds = stopwatch.seconds();
   print(result);
-  file.write(kRunFormat, config, to_json(result));
-  return result.passed() ? kFine : kFinding;
+  instruments.print();
+  boost::json::object fields = to_json(result);
+  instruments.add_to(fields);
+  file.write(kRunFormat, config, fields);
+  instruments.write_files();
+  return result.passed() && !instruments.found_errors() ? kFine : kFinding;
 }
 
 }  // namespace etsim::sim

@@ -1,0 +1,48 @@
+// Lets checkers and profiles see what the runtime launches.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "runtime/device.hpp"
+#include "runtime/elf_file.hpp"
+
+namespace etsim::runtime {
+
+// A tensor that is not a view.
+struct PlacedTensor {
+  std::string name;
+  soc::AddressRange range;
+  bool has_contents = false;  // it is an input, or an earlier launch wrote to it
+};
+
+// The device, the ELF and the loaded kernel stay where they are until the last launch has ended.
+struct WatchedLaunch {
+  Device& device;
+  const ElfFile& elf;
+  const LoadedKernel& kernel;
+  std::string_view name;         // of the last node that it computes; without a graph, of the ELF
+  std::string_view kernel_name;  // without a graph, of the ELF
+  std::span<const PlacedTensor> tensors;
+  uint32_t shire_mask = 0;
+  uint32_t minion_mask = 0;
+  bool timed = true;
+};
+
+class LaunchWatcher {
+ public:
+  virtual ~LaunchWatcher() = default;
+
+  // Asked before each timed launch. The observer may be null; else it must last until `launch_ended`.
+  virtual soc::LaunchObserver* launch_starts(const WatchedLaunch& launch) = 0;
+  // Told of every launch, the untimed ones too.
+  virtual void launch_ended(const WatchedLaunch& launch, const LaunchReport& report) = 0;
+};
+
+// `watcher` may be null.
+LaunchReport launch_watched(const WatchedLaunch& launch, std::span<const std::byte> arguments,
+                            uint64_t max_cycles, LaunchWatcher* watcher);
+
+}  // namespace etsim::runtime

@@ -1,0 +1,12 @@
+// The instruments that explain where cycles go.
+#pragma once
+
+#include "sim/instrument.hpp"
+#include "sim/options.hpp"
+
+namespace etsim::sim {
+
+// Those that `options.profile` asks for.
+InstrumentList make_profile_instruments(const SimulationOptions& options, const soc::Config& config);
+
+}  // namespace etsim::sim
