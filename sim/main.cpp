@@ -8,6 +8,8 @@
 
 #include "sim/calibration.hpp"
 #include "sim/commands.hpp"
+#include "sim/report/report_command.hpp"
+#include "soc/memory_map.hpp"
 
 namespace etsim::sim {
 namespace {
@@ -17,17 +19,19 @@ constexpr uint64_t kMostCycles = uint64_t{1} << 48;
 constexpr uint64_t kLargest32 = std::numeric_limits<uint32_t>::max();
 
 // CLI11 alone would read 010 as octal, and -1 as a huge number.
-CLI::Validator from_one_to(uint64_t maximum) {
-  const auto to_decimal = [maximum](std::string& text) -> std::string {
+CLI::Validator between(uint64_t minimum, uint64_t maximum) {
+  const auto to_decimal = [minimum, maximum](std::string& text) -> std::string {
     const std::optional<uint64_t> number = parse_unsigned(text);
-    if (!number || *number == 0 || *number > maximum) {
-      return fmt::format("expected a number from 1 to {0} ({0:#x}), not '{1}'", maximum, text);
+    if (!number || *number < minimum || *number > maximum) {
+      return fmt::format("expected a number from {0} to {1} ({1:#x}), not '{2}'", minimum, maximum, text);
     }
     text = std::to_string(*number);
     return {};
   };
   return {to_decimal, ""};
 }
+
+CLI::Validator from_one_to(uint64_t maximum) { return between(1, maximum); }
 
 void add_config_options(CLI::App& command, CommonOptions& options) {
   command
@@ -47,6 +51,23 @@ void add_common_options(CLI::App& command, CommonOptions& options) {
   add_config_options(command, options);
 }
 
+void add_profile_options(CLI::App& command, ProfileOptions& options, CLI::Option* untimed) {
+  const auto add = [&](CLI::Option* option) { return option->group("Profiling")->excludes(untimed); };
+  const auto add_file = [&](const char* name, std::optional<std::string>& path, const char* meaning) {
+    add(command.add_option(name, path, meaning))->type_name("FILE");
+  };
+  add(command.add_flag("--profile", options.enabled, "Show where the cycles go, and add that to the result"));
+  add(command.add_option("--harts", options.harts, "The harts to profile (default: all) and to follow"))
+      ->type_name("N,...")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->transform(between(0, soc::kShires * soc::kHartsPerShire - 1));
+  add_file("--callgrind", options.callgrind, "Write each instruction's cycles, by cause");
+  add_file("--log", options.log, "Write the first hart's instructions");
+  add_file("--timeline", options.timeline, "Write the launches and the harts' minions, for Perfetto");
+  add_file("--vcd", options.vcd, "Write a waveform of the first hart's minion");
+}
+
 void add_simulation_options(CLI::App& command, SimulationOptions& options) {
   CLI::Option* untimed =
       command.add_flag("--untimed", options.untimed, "Results only, as fast as possible, with no cycles");
@@ -57,6 +78,7 @@ void add_simulation_options(CLI::App& command, SimulationOptions& options) {
       ->capture_default_str()
       ->transform(from_one_to(kMostCycles));
   add_common_options(command, options);
+  add_profile_options(command, options.profile, untimed);
 }
 
 void add_list(CLI::App& command, const std::string& name, std::vector<std::string>& list,
@@ -112,6 +134,13 @@ CLI::App* add_config(CLI::App& app, CommonOptions& options) {
   return &config;
 }
 
+CLI::App* add_report(CLI::App& app, ReportOptions& options) {
+  CLI::App& report = *app.add_subcommand("report", "Turn a result into one self-contained HTML page");
+  report.add_option("result", options.result, "What run or exec wrote with --json")->required();
+  report.add_option("-o", options.page, "The page to write")->type_name("FILE")->required();
+  return &report;
+}
+
 CLI::App* add_cc(CLI::App& app) {
   CLI::App& cc = *app.add_subcommand("cc", "Build a kernel: cc SOURCE... -o KERNEL.elf [compiler options]");
   cc.prefix_command();
@@ -128,9 +157,11 @@ int dispatch(int argc, char** argv) {
   ExecOptions exec_options;
   CalibrateOptions calibrate_options;
   CommonOptions config_options;
+  ReportOptions report_options;
   const CLI::App* run = add_run(app, run_options);
   const CLI::App* exec = add_exec(app, exec_options);
   const CLI::App* cc = add_cc(app);
+  const CLI::App* report = add_report(app, report_options);
   const CLI::App* calibrate = add_calibrate(app, calibrate_options);
   const CLI::App* config = add_config(app, config_options);
   app.footer(
@@ -145,9 +176,12 @@ int dispatch(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? kFine : kBadInput;
   }
+  run_options.profile.input = run_options.trace;
+  exec_options.profile.input = exec_options.kernel;
   if (run->parsed()) return run_command(run_options);
   if (exec->parsed()) return exec_command(exec_options);
   if (cc->parsed()) return cc_command(cc->remaining());
+  if (report->parsed()) return report_command(report_options);
   if (calibrate->parsed()) return calibrate_command(calibrate_options);
   if (config->parsed()) return config_command(config_options);
   fmt::print(stderr, "{}", app.help());

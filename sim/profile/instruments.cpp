@@ -1,9 +1,143 @@
 #include "sim/profile/instruments.hpp"
 
-namespace etsim::sim {
+#include <fmt/core.h>
 
-InstrumentList make_profile_instruments(const SimulationOptions& /*options*/, const soc::Config& /*config*/) {
-  return {};
+#include <bit>
+#include <boost/json/value.hpp>
+#include <stdexcept>
+
+#include "sim/profile/history_writer.hpp"
+#include "sim/profile/output_file.hpp"
+#include "sim/profile/profile.hpp"
+
+namespace etsim::sim {
+namespace {
+
+unsigned first_hart(const runtime::WatchedLaunch& launch) {
+  return std::countr_zero(launch.shire_mask) * soc::kHartsPerShire +
+         std::countr_zero(launch.minion_mask) * soc::kHartsPerMinion;
+}
+
+void require_started(unsigned hart, const runtime::WatchedLaunch& launch) {
+  const unsigned shire = hart / soc::kHartsPerShire;
+  const unsigned minion = hart % soc::kHartsPerShire / soc::kHartsPerMinion;
+  if (isa::bit(launch.shire_mask, shire) && isa::bit(launch.minion_mask, minion)) return;
+  throw std::invalid_argument(fmt::format(
+      "--harts: hart {} is on shire {}, minion {}, which the launch does not start", hart, shire, minion));
+}
+
+// One recording of each launch feeds the profile and all the files.
+class Profiler final : public Instrument {
+ public:
+  Profiler(const SimulationOptions& options, const soc::Config& config) : options_(options.profile) {
+    profile_.config = config;
+    profile_.choice.profiled.insert(options_.harts.begin(), options_.harts.end());
+    std::vector<std::filesystem::path> in_use{options_.input, options.json.value_or(""),
+                                              options.config.file.value_or("")};
+    const auto open = [&](const std::optional<std::string>& path) -> std::optional<OutputFile> {
+      if (!path) return std::nullopt;
+      OutputFile file(*path, in_use);
+      in_use.push_back(file.path());
+      return file;
+    };
+    callgrind_ = open(options_.callgrind);
+    log_ = open(options_.log);
+    timeline_ = open(options_.timeline);
+    vcd_ = open(options_.vcd);
+  }
+
+  soc::LaunchObserver* launch_starts(const runtime::WatchedLaunch& launch) override {
+    if (!launch.timed) return nullptr;
+    for (const unsigned hart : options_.harts) require_started(hart, launch);
+    if (recorder_ == nullptr)
+      start_following(options_.harts.empty() ? std::vector{first_hart(launch)} : options_.harts);
+    recorder_ = std::make_unique<Recorder>(profile_.choice, launch.kernel.displacement);
+    return recorder_.get();
+  }
+
+  void launch_ended(const runtime::WatchedLaunch& launch, const runtime::LaunchReport& report) override {
+    if (!launch.timed) {
+      ++profile_.untimed_launches;
+      return;
+    }
+    std::shared_ptr<const CodeMap>& code = code_maps_[launch.elf.name()];
+    if (code == nullptr) code = std::make_shared<CodeMap>(launch.elf);
+    const ObservedLaunch observed{.name = std::string(launch.name),
+                                  .code = code,
+                                  .start = elapsed_ + report.launch_cycles,
+                                  .cycles = report.cycles,
+                                  .launch_cycles = report.launch_cycles,
+                                  .counters = report.counters,
+                                  .recording = recorder_->finish()};
+    elapsed_ = observed.start + observed.cycles;
+    profile_.add(observed);
+    for (const History& history : histories_) history.writer->add(observed);
+  }
+
+  void print() const override {
+    if (options_.enabled) fmt::print("{}", to_text(profile_));
+  }
+
+  void add_to(boost::json::object& result) const override {
+    if (options_.enabled) result["profile"] = to_json(profile_);
+  }
+
+  void write_files() const override {
+    if (callgrind_) callgrind_->write(to_callgrind(profile_));
+    for (const auto& [file, writer] : histories_) {
+      file.write(writer->text());
+      if (writer->cut_short()) {
+        fmt::print(stderr, "etsim: {} is cut short at its limit of size\n", file.path().string());
+      }
+    }
+  }
+
+ private:
+  struct History {
+    OutputFile file;
+    std::unique_ptr<HistoryWriter> writer;
+  };
+
+  void start_following(const std::vector<unsigned>& harts) {
+    std::set<unsigned>& followed = profile_.choice.followed;
+    const unsigned first = harts.front();
+    if (log_) {
+      followed.insert(first);
+      histories_.push_back({*log_, make_instruction_log(first)});
+    }
+    if (vcd_) {
+      followed.insert({first, first ^ 1});
+      histories_.push_back({*vcd_, make_waveform(first / soc::kHartsPerMinion, profile_.config)});
+    }
+    if (timeline_) {
+      for (const unsigned hart : harts) followed.insert({hart, hart ^ 1});
+      histories_.push_back({*timeline_, make_timeline(profile_.config)});
+    }
+  }
+
+  ProfileOptions options_;
+  std::optional<OutputFile> callgrind_;
+  std::optional<OutputFile> log_;
+  std::optional<OutputFile> timeline_;
+  std::optional<OutputFile> vcd_;
+  std::vector<History> histories_;
+  std::map<std::string, std::shared_ptr<const CodeMap>> code_maps_;
+  std::unique_ptr<Recorder> recorder_;
+  Profile profile_;
+  uint64_t elapsed_ = 0;
+};
+
+}  // namespace
+
+InstrumentList make_profile_instruments(const SimulationOptions& options, const soc::Config& config) {
+  const ProfileOptions& wanted = options.profile;
+  InstrumentList instruments;
+  if (wanted.enabled || wanted.callgrind || wanted.log || wanted.timeline || wanted.vcd) {
+    instruments.push_back(std::make_unique<Profiler>(options, config));
+  } else if (!wanted.harts.empty()) {
+    throw std::invalid_argument("--harts needs --profile, --callgrind, --log, --timeline or --vcd");
+  }
+  return instruments;
 }
 
 }  // namespace etsim::sim

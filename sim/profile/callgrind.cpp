@@ -1,0 +1,43 @@
+// The profile in the format of valgrind.org/docs/manual/cl-format.html.
+#include <fmt/format.h>
+
+#include "sim/profile/profile.hpp"
+
+namespace etsim::sim {
+namespace {
+
+// `finished` is the last cause, and belongs to no instruction.
+constexpr size_t kEvents = kCauses - 1;
+static_assert(static_cast<size_t>(soc::Cause::finished) == kEvents);
+
+std::string costs(const CauseCycles& cycles) {
+  return fmt::format("{} {}", cycles.running(), fmt::join(std::span(cycles.values).first(kEvents), " "));
+}
+
+std::string kernel_costs(const KernelProfile& kernel) {
+  std::string text = fmt::format("\nob={}\n", kernel.code->kernel());
+  const CodePlace* previous = nullptr;
+  for (const auto& [pc, cycles] : kernel.instructions) {
+    const CodePlace& place = kernel.code->at(pc);
+    if (previous == nullptr || previous->file != place.file ||
+        previous->functions.back() != place.functions.back()) {
+      text += fmt::format("fl={}\nfn={}\n", place.file, place.functions.back());
+    }
+    text += fmt::format("{:#x} {} {}\n", pc, place.line, costs(cycles));
+    previous = &place;
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string to_callgrind(const Profile& profile) {
+  std::string text = fmt::format(
+      "# callgrind format\nversion: 1\ncreator: etsim {}\npositions: instr line\nevents: cycles {}\nsummary: "
+      "{}\n",
+      ETSIM_VERSION, fmt::join(std::span(soc::kCauseNames).first(kEvents), " "), costs(profile.usage.causes));
+  for (const auto& [name, kernel] : profile.kernels) text += kernel_costs(kernel);
+  return text;
+}
+
+}  // namespace etsim::sim

@@ -1,0 +1,48 @@
+// From a kernel's addresses to its instructions, functions and source lines.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "runtime/elf_file.hpp"
+
+namespace etsim::sim {
+
+inline constexpr std::string_view kUnknownName = "???";  // as callgrind spells it
+
+struct CodePlace {
+  std::string instruction;
+  std::vector<std::string> functions;  // never empty: the real function, then those inlined into it
+  std::string file{kUnknownName};
+  int line = 0;
+
+  std::string source() const;  // "file:line"
+};
+
+// Without debugging information, a function is the nearest symbol and the line is unknown.
+// Names are reduced to printable ASCII, since they go to terminals and into files of lines.
+class CodeMap {
+ public:
+  explicit CodeMap(runtime::ElfFile elf);
+  ~CodeMap();
+  CodeMap(const CodeMap&) = delete;
+  CodeMap& operator=(const CodeMap&) = delete;
+
+  const std::string& kernel() const { return kernel_; }
+  const CodePlace& at(uint64_t link_address) const;
+
+ private:
+  struct Tables;
+
+  std::string instruction_at(uint64_t address) const;
+
+  runtime::ElfFile elf_;
+  std::string kernel_;
+  std::unique_ptr<Tables> tables_;
+  mutable std::map<uint64_t, CodePlace> places_;
+};
+
+}  // namespace etsim::sim

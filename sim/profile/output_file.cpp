@@ -1,0 +1,65 @@
+#include "sim/profile/output_file.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <stdexcept>
+
+namespace etsim::sim {
+namespace fs = std::filesystem;
+namespace {
+
+bool is_standard_output(const fs::path& path) {
+  std::error_code absent;
+  return fs::equivalent(path, "/dev/stdout", absent);
+}
+
+// Renaming over a pipe or a device would replace it.
+bool is_stream(const fs::path& path) { return fs::is_other(fs::status(path)); }
+
+fs::path resolved(const fs::path& path) { return fs::weakly_canonical(fs::absolute(path)); }
+
+bool write_text(const fs::path& path, std::string_view text) {
+  FILE* const file = std::fopen(path.c_str(), "wb");
+  if (file == nullptr) return false;
+  const bool written = std::fwrite(text.data(), 1, text.size(), file) == text.size();
+  return std::fclose(file) == 0 && written;
+}
+
+}  // namespace
+
+OutputFile::OutputFile(fs::path path, const std::vector<fs::path>& in_use) : path_(std::move(path)) {
+  if (!path_.has_filename() || fs::is_directory(path_)) refuse("it is not a file's name");
+  if (is_stream(path_)) return;
+  if (access((resolved(path_).parent_path() / "").c_str(), W_OK) != 0) refuse(std::strerror(errno));
+  for (const fs::path& other : in_use) {
+    if (!other.empty() && !is_stream(other) && resolved(other) == resolved(path_)) {
+      refuse("this command already reads or writes it");
+    }
+  }
+}
+
+void OutputFile::write(std::string_view text) const {
+  std::fflush(stdout);
+  if (is_standard_output(path_)) {
+    fmt::print("{}", text);  // replacing the file would lose the report that is already in it
+  } else if (is_stream(path_)) {
+    if (!write_text(path_, text)) refuse(std::strerror(errno));
+  } else {
+    const fs::path target = resolved(path_);
+    const fs::path partial = target.parent_path() / fmt::format(".etsim-{}.partial", getpid());
+    if (write_text(partial, text) && std::rename(partial.c_str(), target.c_str()) == 0) return;
+    const std::string cause = std::strerror(errno);
+    std::remove(partial.c_str());
+    refuse(cause);
+  }
+}
+
+void OutputFile::refuse(std::string_view cause) const {
+  throw std::invalid_argument(fmt::format("{}: cannot write: {}", path_.string(), cause));
+}
+
+}  // namespace etsim::sim

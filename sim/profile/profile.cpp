@@ -1,0 +1,65 @@
+#include "sim/profile/profile.hpp"
+
+#include <numeric>
+
+namespace etsim::sim {
+namespace {
+
+template <size_t Size>
+void add_each(std::array<uint64_t, Size>& sums, const std::array<uint64_t, Size>& terms) {
+  for (size_t i = 0; i < Size; ++i) sums[i] += terms[i];
+}
+
+}  // namespace
+
+Usage& Usage::operator+=(const Usage& other) {
+  launches += other.launches;
+  cycles += other.cycles;
+  busy_shire_cycles += other.busy_shire_cycles;
+  causes += other.causes;
+  counters += other.counters;
+  return *this;
+}
+
+std::map<FunctionPath, CauseCycles> KernelProfile::functions() const {
+  std::map<FunctionPath, CauseCycles> sums;
+  for (const auto& [pc, cycles] : instructions) {
+    for (FunctionPath path = code->at(pc).functions; !path.empty(); path.pop_back()) sums[path] += cycles;
+  }
+  return sums;
+}
+
+std::map<std::string, CauseCycles> KernelProfile::lines() const {
+  std::map<std::string, CauseCycles> sums;
+  for (const auto& [pc, cycles] : instructions) sums[code->at(pc).source()] += cycles;
+  return sums;
+}
+
+void Profile::add(const ObservedLaunch& launch) {
+  const Recording& recording = launch.recording;
+  Usage used{.launches = 1,
+             .cycles = launch.cycles,
+             .busy_shire_cycles = std::reduce(recording.busy_cycles.begin(), recording.busy_cycles.end()),
+             .causes = {},
+             .counters = launch.counters};
+  for (const auto& [hart, cycles] : recording.harts) {
+    if (!choice.profiles(hart)) continue;
+    harts[hart] += cycles;
+    used.causes += cycles;
+  }
+  usage += used;
+  launches.push_back({launch.name, launch.code->kernel(), used});
+
+  KernelProfile& kernel = kernels[launch.code->kernel()];
+  kernel.code = launch.code;
+  kernel.usage += used;
+  for (const auto& [pc, cycles] : recording.instructions) kernel.instructions[pc] += cycles;
+
+  add_each(busy_cycles, recording.busy_cycles);
+  add_each(traffic.banks, recording.traffic.banks);
+  add_each(traffic.links, recording.traffic.links);
+  add_each(traffic.dram_reads, recording.traffic.dram_reads);
+  add_each(traffic.dram_writes, recording.traffic.dram_writes);
+}
+
+}  // namespace etsim::sim

@@ -1,0 +1,59 @@
+// What is kept of one timed launch. Addresses are link addresses.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "sim/profile/cause_cycles.hpp"
+#include "soc/fabric/mesh_map.hpp"
+#include "soc/memory_map.hpp"
+
+namespace etsim::sim {
+
+inline constexpr unsigned kShiresWithMaster = soc::kMasterShire + 1;
+inline constexpr unsigned kBanksPerShire = 4;
+inline constexpr unsigned kDramChannels = 2 * soc::kMemoryShires;
+
+// In bytes, at a line for each use.
+struct Traffic {
+  std::array<uint64_t, kShiresWithMaster * kBanksPerShire> banks{};
+  std::array<uint64_t, soc::mesh_map::kLinks> links{};
+  std::array<uint64_t, kDramChannels> dram_reads{};
+  std::array<uint64_t, kDramChannels> dram_writes{};
+};
+
+// A hart issued the instruction at `pc`, or waited in front of it.
+struct Step {
+  uint64_t pc;
+  uint32_t from;
+  uint32_t until;
+  soc::Cause cause;
+  uint8_t result_register = 0;  // an integer register whose new value is known at issue, or x0
+  uint64_t result = 0;
+};
+
+// A cache, barrier, credit or tensor operation that a hart started.
+struct Command {
+  std::string_view name;
+  uint32_t cycle;
+  uint64_t value;
+};
+
+struct HartHistory {
+  std::vector<Step> steps;  // from cycle 0, without a gap
+  std::vector<Command> commands;
+  bool cut_short = false;
+};
+
+struct Recording {
+  std::map<unsigned, CauseCycles> harts;             // all that were started
+  std::map<uint64_t, CauseCycles> instructions;      // of the chosen harts
+  std::map<unsigned, HartHistory> histories;         // of the followed harts that were started
+  std::array<uint64_t, soc::kShires> busy_cycles{};  // until each shire's last hart returned
+  Traffic traffic;
+};
+
+}  // namespace etsim::sim
