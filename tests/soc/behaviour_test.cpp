@@ -185,6 +185,16 @@ TEST(L1, ALockedLineStaysUntilItIsUnlocked) {
     CACHE_OP(unlock_va, 0, 6); SWEEP; amoorl.d t0, zero, (s0); EXPECT(t0, 5))");
 }
 
+TEST(L1, TheFirmwareLocksAndFlushesBySetAndWay) {
+  timed(R"(ONLY_HART(0)
+#define LOCK(way, offset) li a0, 3; li a1, way << 55 | offset; add a1, a1, s0; ecall; csrr t0, tensor_error
+    LOCK(2, 0); EXPECT(t0, 0); li s1, 5; sd s1, 0(s0); fence; amoorl.d t0, zero, (s0); EXPECT(t0, 0)
+    CALL(2, 1 << 58 | 12 << 14 | 1 << 6, 0); amoorl.d t0, zero, (s0); EXPECT(t0, 0)
+    CALL(2, 1 << 58 | 12 << 14 | 2 << 6, 0); amoorl.d t0, zero, (s0); EXPECT(t0, 5)
+    LOCK(2, 128); EXPECT(t0, 0x20); csrw tensor_error, zero
+    CALL(4, 2 << 55 | 12 << 6, 0); LOCK(2, 128); EXPECT(t0, 0))");
+}
+
 TEST(Prefetch, ALoadIsQuickerTheNearerItsLineWasBrought) {
   int64_t previous = 0;
   for (const std::string level : {"0", "1", "2", "3"}) {

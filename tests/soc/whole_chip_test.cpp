@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include <bit>
+#include <random>
 
 #include "soc/simulation.hpp"
 #include "tests/support/kernel.hpp"
@@ -140,6 +141,18 @@ TEST(Configuration, BothEndsOfEveryRangeComputeTheRightResult) {
       const soc::Config config = with(key.name, value);
       EXPECT_NO_THROW(kernel.run(config.chip.shires == 1 ? 1 : 3, config));
     }
+  }
+}
+
+TEST(Configuration, SeededCombinationsOfExtremesComputeTheRightResult) {
+  const Mixed kernel(0x0303);
+  for (unsigned seed = 0; seed < 40; ++seed) {
+    SCOPED_TRACE(testing::Message() << "seed " << seed);
+    std::mt19937 random(seed);
+    soc::Config config;
+    for (const soc::ConfigKey& key : soc::config_keys())
+      key.value(config) = std::array{key.minimum, key.maximum, key.value(config)}[random() % 3];
+    EXPECT_NO_THROW(kernel.run(config.chip.shires == 1 ? 1 : 3, config));
   }
 }
 
