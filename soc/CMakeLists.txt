@@ -9,7 +9,7 @@ if(ETSIM_AVX2)
   target_compile_options(etsim_host_simd INTERFACE -march=x86-64-v3)
 else()
   message(STATUS "Without AVX2 the chip's arithmetic takes the slower, portable path")
-  target_compile_options(etsim_host_simd INTERFACE -Wno-psabi)
+  
 endif()
 
 add_subdirectory(isa)
@@ -18,5 +18,6 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp fabric/*.cpp minion/*.cpp shire/*.cpp 
 add_library(etsim_soc STATIC ${sources})
 target_link_libraries(etsim_soc PUBLIC etsim_options etsim_isa fmt::fmt PkgConfig::SystemC Threads::Threads
                                 PRIVATE etsim_host_simd Boost::headers)
+target_compile_options(etsim_soc PRIVATE $<$<CONFIG:Release>:-O3>)
 # Debian builds SystemC as C++17, and its headers check that at link time.
 target_compile_definitions(etsim_soc PUBLIC SC_CPLUSPLUS=201703L)

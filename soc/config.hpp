@@ -78,13 +78,13 @@ struct Config {
   } mesh;
   struct Dram {
     uint32_t controller_ps = 25'000;
-    uint32_t line_ps = 8600;
+    uint32_t burst_ps = 8600;
     uint32_t activate_ps = 18'200;
     uint32_t precharge_ps = 18'200;
     uint32_t row_open_ps = 42'900;
     uint32_t read_ps = 19'300;
-    uint32_t activate_interval_ps = 12'500;
-    uint32_t turnaround_ps = 15'000;
+    uint32_t line_interval_ps = 12'500;
+    uint32_t turnaround_ps = 11'000;
     uint32_t refresh_ps = 280'700;
     uint32_t refresh_interval_ps = 3'876'000;
   } dram;

@@ -25,6 +25,7 @@ class EventQueue {
     if (packet.time - now_ >= kSlots) return distant_.push({packet.time, &packet});
     const unsigned slot = packet.time % kSlots;
     insert_sorted<&Packet::order>(slots_[slot], packet);
+    ++size_;
     occupied_[slot / 64] |= uint64_t{1} << slot % 64;
   }
 
@@ -36,6 +37,7 @@ class EventQueue {
       const unsigned slot = now_ % kSlots;
       while (Packet* packet = slots_[slot]) {
         slots_[slot] = packet->next;
+        --size_;
         handle(*packet);
       }
       occupied_[slot / 64] &= ~(uint64_t{1} << slot % 64);
@@ -51,7 +53,7 @@ class EventQueue {
   }
 
   Cycle next_time() const {
-    for (Cycle time = now_; time < now_ + kSlots; time += 64 - time % 64) {
+    for (Cycle time = now_; size_ != 0; time += 64 - time % 64) {
       const uint64_t ahead = occupied_[time % kSlots / 64] >> time % 64;
       if (ahead != 0) return time + std::countr_zero(ahead);
     }
@@ -59,7 +61,7 @@ class EventQueue {
   }
 
  private:
-  static constexpr unsigned kSlots = 256;
+  static constexpr unsigned kSlots = 2048;
 
   struct Distant {
     Cycle time;
@@ -69,6 +71,10 @@ class EventQueue {
 
   void skip_to(Cycle time) {
     now_ = time;
+    if (!distant_.empty() && distant_.top().time - now_ < kSlots) admit_distant();
+  }
+
+  void admit_distant() {
     while (!distant_.empty() && distant_.top().time - now_ < kSlots) {
       Packet& packet = *distant_.top().packet;
       distant_.pop();
@@ -77,6 +83,7 @@ class EventQueue {
   }
 
   Cycle now_ = 0;
+  unsigned size_ = 0;  // in the slots
   std::array<uint64_t, kSlots / 64> occupied_{};
   std::priority_queue<Distant> distant_;
   std::array<Packet*, kSlots> slots_{};

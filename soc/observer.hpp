@@ -71,7 +71,8 @@ class ShireObserver {
   virtual void commanded(const isa::HartState& /*hart*/, isa::Csr /*csr*/, uint64_t /*value*/,
                          uint32_t /*cycle*/) {}
 
-  // An access of any kind takes effect on a copy; an atomic is both. Tensor accesses and locks count too.
+  // An access of any kind has just taken effect on a copy; an atomic is both. Tensor accesses and locks count
+  // too.
   virtual void loaded(Site /*site*/, uint64_t /*line*/, uint64_t /*bytes*/, Copy /*copy*/,
                       uint32_t /*cycle*/) {}
   virtual void stored(Site /*site*/, uint64_t /*line*/, uint64_t /*bytes*/, Copy /*copy*/,

@@ -35,10 +35,9 @@ class DramChannel {
       column = bank.opened_at + config_.activate_ps;
     }
     const uint32_t turnaround = std::exchange(writing_, write) != write ? config_.turnaround_ps : 0;
-    column =
-        bus_.book(column, std::max(config_.line_ps, hit ? 0 : config_.activate_interval_ps) + turnaround);
+    column = bus_.book(column, config_.line_interval_ps + turnaround);
     bank.free_at = column;
-    return {from_working_time(column) + config_.read_ps + config_.line_ps + config_.controller_ps, hit};
+    return {from_working_time(column) + config_.read_ps + config_.burst_ps + config_.controller_ps, hit};
   }
 
  private:

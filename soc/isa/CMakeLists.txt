@@ -2,6 +2,8 @@ add_library(etsim_isa STATIC access.cpp program.cpp compressed.cpp csr.cpp decod
                              transcendental.cpp vendor_table.cpp)
 target_link_libraries(etsim_isa PUBLIC etsim_options fmt::fmt PRIVATE etsim_host_simd)
 
+target_compile_options(etsim_isa PUBLIC -Wno-psabi)  # vectors cross no boundary between differently built files
+
 add_executable(etsim_write_macros write_macros.cpp)
 target_link_libraries(etsim_write_macros PRIVATE etsim_isa etsim_host_simd)
 set_target_properties(etsim_write_macros PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -16,18 +16,18 @@ namespace etsim::isa {
 struct Target {
   uint64_t address = 0;  // of the first of `span_bytes`
   uint64_t indices = 0;  // Shape::block
-  uint8_t skew = 0;      // Shape::block: the address's low bits, which rotate the indices
-  uint8_t lanes = 0;     // m0, or for Shape::lanes the one lane
+  uint32_t skew = 0;     // Shape::block: the address's low bits, which rotate the indices
+  uint32_t lanes = 0;    // m0, or for Shape::lanes the one lane
 };
 
 inline Target target_of(const HartState& hart, const Instruction& in) {
   if (in.memory.shape != Shape::block) return {hart.x[in.rs1] + in.immediate, 0, 0, hart.m[0]};
   const uint64_t base = hart.x[in.rs2];
-  return {base & ~uint64_t{31}, hart.x[in.rs1], static_cast<uint8_t>(base & 31), hart.m[0]};
+  return {base & ~uint64_t{31}, hart.x[in.rs1], static_cast<uint32_t>(base & 31), hart.m[0]};
 }
 
 inline Target target_of_lane(const HartState& hart, const Instruction& in, unsigned lane) {
-  return {hart.x[in.rs2] + static_cast<int32_t>(hart.f[in.rs1][lane]), 0, 0, static_cast<uint8_t>(lane)};
+  return {hart.x[in.rs2] + static_cast<int32_t>(hart.f[in.rs1][lane]), 0, 0, lane};
 }
 
 // The byte offset of each lane's element within the block.

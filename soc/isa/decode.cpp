@@ -52,7 +52,7 @@ class Dependencies {
   // What the operands do not show.
   void add_implicit(const Operation& row) {
     constexpr unsigned kX31 = 31;
-    if (row.name.ends_with(".ps") || row.name.ends_with(".pi")) {
+    if (row.name.find(".p") != std::string_view::npos) {
       in_.traits |= kPacked;
       if (row.unit != Unit::float_to_int) wait_for(kMaskSlots);
     }

@@ -47,6 +47,7 @@ struct alignas(64) Hart {
   Timeline empty = ~Timeline{0};  // it has no instruction to offer
   Cycle held_until = 0;
   Cycle drained_at = 0;
+  Cycle lanes_drained_at = 0;  // of its latest gather
   Cycle accesses_end = 0;
   uint8_t open_accesses = 0;
   uint8_t queued = 0;  // instructions that it can issue before it is awake again
@@ -183,6 +184,7 @@ inline void Core::assign_turns() {
   const Timeline bids0 = harts[0].bids();
   const Timeline bids1 = harts[1].bids();
   Timeline flips = bids0 & bids1;  // becomes the parity of the contested cycles so far
+#pragma GCC unroll 6
   for (unsigned distance = 1; distance < 64; distance *= 2) flips ^= flips << distance;
   // A lone bid settles who was last, and the addition carries that on to the next lone bid.
   const Timeline alone = bids0 ^ bids1;

@@ -21,7 +21,7 @@ TensorUnit& Minion::tensor() {
 
 Cycle Minion::csr_start_time(const Hart& hart, const Instruction& in, const isa::CsrInfo& csr) const {
   if (csr.runs_alone)
-    return std::max(hart.drained_at, transcendentals_end_ != 0 ? transcendentals_end_ + 4 : 0);
+    return std::max({hart.drained_at, hart.lanes_drained_at, transcendentals_end_ + kLoadCycles});
   // The tensor unit works on registers that loads may still be filling.
   const bool uses_registers = csr.kind == CsrKind::tensor && in.immediate != isa::kTensorLoad;
   return uses_registers && (hart.missing & kFloatRegisters) != 0 ? kNever : 0;

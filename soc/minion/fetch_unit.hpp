@@ -24,6 +24,7 @@ class FetchUnit {
   void restart(uint64_t pc, Cycle request) {
     next_block_ = arrived_end_ = block_of(pc);
     room_end_ = next_block_ + 2;
+    attention_from_ = 0;
     next_request_ = request;
   }
 
@@ -41,13 +42,19 @@ class FetchUnit {
     if (next_block_ < room_end_ && next_request_ <= port.now + 1) fetch(port);
   }
 
-  bool may_fetch(uint64_t drained_to) const { return block_of(drained_to) + 2 > next_block_; }
+  // While the front end reads before this address, there is nothing to request and nothing to wait for.
+  uint64_t attention_from() const { return attention_from_; }
+  void note_arrivals(Cycle decoded_by) {
+    if (arrived_end_ < next_block_ &&
+        arrivals_[arrived_end_ % arrivals_.size()] + kBufferToDecode <= decoded_by)
+      ++arrived_end_;
+    attention_from_ = kDramBase + uint64_t{std::min(arrived_end_, next_block_ - 1)} * 32;
+  }
   bool has_arrived(uint64_t last_byte) const { return block_of(last_byte) < arrived_end_; }
 
   // When an instruction that ends at this byte can be in the decode stage. After a miss it is kNever,
   // and the question must be asked again at `retry_time`.
   Cycle decode_time(const Port& port, uint64_t last_byte) {
-    constexpr Cycle kBufferToDecode = 2;
     const uint32_t block = block_of(last_byte);
     while (next_block_ <= block) {
       if (next_request_ > port.now + kLookahead) return kNever;
@@ -65,6 +72,7 @@ class FetchUnit {
 
  private:
   static constexpr Cycle kLookahead = 16;
+  static constexpr Cycle kBufferToDecode = 2;
   static constexpr Cycle kHandshakeCycles = 2;  // for which a request holds the port that the harts share
 
   static uint32_t block_of(uint64_t address) { return static_cast<uint32_t>((address - kDramBase) / 32); }
@@ -80,6 +88,7 @@ class FetchUnit {
     return hit;
   }
 
+  uint64_t attention_from_ = 0;
   uint32_t next_block_ = 0;
   uint32_t room_end_ = 0;     // blocks before this one have a buffer to go to
   uint32_t arrived_end_ = 0;  // blocks before this one no longer delay anything

@@ -8,6 +8,7 @@
 #include "soc/arena.hpp"
 #include "soc/kernel_abi.hpp"
 #include "soc/line.hpp"
+#include "soc/prefetch.hpp"
 #include "soc/tag_array.hpp"
 
 namespace etsim::soc {
@@ -72,6 +73,11 @@ class L1Cache {
 
   unsigned index_of(unsigned thread, uint64_t address) const {
     return shares_[thread].first + (address / kLineBytes & shares_[thread].mask);
+  }
+  // The sets that the harts have at launch.
+  void prefetch() const {
+    prefetch_bytes<4 * sizeof(Set)>(&sets_[shares_[0].first]);
+    prefetch_bytes<4 * kWays * sizeof(Line)>(&data_[shares_[0].first * kWays]);
   }
   unsigned sets() const { return sets_.size(); }
   unsigned second_hart_first_set() const { return 7 * hart_sets_; }

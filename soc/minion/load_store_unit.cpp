@@ -111,15 +111,15 @@ bool LoadStoreUnit::handles_set(unsigned index, Cycle now) {
   if (access.in == nullptr) return true;
   Line& line = cache_.data(access.index, way);
   if (access.two_passes) return transfer_part(access, line, now);
-  if (core_.shire.observer != nullptr) [[unlikely]] {
-    observe(core_.harts[access.thread], access.pc, access.target.address, access.remaining, access.writes,
-            line, now);
-  }
   if (access.writes) {
     isa::copy_bytes(line.at(access.target.address), access.bytes.data(), access.remaining);
   } else {
     isa::finish_load(core_.harts[access.thread].state, *access.in, access.target,
                      line.at(access.target.address));
+  }
+  if (core_.shire.observer != nullptr) [[unlikely]] {
+    observe(core_.harts[access.thread], access.pc, access.target.address, access.remaining, access.writes,
+            line, now);
   }
   return true;
 }

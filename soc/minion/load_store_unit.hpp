@@ -47,6 +47,13 @@ class LoadStoreUnit {
   bool is_filling(unsigned index, unsigned way) { return handler_of(index, way, kNever - 1) != nullptr; }
   uint64_t misses() const { return misses_; }
 
+  void prefetch_control() const { prefetch_bytes<4 * kLineBytes>(this); }
+  void prefetch_data() const {
+    cache_.prefetch();
+    for (unsigned rest = occupied_; rest != 0; rest &= rest - 1)
+      prefetch_bytes<sizeof(Access)>(&entries_[std::countr_zero(rest)]);
+  }
+
   L1Cache& cache() { return cache_; }
   // Sends a dirty line to the L2, to leave at `time`, and marks it clean.
   void write_back(unsigned index, unsigned way, Cycle time);

@@ -30,6 +30,10 @@ class Minion {
   void run(Cycle window_start, Cycle window_end, bool first_at_barrier);
   Cycle next_time() const { return std::min({core_.harts[0].ready_at, core_.harts[1].ready_at, event_at_}); }
 
+  // A chip's minions do not fit the host's cache, and each runs only a few instructions a window.
+  void prefetch_control() const;
+  void prefetch_data() const;
+
   void deliver(Packet& packet) {
     insert_sorted<&Packet::time>(inbox_, packet);
     event_at_ = std::min(event_at_, packet.time);
@@ -73,7 +77,9 @@ class Minion {
   bool issue_transcendental(Hart& hart, const isa::Instruction& in, Cycle now);
   void write_mask(Hart& hart, const isa::Instruction& in, Cycle now);
   bool execute(Hart& hart, const isa::Instruction& in);
-  void retire(Hart& hart, const isa::Instruction& in, uint64_t pc, Cycle now);
+  void retire(Hart& hart, const isa::Instruction& in, Cycle now);
+  void drain_buffers(Hart& hart, uint64_t read_address, Cycle now);
+  bool tend_fetch(Hart& hart, uint64_t read_address, Cycle now);
   void step_over(Hart& hart, const isa::Instruction& in, Cycle now, Cycle next_issue);
   void jump(Hart& hart, const isa::Instruction& in, uint64_t pc, Cycle now);
   void follow_wrong_path(Hart& hart, const isa::Instruction& branch, Cycle now);

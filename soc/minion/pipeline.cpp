@@ -80,6 +80,24 @@ void Minion::start(const Launch& launch) {
   schedule_events();
 }
 
+void Minion::prefetch_control() const {
+  prefetch_bytes<kLineBytes>(this);
+  prefetch_bytes<sizeof(Core) - sizeof(Core::harts)>(&core_);
+  for (const Hart& hart : core_.harts) prefetch_bytes<offsetof(Hart, ready)>(&hart);
+  l1_.prefetch_control();
+}
+
+void Minion::prefetch_data() const {
+  constexpr size_t kCommonRegisters = 16;
+  prefetch_bytes<sizeof(Packet)>(inbox_);
+  for (const Hart& hart : core_.harts) {
+    if (!hart.running) continue;
+    prefetch_bytes<offsetof(Hart, state) - offsetof(Hart, ready) + offsetof(isa::HartState, f) +
+                   kCommonRegisters * isa::kVectorBytes>(&hart.ready);
+  }
+  l1_.prefetch_data();
+}
+
 void Minion::stall(Hart& hart, Cycle until) {
   hart.ready_at = until;
   if (until == kNever) hart.blocked = Hart::Blocked::on_unit;
@@ -128,26 +146,35 @@ void Minion::replay(Hart& hart, Cycle resume_at, Cycle now) {
   refetch(hart, now + kPipelineCycles, now);
 }
 
-[[gnu::always_inline]] inline void Minion::retire(Hart& hart, const Instruction& in, uint64_t pc, Cycle now) {
+[[gnu::always_inline]] inline void Minion::retire(Hart& hart, const Instruction& in, Cycle now) {
   core_.shire.log.count(in);
   ++hart.retired;
-  hart.drained_at = std::max(hart.drained_at, now + kPipelineCycles);
-  if (hart.fetch.may_fetch(pc + in.fetch_lead)) {
-    // The instructions behind it move up once the hart is awake.
-    hart.fetch.drain_to(fetch_port(now), pc + in.fetch_lead, core_.first_free(hart.asleep, now + 2) - 1);
-  }
+  hart.drained_at = now + kPipelineCycles;
+}
+
+// The instructions behind the one that has issued move up once the hart is awake.
+inline void Minion::drain_buffers(Hart& hart, uint64_t read_address, Cycle now) {
+  hart.fetch.drain_to(fetch_port(now), read_address, core_.first_free(hart.asleep, now + 2) - 1);
+}
+
+// False if the next instruction has yet to arrive.
+bool Minion::tend_fetch(Hart& hart, uint64_t read_address, Cycle now) {
+  drain_buffers(hart, read_address, now);
+  hart.fetch.note_arrivals(hart.asleep >> (now - core_.base) == 0 ? now + 1 : 0);
+  if (hart.fetch.has_arrived(hart.state.pc + hart.next->length - 1)) return true;
+  hart.empty |= core_.from(now + 2);
+  fetch_next(hart, now);
+  return false;
 }
 
 [[gnu::always_inline]] inline void Minion::step_over(Hart& hart, const Instruction& in, Cycle now,
                                                      Cycle next_issue) {
-  retire(hart, in, hart.state.pc, now);
+  retire(hart, in, now);
+  const uint64_t read_address = hart.state.pc + in.fetch_lead;
   hart.state.pc += in.length;
   hart.next = &isa::Program::after(in);
-  if (hart.fetch.has_arrived(hart.state.pc + hart.next->length - 1)) {
+  if (read_address < hart.fetch.attention_from() || tend_fetch(hart, read_address, now)) {
     hart.ready_at = first_attempt_time(hart, next_issue);
-  } else {
-    hart.empty |= core_.from(now + 2);
-    fetch_next(hart, now);
   }
 }
 
@@ -165,7 +192,8 @@ void Minion::follow_wrong_path(Hart& hart, const Instruction& branch, Cycle now)
 }
 
 void Minion::jump(Hart& hart, const Instruction& in, uint64_t pc, Cycle now) {
-  retire(hart, in, pc, now);
+  retire(hart, in, now);
+  drain_buffers(hart, pc + in.fetch_lead, now);
   core_.shire.count(Counter::taken_branches);
   hart.loop.note_jump(hart.state);
   if (hart.late > isa::kObeysFence) follow_wrong_path(hart, in, now);

@@ -14,18 +14,20 @@ inline constexpr unsigned kBanks = 4;
 
 class BankTiming {
  public:
-  enum class Work : uint8_t { read, write, fill, atomic };
+  enum class Work : uint8_t { read, write, partial_write, atomic };
 
   // Bank and sub-bank are neighbouring pairs of address bits, which for the L3 lie above the home's.
   static unsigned l2_place(uint64_t address) { return address >> 6 & 15; }
   static unsigned l3_place(uint64_t address) { return address >> 11 & 15; }
-  static Work work_of(Request request) {
-    if (request == Request::atomic) return Work::atomic;
-    return request == Request::write || request == Request::write_around ? Work::write : Work::read;
+  static Work work_of(const Packet& packet) {
+    if (packet.request == Request::atomic) return Work::atomic;
+    if (packet.request != Request::write && packet.request != Request::write_around) return Work::read;
+    return packet.bytes == kWholeLine ? Work::write : Work::partial_write;
   }
 
+  // A bank takes a request a cycle, unless it has to read the array.
   explicit BankTiming(const Config::L2& config)
-      : bank_cycles_(config.read_interval),
+      : bank_cycles_{config.read_interval, 1, config.read_interval, config.read_interval},
         sub_bank_cycles_{config.read_interval, config.write_interval, config.write_interval,
                          config.atomic_interval} {}
 
@@ -42,7 +44,7 @@ class BankTiming {
     Free& sub_bank = sub_banks_[place];
     const Cycle granted = std::max(now, bank.for_own);
     const Cycle start = std::max(granted, sub_bank.for_own);
-    bank.for_own = granted + bank_cycles_;
+    bank.for_own = granted + bank_cycles_[static_cast<unsigned>(work)];
     sub_bank.for_own = start + sub_bank_cycles_[static_cast<unsigned>(work)];
     return start;
   }
@@ -56,7 +58,7 @@ class BankTiming {
       free.for_own = std::max(free.for_own, now) + cycles;
       return time;
     };
-    const Cycle granted = claim(banks_[place % kBanks], now, bank_cycles_);
+    const Cycle granted = claim(banks_[place % kBanks], now, bank_cycles_[static_cast<unsigned>(work)]);
     return claim(sub_banks_[place], granted, sub_bank_cycles_[static_cast<unsigned>(work)]);
   }
 
@@ -67,7 +69,7 @@ class BankTiming {
   };
 
   ShireObserver* observer_ = nullptr;
-  Cycle bank_cycles_;
+  std::array<Cycle, 4> bank_cycles_;
   std::array<Cycle, 4> sub_bank_cycles_;
   std::array<Free, kBanks> banks_{};
   std::array<Free, kBanks * kBanks> sub_banks_{};

@@ -19,7 +19,8 @@ Home::Home(ShirePorts& ports, BankTiming& timing)
       tags_(uint64_t{config_.kib} << 10, kFirstSetBit, shire_.arena) {}
 
 void Home::reset() {
-  banks_ = {};
+  waiting_ = {};
+  blocked_ = {};
   misses_.clear();
 }
 
@@ -35,12 +36,11 @@ void Home::request(Packet& packet, Cycle now) {
     shire_.count(changes_memory(packet.request) ? Counter::scratchpad_writes : Counter::scratchpad_reads);
     apply(shire_, packet, shire_.memory.line(packet.address), Copy::home);
     packet.level = Level::l3;
-    const Cycle start = timing_.take_with_priority(BankTiming::l2_place(packet.address),
-                                                   BankTiming::work_of(packet.request), now);
+    const Cycle start =
+        timing_.take_with_priority(BankTiming::l2_place(packet.address), BankTiming::work_of(packet), now);
     return ports_.to_origin(packet, now, start + shire_.config.l2.remote_scratchpad_cycles);
   }
-  Bank& bank = bank_of(packet.address);
-  if (!bank.blocked.empty() || bank.waiting >= config_.queue_entries) return bank.blocked.push(packet);
+  if (!blocked_.empty() || waiting_at(packet.address) >= config_.queue_entries) return blocked_.push(packet);
   serve(packet, now);
 }
 
@@ -53,7 +53,7 @@ void Home::serve(Packet& packet, Cycle now) {
     const bool needs_line = !cleans && (!writes || packet.bytes != kWholeLine);
     if (needs_line || misses_.contains(line)) {
       const auto [waiting, is_first] = misses_.try_emplace(line);
-      ++bank_of(line).waiting;
+      ++waiting_at(line);
       if (!is_first) return waiting->second.push(packet);
       shire_.count(Counter::l3_misses);
       packet.level = Level::dram;
@@ -70,14 +70,14 @@ void Home::serve(Packet& packet, Cycle now) {
   apply(shire_, packet, shire_.memory.line(line), Copy::home);
   packet.level = Level::l3;
   const Cycle start =
-      timing_.take_with_priority(BankTiming::l3_place(line), BankTiming::work_of(packet.request), now);
+      timing_.take_with_priority(BankTiming::l3_place(line), BankTiming::work_of(packet), now);
   if (victim.dirty) return hold_for_write(packet, victim.address, now, start + config_.miss_cycles);
   ports_.to_origin(packet, now, start + config_.hit_cycles);
 }
 
 // The request keeps its entry of the queue until the DRAM has the line.
 void Home::hold_for_write(Packet& packet, uint64_t line, Cycle now, Cycle departure) {
-  ++bank_of(packet.address).waiting;
+  ++waiting_at(packet.address);
   packet.level = Level::l3;
   ports_.to_dram(Route::dram_write, line, &packet, now, departure);
 }
@@ -94,8 +94,8 @@ void Home::clean(Packet& packet, unsigned entry, Cycle now) {
 
 void Home::from_dram(Packet& packet, Cycle now) {
   const uint64_t line = line_of(packet.address);
-  Bank& bank = bank_of(line);
-  --bank.waiting;
+
+  --waiting_at(line);
   PacketFifo waiting;
   if (packet.level == Level::dram) {
     const auto found = misses_.find(line);
@@ -105,15 +105,16 @@ void Home::from_dram(Packet& packet, Cycle now) {
     if (victim.dirty)
       ports_.to_dram(Route::dram_write, victim.address, nullptr, now, now + config_.miss_cycles);
     tags_.set_dirty(victim.entry, changes_memory(packet.request));
-    timing_.take_with_priority(BankTiming::l3_place(line), Work::fill, now);
+    timing_.take_with_priority(BankTiming::l3_place(line), Work::write, now);
     apply(shire_, packet, shire_.memory.line(line), Copy::home);
   }
   ports_.to_origin(packet, now, now + config_.hit_cycles);
   while (!waiting.empty()) {
-    --bank.waiting;
+    --waiting_at(line);
     serve(waiting.pop(), now);
   }
-  while (!bank.blocked.empty() && bank.waiting < config_.queue_entries) serve(bank.blocked.pop(), now);
+  while (!blocked_.empty() && waiting_at(blocked_.front().address) < config_.queue_entries)
+    serve(blocked_.pop(), now);
 }
 
 void Home::flush_slice(Packet& packet, Cycle now) {

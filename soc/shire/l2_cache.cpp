@@ -28,14 +28,15 @@ L2Cache::L2Cache(ShirePorts& ports, BankTiming& timing)
 
 void L2Cache::reset() {
   banks_ = {};
+  blocked_ = {};
   tags_.clear();
   misses_.clear();
 }
 
 void L2Cache::request(Packet& packet, Cycle now) {
   if (packet.request == Request::evict_whole_l2) return evict_everything(packet, now);
-  Bank& bank = bank_of(packet.address);
-  if (!bank.blocked.empty() || bank.waiting >= config_.queue_entries) return bank.blocked.push(packet);
+  if (!blocked_.empty() || bank_of(packet.address).waiting >= config_.queue_entries)
+    return blocked_.push(packet);
   serve(packet, now);
 }
 
@@ -92,8 +93,7 @@ void L2Cache::access(Packet& packet, Line& line, Cycle now) {
       if (++bank.next_buffer == config_.read_buffer_lines) bank.next_buffer = 0;
     }
   }
-  const Cycle start =
-      timing_.take(BankTiming::l2_place(packet.address), BankTiming::work_of(packet.request), now);
+  const Cycle start = timing_.take(BankTiming::l2_place(packet.address), BankTiming::work_of(packet), now);
   complete(packet, Level::l2, start + config_.hit_cycles);
 }
 
@@ -160,7 +160,7 @@ void L2Cache::fill(Packet& packet, Cycle now) {
   PacketFifo waiting = found->second;
   misses_.erase(found);
   shire_.move(line, kWholeLine, packet.data, Copy::in_flight, data_of(allocate(line, now)), Copy::l2);
-  timing_.take(BankTiming::l2_place(line), Work::fill, now);
+  timing_.take(BankTiming::l2_place(line), Work::write, now);
 
   // Reads get the line as it passes, until something else has to see the array.
   Bank& bank = bank_of(line);
@@ -178,9 +178,9 @@ void L2Cache::fill(Packet& packet, Cycle now) {
     }
   }
   shire_.packets.release(packet);
-  while (!bank.blocked.empty() && bank.waiting < config_.queue_entries) {
-    bank.blocked.front().time = now;
-    serve(bank.blocked.pop(), now);
+  while (!blocked_.empty() && bank_of(blocked_.front().address).waiting < config_.queue_entries) {
+    blocked_.front().time = now;
+    serve(blocked_.pop(), now);
   }
 }
 

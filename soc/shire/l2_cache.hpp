@@ -46,7 +46,7 @@ class L2Cache {
     unsigned next_buffer = 0;
     Cycle accepts_at = 0;
     unsigned waiting = 0;  // entries of its request queue that are held by misses
-    PacketFifo blocked;
+
     std::list<PartialLine> coalescing;  // oldest first
   };
 
@@ -71,6 +71,7 @@ class L2Cache {
   ShireContext& shire_;
   const Config::L2& config_;
   BankTiming& timing_;
+  PacketFifo blocked_;  // a request that finds its bank full holds up those for the other banks too
   std::array<Bank, kBanks> banks_;
   TagArray tags_;
   std::span<Line> data_;

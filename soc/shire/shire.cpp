@@ -90,9 +90,16 @@ void Shire::run(Cycle window_start, Cycle window_end, unsigned turn) {
 void Shire::run_minions(Cycle window_start, Cycle window_end, unsigned turn) {
   std::array<Cycle, kMinionsPerShire>& wake_at = ports_.wake_at;
   bool any_at_barrier = false;
+  std::array<uint8_t, kMinionsPerShire> due;
+  unsigned count = 0;
   for (unsigned position = 0; position < kMinionsPerShire; ++position) {
-    const unsigned number = (position & ~(kMinionsPerL0 - 1)) | (position + turn) % kMinionsPerL0;
-    if (wake_at[number] >= window_end) continue;
+    due[count] = (position & ~(kMinionsPerL0 - 1)) | (position + turn) % kMinionsPerL0;
+    count += wake_at[due[count]] < window_end;
+  }
+  for (unsigned position = 0; position < count; ++position) {
+    if (position + 2 < count) ports_.minions[due[position + 2]]->prefetch_control();
+    if (position + 1 < count) ports_.minions[due[position + 1]]->prefetch_data();
+    const unsigned number = due[position];
     Minion& minion = *ports_.minions[number];
     minion.run(window_start, window_end, false);
     wake_at[number] = minion.next_time();
@@ -149,7 +156,7 @@ void Shire::handle(Packet& packet) {
           l2_.forget_buffered(packet.address);
         return home_.request(packet, now);
       }
-      return ports_.to_origin(packet, now, now + config.l3.hit_cycles);
+      return ports_.to_origin(packet, now, now + config.l2.remote_scratchpad_cycles);
     case Stage::from_dram: return home_.from_dram(packet, now);
     case Stage::returned: return l2_.returned(packet, now);
   }
@@ -159,7 +166,8 @@ void Shire::route_request(Packet& packet, Cycle now) {
   const Config& config = context_.config;
   if (in_esrs(packet.address)) {
     const unsigned owner = find_register(packet.address, context_.id)->shire;
-    if (owner != context_.id) return ports_.to_home(packet, owner, now, now + config.l2.miss_cycles);
+    if (owner != context_.id)
+      return ports_.to_home(packet, owner, now, now + config.l2.remote_scratchpad_cycles);
     access_register(packet, now + config.neighbourhood.register_cycles);
     return ports_.deliver(packet, now + config.neighbourhood.register_cycles);
   }
