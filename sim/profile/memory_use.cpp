@@ -54,7 +54,8 @@ Roofline::Roofline(const soc::Counters& counters, uint64_t cycles, const soc::Co
       cycles(static_cast<double>(cycles)),
       peak_operations_per_cycle(config.chip.shires * soc::kMinionsPerShire * isa::kLanes) {
   const double picoseconds_per_cycle = 1e6 / config.clock.minion_mhz;
-  peak_bytes_per_cycle = kDramChannels * soc::kLineBytes * picoseconds_per_cycle / config.dram.line_ps;
+  peak_bytes_per_cycle =
+      kDramChannels * soc::kLineBytes * picoseconds_per_cycle / config.dram.line_interval_ps;
 }
 
 double Roofline::reached() const {
