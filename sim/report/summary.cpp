@@ -22,7 +22,7 @@ double amount(const JsonField& field) { return field.number(0, kLargestNumber); 
 soc::Config read_config(const JsonField& field) {
   soc::Config config;
   for (const soc::ConfigKey& key : soc::config_keys()) {
-    if (key.name == "clock.minion_mhz" || key.name == "chip.shires" || key.name == "dram.line_ps") {
+    if (key.name == "clock.minion_mhz" || key.name == "chip.shires" || key.name == "dram.line_interval_ps") {
       key.value(config) = field.at(key.name).integer(key.minimum, key.maximum);
     }
   }

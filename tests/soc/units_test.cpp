@@ -59,7 +59,7 @@ TEST(TagArray, TheFifthLineOfASetReplacesTheLeastRecentlyUsed) {
 
 TEST(DramChannel, LatencyDependsOnTheRowThatIsOpen) {
   const Config::Dram dram;
-  const uint64_t hit = dram.read_ps + dram.line_ps + dram.controller_ps;
+  const uint64_t hit = dram.read_ps + dram.burst_ps + dram.controller_ps;
   DramChannel channel(dram);
   const auto latency = [&](uint64_t row, uint64_t at) {
     return channel.access(row << 18, false, at).done - at;
