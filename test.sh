@@ -6,7 +6,8 @@ root=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
 source "$root/cmake/build.sh"
 
 install_build_packages
-install_missing libgtest-dev libgmock-dev
+# The report is tested in a browser, and profiles with Valgrind's callgrind_annotate.
+install_missing libgtest-dev libgmock-dev chromium valgrind
 configure -DETSIM_BUILD_TESTS=ON
 build_target all
 exec ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure --no-tests=error "$@"

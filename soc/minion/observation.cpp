@@ -48,6 +48,8 @@ void Minion::account(Hart& hart, Cycle until) {
 Cause Minion::cause_of_stall(const Hart& hart, const isa::Instruction& in, Cycle now) const {
   const uint64_t late = in.registers & hart.late;
   const bool multiplying = multiplier_.thread == hart.state.thread() && multiplier_.free_at > now;
+  // With no access outstanding, a fence only waits for the pipeline to drain.
+  if (late == isa::kObeysFence && hart.open_accesses == 0) return Cause::dependency;
   if (late != 0)
     return multiplying && late == uint64_t{1} << multiplier_.result ? Cause::dependency : Cause::miss_l2;
   if (in.has(isa::kUsesVectorUnit) && core_.vector_free_at > now) return Cause::tensor;
