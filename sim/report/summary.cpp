@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <set>
 
 #include "sim/result_file.hpp"
 #include "workloads/json_input.hpp"
@@ -21,10 +22,11 @@ double amount(const JsonField& field) { return field.number(0, kLargestNumber); 
 
 soc::Config read_config(const JsonField& field) {
   soc::Config config;
+  const std::set<const uint32_t*> needed{&config.clock.minion_mhz, &config.chip.shires,
+                                         &config.dram.line_interval_ps};
   for (const soc::ConfigKey& key : soc::config_keys()) {
-    if (key.name == "clock.minion_mhz" || key.name == "chip.shires" || key.name == "dram.line_interval_ps") {
-      key.value(config) = field.at(key.name).integer(key.minimum, key.maximum);
-    }
+    uint32_t& value = key.value(config);
+    if (needed.contains(&value)) value = field.at(key.name).integer(key.minimum, key.maximum);
   }
   return config;
 }

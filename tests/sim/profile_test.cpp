@@ -171,7 +171,7 @@ TEST_F(Profile, AStreamHasKnownHitRatesBanksAndRoofline) {
   EXPECT_EQ(outcome.at<double>("/profile/roofline/operations"), 4000 * 8);
   EXPECT_EQ(outcome.text("/profile/roofline/bound"), "dram");
   const double least_seconds =
-      1000 * outcome.json.at("config").at("dram.line_ps").to_number<double>() * 1e-12 / 16;
+      1000 * outcome.json.at("config").at("dram.line_interval_ps").to_number<double>() * 1e-12 / 16;
   const double reached = least_seconds / (outcome.at<double>("/cycles") / 600e6);
   EXPECT_NEAR(outcome.at<double>("/profile/roofline/reached"), reached, reached / 100);
 }
