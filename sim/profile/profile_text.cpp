@@ -194,9 +194,8 @@ std::string disassembly(const KernelProfile& kernel) {
 
 std::string kernel_text(const KernelProfile& kernel, const Profile& profile) {
   const Usage& usage = kernel.usage;
-  const std::string title =
-      fmt::format("Kernel {}: {} of the cycles; {}\n", kernel.code->kernel(),
-                  percent(usage.cycles, profile.usage.cycles), main_causes(usage.causes));
+  std::string title = fmt::format("Kernel {}: {} of the cycles; {}\n", kernel.code->kernel(),
+                                  percent(usage.cycles, profile.usage.cycles), main_causes(usage.causes));
   if (fraction(usage.cycles, profile.usage.cycles) < kLeastKernelShare) return title;
   return fmt::format("{}\n{}\n{}\n{}\n", title, function_table(kernel), line_table(kernel),
                      disassembly(kernel));
