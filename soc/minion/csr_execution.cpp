@@ -64,8 +64,7 @@ bool Minion::issue_csr(Hart& hart, const Instruction& in, Cycle now) {
     }
   }
   if (csr == nullptr || !perform_csr(hart, in, *csr, now)) {
-    core_.shire.log.illegal_instruction(hart.state, *core_.shire.program);
-    hart.ready_at = kNever;
+    trap(hart);
     return false;
   }
   hart.ready[in.result] =

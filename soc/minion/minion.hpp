@@ -71,11 +71,6 @@ class Minion {
   bool waits_for_l1(Hart& hart, const isa::Instruction& in, Cycle now);
   static bool waits_to_overwrite(Hart& hart, const isa::Instruction& in, Cycle now);
   bool issue_gather(Hart& hart, const isa::Instruction& in, Cycle now);
-  void lose_turn(Hart& hart, Cycle now);
-  bool issue_rare(Hart& hart, const isa::Instruction& in, Cycle now);
-  bool issue_multiply(Hart& hart, const isa::Instruction& in, Cycle now);
-  bool issue_transcendental(Hart& hart, const isa::Instruction& in, Cycle now);
-  void write_mask(Hart& hart, const isa::Instruction& in, Cycle now);
   bool execute(Hart& hart, const isa::Instruction& in);
   void retire(Hart& hart, const isa::Instruction& in, Cycle now);
   void drain_buffers(Hart& hart, uint64_t read_address, Cycle now);
@@ -91,9 +86,17 @@ class Minion {
   void handle_events(Cycle now);
   void handle_rare_events(Cycle now);
   void receive(Packet& packet, Cycle now);
-  void finish_multiply(Cycle now);
   void schedule_events();
   FetchUnit::Port fetch_port(Cycle now) { return {instructions_, last_fetch_, core_.minion, now}; }
+
+  // slow_instructions.cpp
+  void lose_turn(Hart& hart, Cycle now);
+  bool issue_rare(Hart& hart, const isa::Instruction& in, Cycle now);
+  bool issue_multiply(Hart& hart, const isa::Instruction& in, Cycle now);
+  bool issue_transcendental(Hart& hart, const isa::Instruction& in, Cycle now);
+  void write_mask(Hart& hart, const isa::Instruction& in, Cycle now);
+  void finish_multiply(Cycle now);
+  void trap(Hart& hart);
 
   // observation.cpp
   void account(Hart& hart, Cycle until);
@@ -131,5 +134,20 @@ class Minion {
   std::unique_ptr<TensorUnit> tensor_;  // made when first used
   std::span<const Arena::Pointer<Minion>> neighbourhood_;
 };
+
+inline bool Minion::waits_to_overwrite(Hart& hart, const isa::Instruction& in, Cycle now) {
+  const uint32_t forbidden = hart.float_writes[in.rd].forbidden_from(now);
+  if ((forbidden & 1) == 0) return false;
+  hart.ready_at = now + std::countr_one(forbidden);
+  return true;
+}
+
+inline bool Minion::execute(Hart& hart, const isa::Instruction& in) {
+  if (in.execute(hart.state, in) != isa::Outcome::illegal) [[likely]] {
+    return true;
+  }
+  trap(hart);
+  return false;
+}
 
 }  // namespace etsim::soc
