@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdio>
+#include <optional>
 #include <set>
 #include <stdexcept>
 #include <string>
@@ -64,13 +66,14 @@ double yardstick_seconds() {
   return user_seconds() - before;
 }
 
-Sample launch(const Kernel& kernel, unsigned iterations, bool timed, unsigned threads) {
+Sample launch(const Kernel& kernel, unsigned iterations, bool timed, unsigned threads,
+              std::optional<uint32_t> shires = std::nullopt) {
   const runtime::ElfFile elf = runtime::assemble(data_folder() / "probes/speed" / kernel.source,
                                                  {fmt::format("-DITER={}", iterations)});
   runtime::Device device({}, threads);
   const runtime::LoadedKernel loaded = device.load_at_link_address(elf);
   const Stopwatch stopwatch;
-  const runtime::LaunchReport report = device.launch(loaded, {}, {.timed = timed});
+  const runtime::LaunchReport report = device.launch(loaded, {}, {.shire_mask = shires, .timed = timed});
   if (!report.succeeded()) throw std::runtime_error(report.findings.front().message);
   return {stopwatch.seconds(), report.instructions, report.cycles};
 }
@@ -132,6 +135,19 @@ void thread_scaling() {
   fmt::print("Millions of instructions a second, {}, timed\n{}\n", kernel.source, table.text());
 }
 
+void work_scaling() {
+  const Kernel& kernel = kKernels.back();
+  TextTable table({{"shires"}, {"instructions"}, {"ns each"}});
+  for (const auto& [shires, factor] : {std::pair{1U, 32U}, {~0U, 1U}, {~0U, 10U}}) {
+    const Sample low = launch(kernel, 1, true, 1, shires);
+    const Sample high = launch(kernel, kernel.iterations * factor, true, 1, shires);
+    table.add(
+        {std::to_string(std::popcount(shires)), grouped(high.instructions),
+         fmt::format("{:.0f}", 1e9 * (high.seconds - low.seconds) / (high.instructions - low.instructions))});
+  }
+  fmt::print("Time for an instruction, {}, timed, one thread\n{}\n", kernel.source, table.text());
+}
+
 void token() {
   const std::vector<std::vector<std::string>> commands{{ETSIM_PROGRAM, "run", "rms-norm-2048"},
                                                        {ETSIM_PROGRAM, "run", "--untimed"},
@@ -153,11 +169,12 @@ void token() {
 int main(int argc, char** argv) {
   const std::vector<std::pair<std::string, void (*)()>> parts{{"token", etsim::sim::token},
                                                               {"speed", etsim::sim::one_thread},
-                                                              {"threads", etsim::sim::thread_scaling}};
+                                                              {"threads", etsim::sim::thread_scaling},
+                                                              {"work", etsim::sim::work_scaling}};
   const std::set<std::string> wanted(argv + 1, argv + argc);
   const auto is_wanted = [&](const auto& part) { return wanted.contains(part.first); };
   if (std::ranges::count_if(parts, is_wanted) != std::ssize(wanted)) {
-    std::fputs("Usage: etsim_benchmark [token] [speed] [threads]\n", stderr);
+    std::fputs("Usage: etsim_benchmark [token] [speed] [threads] [work]\n", stderr);
     return 2;
   }
   try {
