@@ -143,6 +143,11 @@ uint64_t Device::launch_cycles(uint32_t shire_mask) const {
   return cycles_of(first + (all - first) * further_shires / int64_t{soc::kShires - 1});
 }
 
+uint64_t Device::argument_block() {
+  if (!argument_block_) argument_block_ = allocate(kMaxArgumentBytes);
+  return *argument_block_;
+}
+
 LaunchReport Device::launch(const LoadedKernel& kernel, std::span<const std::byte> arguments,
                             const LaunchOptions& options) {
   const uint32_t shires = options.shire_mask.value_or(shire_mask());
@@ -159,13 +164,13 @@ LaunchReport Device::launch(const LoadedKernel& kernel, std::span<const std::byt
   }
 
   // The measured launch cost includes sending the arguments, so this copy is not accounted.
-  if (!argument_block_) argument_block_ = allocate(kMaxArgumentBytes);
-  std::ranges::copy(arguments, bytes(*argument_block_, arguments.size()).begin());
-  if (!arguments.empty()) simulation_.note_host_write(*argument_block_, arguments.size());
+  const uint64_t block = argument_block();
+  std::ranges::copy(arguments, bytes(block, arguments.size()).begin());
+  if (!arguments.empty()) simulation_.note_host_write(block, arguments.size());
 
   return {simulation_.run({.code = kernel.code,
                            .entry = kernel.entry,
-                           .arguments = *argument_block_,
+                           .arguments = block,
                            .shire_mask = shires,
                            .minion_mask = options.minion_mask,
                            .max_cycles = options.max_cycles,

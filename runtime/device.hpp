@@ -58,6 +58,10 @@ class Device {
   // Blocks start and end on a cache line, so that no two share one. Memory never used before is zero.
   uint64_t allocate(uint64_t size, uint64_t alignment = soc::kLineBytes);
   void free(uint64_t address);
+  const std::map<uint64_t, uint64_t>& blocks() const { return blocks_; }
+
+  // Where a launch's arguments go. The first call allocates it.
+  uint64_t argument_block();
 
   // DMA copies, with their cost and their effect on the L3.
   void write(uint64_t address, std::span<const std::byte> source);

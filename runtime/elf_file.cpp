@@ -157,6 +157,23 @@ uint64_t ElfFile::symbol(std::string_view name) const {
   return *address;
 }
 
+std::optional<ElfFile::Symbol> ElfFile::symbol_before(uint64_t address) const {
+  const Reader reader(name_, image_);
+  std::optional<Symbol> nearest;
+  reader.for_each_section(SHT_SYMTAB, [&](const GElf_Shdr& header, Elf_Data* data) {
+    GElf_Sym symbol;
+    for (int i = 0; gelf_getsym(data, i, &symbol) != nullptr; ++i) {
+      const char* text = elf_strptr(reader.get(), header.sh_link, symbol.st_name);
+      const std::string_view name = text != nullptr ? text : "";
+      const bool is_marker = symbol.st_size == 0 && name.find_first_of("_$.") == 0;
+      if (name.empty() || is_marker || symbol.st_value > address || !extent_.contains(symbol.st_value))
+        continue;
+      if (!nearest || symbol.st_value > nearest->address) nearest = {std::string(name), symbol.st_value};
+    }
+  });
+  return nearest;
+}
+
 std::optional<std::string> ElfFile::source_line(uint64_t address) const {
   const Reader reader(name_, image_);
   const std::unique_ptr<Dwarf, decltype(&dwarf_end)> dwarf(

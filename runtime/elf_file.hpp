@@ -43,6 +43,13 @@ class ElfFile {
   // Throws std::out_of_range for a name that the file lacks.
   uint64_t symbol(std::string_view name) const;
 
+  struct Symbol {
+    std::string name;
+    uint64_t address = 0;
+  };
+  // The nearest one at or below the address, the linker's own aside.
+  std::optional<Symbol> symbol_before(uint64_t address) const;
+
   // "file:line", if the file has debugging information for this address.
   std::optional<std::string> source_line(uint64_t address) const;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sim/check/checker.hpp"
 #include "sim/options.hpp"
 #include "sim/profile/instruments.hpp"
 
@@ -39,7 +40,7 @@ bool Instruments::found_errors() const {
 
 Instruments make_instruments(const SimulationOptions& options, const soc::Config& config) {
   InstrumentList members = make_profile_instruments(options, config);
-  if (options.check) throw std::invalid_argument("this version has no checker");
+  if (options.check) members.insert(members.begin(), std::make_unique<check::Checker>());
   return Instruments(std::move(members));
 }
 

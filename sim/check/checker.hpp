@@ -1,0 +1,34 @@
+// `--check`: finds the mistakes that the card lets pass in silence. docs/checking.md explains the rules.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "sim/check/finding.hpp"
+#include "sim/check/launch_check.hpp"
+#include "sim/instrument.hpp"
+
+namespace etsim::sim::check {
+
+class Checker final : public Instrument {
+ public:
+  soc::LaunchObserver* launch_starts(const runtime::WatchedLaunch& launch) override;
+  void launch_ended(const runtime::WatchedLaunch& launch, const runtime::LaunchReport& report) override;
+  void print() const override;
+  void add_to(boost::json::object& result) const override;
+  bool found_errors() const override { return errors() != 0; }
+
+  const std::vector<Finding>& findings() const { return findings_; }  // and notes
+
+ private:
+  size_t errors() const;
+
+  std::unique_ptr<LaunchCheck> current_;
+  ScratchpadHistory scratchpads_;
+  std::vector<Finding> findings_;
+  unsigned launches_ = 0;
+  unsigned checked_launches_ = 0;
+  uint64_t peak_stack_bytes_ = 0;
+};
+
+}  // namespace etsim::sim::check

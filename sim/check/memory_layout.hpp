@@ -1,0 +1,45 @@
+// What lies where during one launch.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "runtime/launch_watcher.hpp"
+
+namespace etsim::sim::check {
+
+struct Region {
+  enum Type : uint8_t { unallocated, stacks, scratchpads, kernel, arguments, tensor, allocation };
+
+  soc::AddressRange range;
+  Type type = unallocated;
+  bool has_contents = false;  // before the launch
+  std::string_view name = {};
+};
+
+// An address as a person would name it.
+struct Place {
+  std::string name;
+  int64_t offset = 0;
+};
+
+class MemoryLayout {
+ public:
+  explicit MemoryLayout(const runtime::WatchedLaunch& launch);
+
+  // Every address has one. Those that are allocated start on a line.
+  const Region& region_of(uint64_t address) const;
+  bool is_launched(unsigned hart) const;
+  // A bit for each byte that held something when the launch began, earlier launches' scratchpad writes aside.
+  uint64_t initialised_bytes(uint64_t line) const;
+  Place place_of(uint64_t address) const;
+
+  static unsigned stack_owner(uint64_t address);
+
+ private:
+  const runtime::WatchedLaunch& launch_;
+  std::vector<Region> regions_;  // in order, and without gaps
+};
+
+}  // namespace etsim::sim::check

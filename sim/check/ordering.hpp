@@ -1,0 +1,61 @@
+// Who had heard from whom: the credits, barriers, messages and values that order one hart's work after
+// another's.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "sim/check/event.hpp"
+#include "sim/check/hazard.hpp"
+
+namespace etsim::sim::check {
+
+struct Moment {
+  uint16_t hart;
+  uint32_t cycle;
+};
+
+// Links are only collected while the launch runs. Few questions are asked afterwards, so a search for each is
+// cheaper than a vector clock for each of 2,048 harts.
+class Ordering {
+ public:
+  // For the events from `credit_sent` to `message_received`.
+  void synchronise(const Event& event);
+  void link(Moment from, Moment to);
+
+  // Call it once, after the last link and before the first question.
+  void close();
+  bool precedes(Moment earlier, Moment later) const;
+
+  // The last instruction that sent a credit which was never taken.
+  std::optional<soc::Site> unanswered_sender(unsigned hart, unsigned counter) const;
+  // The arrivals of the round that is still open.
+  std::span<const Event> arrivals(unsigned shire, unsigned barrier) const;
+
+ private:
+  struct Link {
+    Moment from;
+    Moment to;
+  };
+  struct Signal {
+    soc::Site site;
+    uint32_t cycle;
+  };
+  using Pair = std::pair<unsigned, unsigned>;
+
+  void arrive(const Event& event);
+  void match_message(Pair sender_and_receiver);
+
+  std::vector<Link> links_;
+  std::vector<Moment> last_heard_ = std::vector<Moment>(kHarts, {kHarts, 0});
+  std::map<Pair, std::deque<Signal>> credits_;                    // by receiver and counter
+  std::map<Pair, std::vector<Event>> barriers_;                   // by shire and number
+  std::map<Pair, std::array<std::deque<uint32_t>, 2>> messages_;  // the cycles of sends and of receives
+};
+
+}  // namespace etsim::sim::check

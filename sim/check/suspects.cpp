@@ -1,0 +1,137 @@
+#include "sim/check/suspects.hpp"
+
+#include <fmt/core.h>
+
+namespace etsim::sim::check {
+namespace {
+
+// Far longer than a flush takes to arrive. A hart that misses a write for this long, and never sees it, has
+// not just lost a race.
+constexpr uint32_t kPatienceCycles = 5000;
+
+std::string cache_step(std::string_view operation, bool to_l3) {
+  return fmt::format("fence, {} to the {}, tensor_wait 6", operation, to_l3 ? "L3" : "L2");
+}
+
+std::string missing_step(const StaleRead& suspect, bool ordered) {
+  const unsigned reader = suspect.read.site.hart;
+  const unsigned writer = suspect.write.site.hart;
+  if (suspect.fault == StaleRead::reader) {
+    return fmt::format("hart {} must evict its old copy before it reads ({}){}", reader,
+                       cache_step("evict_va", suspect.needs_l3), ordered ? "" : ", or poll with an atomic");
+  }
+  if (suspect.write_bypassed) {
+    return fmt::format(
+        "hart {} must let its store arrive first (fence, or tensor_wait 8 for a tensor store), "
+        "and a local store needs {} to leave the shire",
+        writer, "flush_va to the L3");
+  }
+  return fmt::format("hart {} must flush the line after it writes ({})", writer,
+                     cache_step("flush_va", suspect.needs_l3));
+}
+
+// Once an instruction is known to be wrong, its other harts are counted without a search for each.
+void judge_one(const StaleRead& suspect, const Ordering& ordering, HazardList& hazards) {
+  const auto& [read, write] = std::tie(suspect.read, suspect.write);
+  if (suspect.polled || hazards.merge(Kind::stale_read, read.site, write.site.pc)) return;
+  const bool ordered = ordering.precedes(write.moment(), read.moment());
+  if (!ordered && (suspect.caught_up || read.cycle < write.cycle + kPatienceCycles)) return;
+  const std::string_view where = suspect.fault == StaleRead::reader ? "its cache holds an older copy"
+                                 : suspect.write_bypassed           ? "the new one has not arrived"
+                                                          : "the new one is still in the writer's cache";
+  hazards.add({.kind = Kind::stale_read,
+               .site = read.site,
+               .address = suspect.address,
+               .what = fmt::format("reads an old value {} cycles after the write: {}",
+                                   read.cycle - write.cycle, where),
+               .missing = missing_step(suspect, ordered),
+               .other = write.site,
+               .other_role = "written by"});
+}
+
+std::string separate_or_hand_over(soc::Site one, soc::Site other) {
+  const bool to_l3 = shire_of(one.hart) != shire_of(other.hart);
+  return fmt::format(
+      "give each hart whole 64-byte lines, use {} stores, or hand the line over: both evict "
+      "({}), with a credit or barrier between them",
+      to_l3 ? "global" : "local", cache_step("evict_va", to_l3));
+}
+
+void judge_one(const Overwrite& suspect, HazardList& hazards) {
+  const auto& [culprit, write] = std::tie(suspect.culprit.site, suspect.write.site);
+  if (suspect.repaired || hazards.merge(Kind::lost_write, write, culprit.pc)) return;
+  hazards.add({.kind = Kind::lost_write,
+               .site = write,
+               .address = suspect.address,
+               .what = "loses its store: another copy of the line is written back over it",
+               .missing = culprit.hart == write.hart
+                              ? "evict the line between a plain store and one that passes the cache by"
+                              : separate_or_hand_over(write, culprit),
+               .other = culprit,
+               .other_role = "that copy was made dirty by"});
+}
+
+void judge_one(const Collision& suspect, const Ordering& ordering, HazardList& hazards) {
+  const Kind kind = suspect.identical ? Kind::identical_writes : Kind::lost_write;
+  const auto& [first, second] = std::tie(suspect.first, suspect.second);
+  if (hazards.merge(kind, first.site, second.site.pc) || ordering.precedes(first.moment(), second.moment()))
+    return;
+  hazards.add(
+      {.kind = kind,
+       .site = first.site,
+       .address = suspect.address,
+       .what = suspect.identical
+                   ? "stores the same bytes as another hart, in no order; that is safe while they agree"
+                   : "stores to the same bytes as another hart, in no order, so one store is lost",
+       .missing = suspect.identical ? "let one hart do it"
+                                    : "one owner for the bytes, global atomics, or a barrier and evicts "
+                                      "between the two",
+       .other = second.site,
+       .other_role = "also written by"});
+}
+
+void judge_one(const EarlyUse& suspect, const Sending& sending, const Ordering& ordering,
+               HazardList& hazards) {
+  const Access& command = sending.command;
+  const Moment read = suspect.read.moment();
+  if (hazards.merge(Kind::missing_wait, suspect.read.site, command.site.pc)) return;
+  if (!ordering.precedes(command.moment(), read) ||
+      ordering.precedes({command.site.hart, sending.waited_at}, read))
+    return;
+  hazards.add({.kind = Kind::missing_wait,
+               .site = suspect.read.site,
+               .address = suspect.address,
+               .what = fmt::format("reads a line whose {} may not have finished",
+                                   sending.wait == isa::Wait::store ? "tensor store" : "write-back"),
+               .missing = fmt::format("hart {} must do tensor_wait {} before it {}", command.site.hart,
+                                      static_cast<unsigned>(sending.wait),
+                                      command.site.hart == read.hart ? "reads" : "signals"),
+               .other = command.site,
+               .other_role = "sent by"});
+}
+
+void judge_one(const UninitialisedRead& suspect, HazardList& hazards) {
+  const bool may_be_poll = suspect.written_later && soc::in_scratchpad(suspect.address);
+  const Kind kind = may_be_poll ? Kind::early_read : Kind::uninitialised_read;
+  if (hazards.merge(kind, suspect.site)) return;
+  hazards.add({.kind = kind,
+               .site = suspect.site,
+               .address = suspect.address,
+               .what = suspect.written_later ? "reads memory before another hart first writes it"
+                                             : "reads memory that nothing has written",
+               .missing =
+                   "a store before this load, with a credit or barrier if another hart makes it; on the "
+                   "card these bytes hold whatever ran before"});
+}
+
+}  // namespace
+
+void Suspects::judge(const Ordering& ordering, HazardList& hazards) const {
+  for (const StaleRead& suspect : stale_reads) judge_one(suspect, ordering, hazards);
+  for (const Overwrite& suspect : overwrites) judge_one(suspect, hazards);
+  for (const Collision& suspect : collisions) judge_one(suspect, ordering, hazards);
+  for (const EarlyUse& suspect : early_uses) judge_one(suspect, sendings[suspect.sending], ordering, hazards);
+  for (const UninitialisedRead& suspect : uninitialised_reads) judge_one(suspect, hazards);
+}
+
+}  // namespace etsim::sim::check
