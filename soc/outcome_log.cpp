@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "soc/kernel_abi.hpp"
-
 namespace etsim::soc {
 namespace {
 
@@ -47,6 +45,17 @@ std::string_view way_around_microcode(std::string_view name) {
   return "leave it out: a kernel has no paging and cannot change its code";
 }
 
+// A barrier that is left half full is the usual reason for a credit that never comes.
+std::string describe_open_barriers(const Barriers& barriers) {
+  std::string text;
+  for (unsigned number = 0; number < barriers.counts.size(); ++number) {
+    if (barriers.counts[number] == 0) continue;
+    text += fmt::format("; barrier {} of its shire stands at {} and waits for more harts", number,
+                        barriers.counts[number]);
+  }
+  return text.empty() ? text : text + " (its limit must be the number of harts minus one)";
+}
+
 std::string why_illegal(const isa::HartState& hart, const isa::Instruction& in) {
   const unsigned opcode = in.word & 0x7f;
   const bool float_arithmetic = opcode == 0x53 || (opcode & 0x73) == 0x43;
@@ -80,7 +89,7 @@ void add_finding(std::vector<Finding>& findings, const Finding& finding) {
   same->hart_count = hart_count;
 }
 
-std::string describe_wait(const isa::HartState& hart, const isa::Instruction& in) {
+std::string describe_wait(const isa::HartState& hart, const isa::Instruction& in, const Barriers& barriers) {
   constexpr std::array<std::string_view, 11> kAwaited{"tensor load 0",        "tensor load 1",
                                                       "scratchpad load 0",    "scratchpad load 1",
                                                       "prefetch 0",           "prefetch 1",
@@ -89,7 +98,11 @@ std::string describe_wait(const isa::HartState& hart, const isa::Instruction& in
                                                       "its tensor quant"};
   const uint64_t value = isa::csr_value(hart, in);
   if (in.unit == isa::Unit::csr && in.immediate == isa::kFcc) {
-    return fmt::format("waits for a credit on counter {}, which no hart is left to send", value & 1);
+    const unsigned other = ~value & 1;
+    const std::string misdirected =
+        hart.credits[other] != 0 ? fmt::format("; it has one on counter {}", other) : "";
+    return fmt::format("waits for a credit on counter {}, which no hart is left to send{}{}", value & 1,
+                       misdirected, describe_open_barriers(barriers));
   }
   if (in.unit == isa::Unit::csr && in.immediate == isa::kStall)
     return "sleeps until an interrupt, and none comes";
@@ -165,7 +178,7 @@ void OutcomeLog::endless_loop(const isa::HartState& hart) {
   unfinished(
       hart, kCycleLimit,
       "spins in a loop that changes nothing, so it would never end; a flag that is read with a plain load "
-      "stays as it is in the L1");
+      "stays as it is in the L1, so poll it with an atomic or evict it each time (--check names the write)");
 }
 
 void OutcomeLog::add_to(LaunchResult& result) const {

@@ -10,6 +10,7 @@
 #include "soc/counters.hpp"
 #include "soc/isa/csr.hpp"
 #include "soc/isa/program.hpp"
+#include "soc/kernel_abi.hpp"
 #include "soc/launch.hpp"
 
 namespace etsim::soc {
@@ -53,6 +54,7 @@ class OutcomeLog {
 void add_finding(std::vector<Finding>& findings, const Finding& finding);
 
 // What a hart is waiting for, given the CSR write that it is stuck at.
-std::string describe_wait(const isa::HartState& hart, const isa::Instruction& in);
+std::string describe_wait(const isa::HartState& hart, const isa::Instruction& in,
+                          const Barriers& barriers = {});
 
 }  // namespace etsim::soc
