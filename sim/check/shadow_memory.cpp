@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
+
+#include "soc/kernel_abi.hpp"
 
 namespace etsim::sim::check {
 namespace {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "soc/cache_command.hpp"
 #include "soc/kernel_abi.hpp"
