@@ -19,13 +19,14 @@ inline void apply(const ShireContext& shire, Packet& packet, Line& line, Copy::P
     const uint64_t result =
         isa::atomic_result(packet.atomic, size, old, packet.operand, packet.data.element<uint64_t>(0));
     packet.data = line;
+    if (shire.observer != nullptr)
+      shire.observer->loaded(shire.site_of(packet), line_of(packet.address), packet.bytes, {&line, place},
+                             packet.time);
     std::memcpy(line.at(packet.address), &result, size);
-    if (shire.observer == nullptr) return;
-    const Site site = shire.site_of(packet);
-    shire.observer->loaded(site, line_of(packet.address), packet.bytes, {&line, place}, packet.time);
     // One that leaves the value as it is serves as a load.
-    if (result != old)
-      shire.observer->stored(site, line_of(packet.address), packet.bytes, {&line, place}, packet.time);
+    if (shire.observer != nullptr && (result != old || packet.atomic == isa::Atomic::swap))
+      shire.observer->stored(shire.site_of(packet), line_of(packet.address), packet.bytes, {&line, place},
+                             packet.time);
   } else if (changes_memory(packet.request)) {
     shire.move(packet.address, packet.bytes, packet.data, Copy::in_flight, line, place);
   } else {
