@@ -13,8 +13,8 @@ using Bytes = std::array<std::byte, soc::kLineBytes>;
 
 struct Event {
   enum Type : uint8_t {
-    load,
-    store,
+    load,   // `number` is 1 for the load of a swap
+    store,  // and for the store of an atomic that builds on the old value
     move,
     // `number` is the counter for the next two, and the barrier for the third.
     credit_sent,  // to the hart `operand`

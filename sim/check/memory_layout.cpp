@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstring>
 #include <limits>
 
-#include "sim/check/hazard.hpp"
 #include "soc/kernel_abi.hpp"
 
 namespace etsim::sim::check {
@@ -79,6 +79,12 @@ uint64_t MemoryLayout::initialised_bytes(uint64_t line) const {
   const bool filled =
       region.has_contents || region.type == Region::unallocated || line == soc::kEnvironmentAddress;
   return filled ? soc::kWholeLine : 0;
+}
+
+isa::Instruction MemoryLayout::instruction_at(uint64_t pc) const {
+  uint32_t word = 0;
+  std::memcpy(&word, launch_.device.bytes(pc, sizeof word).data(), sizeof word);
+  return isa::decode(word);
 }
 
 Place MemoryLayout::place_of(uint64_t address) const {

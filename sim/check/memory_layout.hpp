@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/launch_watcher.hpp"
+#include "sim/check/hazard.hpp"
 
 namespace etsim::sim::check {
 
@@ -34,6 +35,7 @@ class MemoryLayout {
   // A bit for each byte that held something when the launch began, earlier launches' scratchpad writes aside.
   uint64_t initialised_bytes(uint64_t line) const;
   Place place_of(uint64_t address) const;
+  isa::Instruction instruction_at(uint64_t pc) const;  // which must not be a compressed one
 
   static unsigned stack_owner(uint64_t address);
 

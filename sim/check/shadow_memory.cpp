@@ -61,6 +61,12 @@ ShadowMemory::Shadow& ShadowMemory::shadow_of(Record& record, uint64_t line, Cop
   return shadow;
 }
 
+// A float that differs only in its upper bytes is still named by its start.
+unsigned ShadowMemory::first_byte_of_write(const Record& record, uint64_t accessed, uint64_t wrong) {
+  const WriteId write = record.latest[std::countr_zero(wrong)];
+  return std::countr_zero(bytes_where(accessed, [&](unsigned byte) { return record.latest[byte] == write; }));
+}
+
 void ShadowMemory::load(const Event& event, unsigned shire) {
   const auto found = records_.find(event.line);
   if (found == records_.end() && (event.operand & ~layout_.initialised_bytes(event.line)) == 0) return;
@@ -78,12 +84,14 @@ void ShadowMemory::load(const Event& event, unsigned shire) {
     previous = seen;
   });
   if (!record.open_reads.empty()) catch_up(event, record, shadow, stale);
-  if (stale != 0) suspect_stale(event, record, shadow, std::countr_zero(stale));
+  stale &= ~record.lost;  // that is reported as what it is
+  if (stale != 0) suspect_stale(event, record, shadow, first_byte_of_write(record, event.operand, stale));
 }
 
 // A load that gets some written bytes is let off: the rest may be padding, or lanes that it does not use.
 void ShadowMemory::check_initialised(const Event& event, Record& record) {
-  if ((event.operand & record.initialised) != 0) return;
+  const bool swaps = event.number != 0;
+  if (swaps || (event.operand & record.initialised) != 0) return;
   const uint64_t address = event.line + std::countr_zero(event.operand);
   const bool repeated = std::ranges::any_of(record.uninitialised_reads, [&](size_t index) {
     const soc::Site earlier = suspects_.uninitialised_reads[index].site;
@@ -112,7 +120,7 @@ void ShadowMemory::catch_up(const Event& event, Record& record, const Shadow& sh
     const OpenRead& open = entry->second;
     StaleRead& suspect = suspects_.stale_reads[open.suspect];
     const unsigned byte = suspect.address % soc::kLineBytes;
-    if (!isa::bit(event.operand, byte) || (isa::bit(stale, byte) && shadow.tags[byte] < open.missed)) {
+    if (!isa::bit(event.operand, byte) || (stale != 0 && shadow.tags[byte] < open.missed)) {
       ++entry;
       continue;
     }
@@ -188,19 +196,20 @@ void ShadowMemory::check_collision(const Event& event, const Record& record, con
   if (unseen == 0) return;
   const uint64_t differing =
       bytes_where(unseen, [&](unsigned byte) { return event.data[byte] != record.values[byte]; });
-  const unsigned byte = std::countr_zero(differing != 0 ? differing : unseen);
+  const unsigned byte = first_byte_of_write(record, unseen, differing != 0 ? differing : unseen);
   // Two atomics that reach the same value in two L2s have still lost an update.
   suspects_.collisions.push_back({.second = access_of(event),
                                   .first = writes_[record.latest[byte]],
                                   .address = event.line + byte,
-                                  .identical = differing == 0 && event.copy.place != Copy::l2});
+                                  .identical = differing == 0 && event.number == 0});
 }
 
 // Harts that repeat each other's work in place read old bytes and write old bytes back, to no effect.
 void ShadowMemory::excuse(const Event& event, Record& record) {
   const auto repeats = [&](uint64_t address) {
-    const unsigned byte = address % soc::kLineBytes;
-    return isa::bit(event.operand, byte) && event.data[byte] == record.values[byte];
+    const auto differs = [&](unsigned byte) { return event.data[byte] != record.values[byte]; };
+    return isa::bit(event.operand, address % soc::kLineBytes) &&
+           bytes_where(event.operand & record.written, differs) == 0;
   };
   for (auto [entry, end] = record.open_reads.equal_range(event.site.hart); entry != end; ++entry) {
     StaleRead& suspect = suspects_.stale_reads[entry->second.suspect];
@@ -271,7 +280,7 @@ void ShadowMemory::arrive(const Event& event, Record& record, const Shadow& from
     return event.data[byte] != record.values[byte];
   });
   if (const uint64_t newly_lost = lost & ~record.lost; newly_lost != 0) {
-    const unsigned byte = std::countr_zero(newly_lost);
+    const unsigned byte = first_byte_of_write(record, event.operand, newly_lost);
     record.overwrites.push_back(suspects_.overwrites.size());
     suspects_.overwrites.push_back(
         {writes_[from.dirtied_by], writes_[record.latest[byte]], event.line + byte});

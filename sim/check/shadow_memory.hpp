@@ -71,6 +71,7 @@ class ShadowMemory {
     std::vector<size_t> sendings;  // not waited for
   };
 
+  static unsigned first_byte_of_write(const Record& record, uint64_t accessed, uint64_t wrong);
   Record& record_of(uint64_t line);
   Shadow& shadow_of(Record& record, uint64_t line, soc::Copy copy, unsigned shire);
 

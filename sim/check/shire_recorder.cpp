@@ -123,7 +123,8 @@ const Region& ShireRecorder::check_bounds(soc::Site site, uint64_t line, uint64_
     *found = &layout_.region_of(address);
   }
   const Region& region = **found;
-  if (region.type == Region::unallocated) [[unlikely]] {
+  // The arguments are the host's to write, and may lie right behind the kernel's last array.
+  if (region.type == Region::unallocated || (writes && region.type == Region::arguments)) [[unlikely]] {
     report_out_of_bounds(site, std::max(line + std::countr_zero(bytes), region.range.begin), writes);
   } else if (region.type == Region::stacks && !layout_.is_launched(MemoryLayout::stack_owner(address))) {
     report_out_of_bounds(site, line + std::countr_zero(bytes), writes);
@@ -137,7 +138,8 @@ void ShireRecorder::report_out_of_bounds(soc::Site site, uint64_t address, bool 
   hazards_.add({.kind = Kind::out_of_bounds,
                 .site = site,
                 .address = address,
-                .what = fmt::format("{} outside every allocation", writes ? "writes" : "reads"),
+                .what = writes ? "writes outside every allocation that it may change"
+                               : "reads outside every allocation",
                 .missing = "a bound on the index, or a mask on the lanes or rows past the end"});
 }
 
@@ -155,17 +157,33 @@ void ShireRecorder::record_access(Event::Type type, soc::Site site, uint64_t lin
                      .data = copy.storage->bytes});
 }
 
+const isa::Instruction* ShireRecorder::atomic_at(uint64_t pc, soc::Copy copy) {
+  if (copy.place <= soc::Copy::in_flight) return nullptr;
+  const auto [entry, is_new] = decoded_.try_emplace(pc);
+  if (is_new) entry->second = layout_.instruction_at(pc);
+  return entry->second.memory.direction == isa::Direction::atomic ? &entry->second : nullptr;
+}
+
 void ShireRecorder::loaded(soc::Site site, uint64_t line, uint64_t bytes, soc::Copy copy, uint32_t cycle) {
+  // The card has no local or global store of a word, so kernels swap and ignore the answer.
+  const isa::Instruction* atomic = atomic_at(site.pc, copy);
+  const bool swaps = atomic != nullptr && atomic->memory.atomic == isa::Atomic::swap;
+  if (swaps && (atomic->rd == isa::kDiscardedRegister || atomic->has(isa::kWritesFloat))) return;
+
   commands_.loaded(site, line, copy.place);
   const Region& region = check_bounds(site, line, bytes, false);
   const bool known_contents = region.has_contents || line == soc::kEnvironmentAddress;
-  if (!known_contents || is_followed(line)) record_access(Event::load, site, line, bytes, copy, cycle);
+  if (known_contents && !is_followed(line)) return;
+  record_access(Event::load, site, line, bytes, copy, cycle);
+  events_.back().number = swaps;
 }
 
 void ShireRecorder::stored(soc::Site site, uint64_t line, uint64_t bytes, soc::Copy copy, uint32_t cycle) {
   check_bounds(site, line, bytes, true);
   follow(line);
   record_access(Event::store, site, line, bytes, copy, cycle);
+  const isa::Instruction* atomic = atomic_at(site.pc, copy);
+  events_.back().number = atomic != nullptr && atomic->memory.atomic != isa::Atomic::swap;
 }
 
 void ShireRecorder::moved(uint64_t line, uint64_t bytes, soc::Copy from, soc::Copy to) {

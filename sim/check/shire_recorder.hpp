@@ -4,6 +4,7 @@
 #include <array>
 #include <bitset>
 #include <cstdint>
+#include <unordered_map>
 #include <vector>
 
 #include "sim/check/command_rules.hpp"
@@ -52,6 +53,8 @@ class ShireRecorder final : public soc::ShireObserver {
   }
   void follow(uint64_t line) { fresh_.set(line / soc::kLineBytes % kFreshBits); }
 
+  // Null unless the access is an atomic.
+  const isa::Instruction* atomic_at(uint64_t pc, soc::Copy copy);
   void deepen_stack(soc::Site site, uint64_t address);
   const Region& check_bounds(soc::Site site, uint64_t line, uint64_t bytes, bool writes);
   void report_out_of_bounds(soc::Site site, uint64_t address, bool writes);
@@ -66,6 +69,7 @@ class ShireRecorder final : public soc::ShireObserver {
   std::vector<Event> events_;
   std::array<Hart, soc::kHartsPerShire> harts_;
   std::array<uint8_t, 32> barrier_counts_{};
+  std::unordered_map<uint64_t, isa::Instruction> decoded_;
   HazardList hazards_;
   CommandRules commands_{shire_, hazards_};
 };
