@@ -12,6 +12,7 @@ endforeach()
 # Stacks are 4,160 bytes with no guard between them. The loader moves a kernel, so there are no jump tables.
 set(ETSIM_KERNEL_FLAGS
   -march=rv64imfc -mabi=lp64f -mcmodel=medany -O2 -g -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=
+  -fdebug-prefix-map=${PROJECT_SOURCE_DIR}/=  # the only one that reaches the assembler
   -ffreestanding -nostdlib -fno-exceptions -fno-rtti -fno-jump-tables -ffp-contract=off
   -Wall -Wextra -Wdouble-promotion -Werror=stack-usage=1024 ${vector_registers}
   CACHE INTERNAL "How the cross compiler builds a device kernel")
