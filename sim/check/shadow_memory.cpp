@@ -327,8 +327,9 @@ void ShadowMemory::signal(const Event& event) {
   Hart& hart = harts_[event.site.hart];
   ++hart.progress;
   hart.last_signal = event.cycle;
-  for (auto index = hart.sendings.rbegin(); index != hart.sendings.rend(); ++index) {
-    if (std::exchange(suspects_.sendings[*index].signalled_early, true)) break;
+  // From the newest back to the first that an earlier signal has marked.
+  for (size_t count = hart.sendings.size(); count > 0; --count) {
+    if (std::exchange(suspects_.sendings[hart.sendings[count - 1]].signalled_early, true)) break;
   }
 }
 
