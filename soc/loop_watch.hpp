@@ -1,8 +1,9 @@
 // Proves that a hart is in a loop that changes nothing.
 #pragma once
 
-#include <cstring>
+#include <algorithm>
 #include <memory>
+#include <span>
 
 #include "soc/isa/hart_state.hpp"
 
@@ -37,7 +38,7 @@ class LoopWatch {
     if (!seen_) {
       seen_ = std::make_unique<isa::HartState>(hart);
     } else if (hart.pc == seen_->pc && hart.x == seen_->x && hart.m == seen_->m &&
-               std::memcmp(hart.f, seen_->f, sizeof hart.f) == 0) {
+               std::ranges::equal(std::as_bytes(std::span(hart.f)), std::as_bytes(std::span(seen_->f)))) {
       ++repeats_;
     }
   }

@@ -102,6 +102,11 @@ struct Core {
 
   // Until then, instructions are checked for the hazards that most code never meets.
   void beware_until(Cycle time) { rare_hazards_end = std::max(rare_hazards_end, time); }
+  // A tensor FMA reads its rows of A from the L1's arrays in every other cycle, and pre-empts whatever else
+  // does.
+  bool fma_reads_l1(Cycle time) const {
+    return time < fma_reads_until && time >= fma_reads_from && (time - fma_reads_from) % 2 == 0;
+  }
   void hold(Hart& hart, Cycle until) {
     hart.held_until = std::max(hart.held_until, until);
     beware_until(until);
@@ -174,6 +179,8 @@ struct Core {
   Timeline float_inserts = 0;   // the transcendental unit's own steps
   Cycle vector_free_at = 0;     // of the tensor unit's hold on the vector unit
   Cycle gather_end = 0;         // kNever while lanes are left
+  Cycle fma_reads_from = 0;
+  Cycle fma_reads_until = 0;
   CacheControl cache_control;
   std::array<Hart, kHartsPerMinion> harts;
 };
@@ -223,6 +230,7 @@ inline void Core::reset() {
   base = 0 - kHistory;
   bids_changed = second_hart_was_last = true;
   l1_taken = l1_passes = integer_replays = integer_writes = float_to_int = float_inserts = 0;
+  fma_reads_from = fma_reads_until = 0;
   vector_free_at = gather_end = rare_hazards_end = 0;
   cache_control = {};
   for (Hart& hart : harts) hart = {};

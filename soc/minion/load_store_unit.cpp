@@ -128,7 +128,8 @@ bool LoadStoreUnit::handles_set(unsigned index, Cycle now) {
   Hart& hart = core_.harts[access.thread];
   access.behind = (access.writes ? occupied_ : writing_) != 0 ? conflicts(access) : 0;
   access.earliest = now + kLoadCycles;
-  if (access.behind == 0 && attempt(access, now)) return note_pass(hart, access.writes, now);
+  const bool pre_empted = core_.fma_reads_l1(now) && !access.bypasses;
+  if (access.behind == 0 && !pre_empted && attempt(access, now)) return note_pass(hart, access.writes, now);
 
   const Entries entry = 1U << youngest_end_;
   youngest_end_ = (youngest_end_ + 1) % kEntries;
@@ -401,6 +402,7 @@ void LoadStoreUnit::receive(const Packet& reply, Cycle now) {
     core_.l1_taken |= core_.at(now);  // it has to stop first
   // A replayed load would meet a float-to-integer result at the register file.
   replay_at_ = core_.first_free(core_.l1_taken | core_.float_to_int << kLoadCycles, now);
+  replay_at_ += core_.fma_reads_l1(replay_at_);
   if (replay_at_ != now) return;
 
   const unsigned oldest = youngest_end_;

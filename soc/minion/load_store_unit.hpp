@@ -176,7 +176,8 @@ template <bool Writes>
   const unsigned usable = set.way_holding(line_of(address)) & ~set.handled & (Writes ? set.dirty : ~0U);
   const bool one_pass = address % kLineBytes + in.span_bytes <= kLineBytes &&
                         (address & in.span_bytes / isa::kVectorBytes * 7) == 0;
-  if (usable == 0 || !one_pass || (Writes ? occupied_ : writing_) != 0) return false;
+  if (usable == 0 || !one_pass || (Writes ? occupied_ : writing_) != 0 || now < core_.fma_reads_until)
+    return false;
 
   const unsigned way = std::countr_zero(usable);
   set.recency.touch(way);

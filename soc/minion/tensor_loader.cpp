@@ -41,7 +41,10 @@ uint32_t cooperating_minions(uint32_t coop) {
 Cycle TensorLoader::free_at(bool ten_b) const {
   if (ten_b && unpaired_) return 0;  // the new load replaces it
   const Engine& engine = ten_b ? to_stream_ : to_scratchpad_;
-  return engine.next_source < engine.sources ? kNever : engine.next_request;
+  if (engine.next_source < engine.sources) return kNever;
+  if (ten_b) return engine.next_request;
+  const Started& oldest = started_[(loads_started_ + 1) % started_.size()];
+  return oldest.pending != 0 ? kNever : std::max(engine.next_request, oldest.free_at);
 }
 
 Cycle TensorLoader::done_at(unsigned id) const {
@@ -62,7 +65,7 @@ void TensorLoader::start(const tensor::Load& load, Cycle now) {
     unpaired_ = true;
   } else {
     if (load.row_mask == 0) return;
-    recent_loads_[++loads_started_ % recent_loads_.size()] = load;
+    started_[++loads_started_ % started_.size()] = {load};
   }
   engine.load = load;
   engine.pc = hart.pc;
@@ -78,7 +81,10 @@ void TensorLoader::pump(Engine& engine, Cycle now) {
   if (batch != 0 && engine.in_flight != 0) return;
   const unsigned limit = batch != 0 ? batch : core_.shire.config.l1.tensor_lines;
   for (; engine.next_source < engine.sources; ++engine.next_source) {
-    if (!engine.load.needs(engine.next_source)) continue;
+    if (!engine.load.needs(engine.next_source)) {
+      ++engine.next_request;
+      continue;
+    }
     if (engine.in_flight >= limit || !request(engine, now)) return;
   }
 }
@@ -110,7 +116,10 @@ bool TensorLoader::request(Engine& engine, Cycle now) {
   core_.send(packet, time);
   engine.next_request = time + kRequestInterval;
   ++engine.in_flight;
-  if (!load.to_ten_b) ++pending_[load.id];
+  if (!load.to_ten_b) {
+    ++pending_[load.id];
+    ++started_[loads_started_ % started_.size()].pending;
+  }
   return true;
 }
 
@@ -129,7 +138,10 @@ void TensorLoader::receive(const Packet& reply, Cycle now) {
       stream.arrivals[source] = now;
     }
   } else {
-    const tensor::Load& load = recent_loads_[reply.operand % recent_loads_.size()];
+    Started& started = started_[reply.operand % started_.size()];
+    --started.pending;
+    started.free_at = now + kSchedulerLag;
+    const tensor::Load& load = started.load;
     const Pace pace = pace_of(load.transform);
     load.place(source, reply.data, scratchpad_);
     --pending_[load.id];

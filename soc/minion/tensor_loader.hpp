@@ -47,6 +47,12 @@ class TensorLoader {
     Cycle next_request = 0;
   };
 
+  struct Started {
+    tensor::Load load;
+    unsigned pending = 0;
+    Cycle free_at = 0;
+  };
+
   void pump(Engine& engine, Cycle now);
   bool request(Engine& engine, Cycle now);
 
@@ -54,7 +60,7 @@ class TensorLoader {
   tensor::Scratchpad& scratchpad_;
   Engine to_scratchpad_;
   Engine to_stream_;
-  std::array<tensor::Load, 32> recent_loads_{};  // more than can have lines in flight
+  std::array<Started, 2> started_{};  // no more loads than this can have lines in flight
   unsigned loads_started_ = 0;
   std::array<unsigned, 2> pending_{};
   std::array<Cycle, 2> done_at_{};

@@ -14,8 +14,9 @@ constexpr Cycle kIntegerFmaOverhead = 14;
 constexpr Cycle kStreamLead = 4;  // the first line of B may arrive this long after the FMA was issued
 constexpr Cycle kQuantOverhead = 17;
 constexpr Cycle kQuantStepLatency = 9;
-constexpr Cycle kQueuedOverlap = 12;  // of an overhead, what a queued operation hides behind the one before
-constexpr Cycle kVectorFreeEarly = 3;
+constexpr Cycle kQueuedOverlap = 3;  // of an overhead, what a queued operation hides behind the one before
+constexpr Cycle kVectorFreeLate = 2;
+constexpr Cycle kFirstOperandRead = 8;
 constexpr Cycle kFirstRow = 14;
 constexpr unsigned kRowsInFlight = 8;
 constexpr Cycle kAcknowledgedToNextRow = 8;
@@ -104,8 +105,7 @@ void TensorUnit::advance(Cycle now) {
     operation.begun = true;
     if (!end) break;
     last_end_ = done_at_[operation.command.index()] = std::max(*end, now + 1);
-    if (operation.holds_vector_unit)
-      vector_held_until_ = std::max(last_end_, kVectorFreeEarly) - kVectorFreeEarly;
+    if (operation.holds_vector_unit) vector_held_until_ = last_end_ + kVectorFreeLate;
     queue_.pop_front();
   }
   const bool held = std::ranges::any_of(queue_, &Operation::holds_vector_unit);
@@ -116,10 +116,15 @@ void TensorUnit::advance(Cycle now) {
 
 std::optional<Cycle> TensorUnit::run(const tensor::Fma& fma, Operation& operation, Cycle now) {
   const bool integer = fma.element == Element::int8;
+  if (!operation.begun) core_.fma_reads_from = operation.time + kFirstOperandRead;
+
   for (unsigned& step = operation.progress; step < fma.steps; ++step) {
     if (operation.stream != nullptr) {
       const Cycle arrival = operation.stream->arrivals[step];
-      if (arrival == kNever) return std::nullopt;
+      if (arrival == kNever) {
+        core_.fma_reads_until = operation.time + kFirstOperandRead;
+        return std::nullopt;
+      }
       operation.time = std::max(operation.time + kStreamLead, arrival + 1) - kStreamLead;
       loader_.consume(operation.time + kStreamLead, now);
     }
@@ -127,6 +132,7 @@ std::optional<Cycle> TensorUnit::run(const tensor::Fma& fma, Operation& operatio
     const bool chained = !integer && step + 1 < fma.steps;
     operation.time += std::max(step_cycles(fma), chained ? core_.shire.config.core.float_cycles : 0);
   }
+  core_.fma_reads_until = operation.time + kFirstOperandRead;
   static const tensor::TenB kUnused{};
   fma.execute(hart(), storage_, operation.stream != nullptr ? operation.stream->lines : kUnused,
               core_.shire.program->ignores_flags());
