@@ -1,17 +1,11 @@
 #include "sim/result_file.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <boost/json/array.hpp>
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
-#include <cerrno>
 #include <cmath>
-#include <cstdio>
-#include <cstring>
-#include <stdexcept>
-#include <system_error>
 
 #include "sim/configuration.hpp"
 
@@ -45,57 +39,18 @@ std::string laid_out(const json::value& value, size_t depth) {
                      brackets[1]);
 }
 
-// Renaming over a pipe or a device would replace it.
-bool is_stream(const fs::path& path) { return fs::is_other(fs::status(path)); }
-
-bool write_text(const fs::path& path, std::string_view text) {
-  FILE* const file = std::fopen(path.c_str(), "wb");
-  if (file == nullptr) return false;
-  const bool written = std::fwrite(text.data(), 1, text.size(), file) == text.size();
-  return std::fclose(file) == 0 && written;
-}
-
-std::invalid_argument unwritable(const fs::path& path, std::string_view cause) {
-  return std::invalid_argument(fmt::format("{}: cannot write: {}", path.string(), cause));
-}
-
-void replace_file(const fs::path& path, std::string_view text) {
-  const fs::path target = fs::weakly_canonical(path);
-  const fs::path partial = target.parent_path() / fmt::format(".etsim-{}.partial", getpid());
-  if (write_text(partial, text) && std::rename(partial.c_str(), target.c_str()) == 0) return;
-  const std::string cause = std::strerror(errno);
-  std::remove(partial.c_str());
-  throw unwritable(path, cause);
-}
-
 }  // namespace
 
-ResultFile::ResultFile(const CommonOptions& options, const fs::path& input) : path_(options.json) {
-  if (!path_ || is_stream(*path_)) return;
-  if (!path_->has_filename() || fs::is_directory(*path_))
-    throw unwritable(*path_, "--json needs a file's name");
-  const fs::path folder = fs::weakly_canonical(fs::absolute(*path_)).parent_path() / "";
-  if (access(folder.c_str(), W_OK) != 0) throw unwritable(*path_, std::strerror(errno));
-  std::error_code absent;
-  if (fs::equivalent(*path_, input, absent)) throw unwritable(*path_, "it is this command's input");
+ResultFile::ResultFile(const CommonOptions& options, const fs::path& input) {
+  if (options.json) file_.emplace(*options.json, std::vector{input});
 }
 
 void ResultFile::write(std::string_view format, const soc::Config& config, const json::object& fields) const {
-  if (!path_) return;
+  if (!file_) return;
   json::object result{{"format", format}, {"version", kResultVersion}, {"etsim", ETSIM_VERSION}};
   result.insert(fields.begin(), fields.end());
   result["config"] = to_json(config);
-  const std::string text = laid_out(result, 0) + '\n';
-
-  std::fflush(stdout);
-  std::error_code absent;
-  if (fs::equivalent(*path_, "/dev/stdout", absent)) {
-    fmt::print("{}", text);  // replacing the file would lose the report that is already in it
-  } else if (!is_stream(*path_)) {
-    replace_file(*path_, text);
-  } else if (!write_text(*path_, text)) {
-    throw unwritable(*path_, std::strerror(errno));
-  }
+  file_->write(laid_out(result, 0) + '\n');
 }
 
 json::object to_json(const soc::Counters& counters) {

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "sim/options.hpp"
+#include "sim/output_file.hpp"
 #include "soc/config.hpp"
 #include "soc/counters.hpp"
 
@@ -29,7 +30,7 @@ class ResultFile {
   void write(std::string_view format, const soc::Config& config, const boost::json::object& fields) const;
 
  private:
-  std::optional<std::filesystem::path> path_;
+  std::optional<OutputFile> file_;
 };
 
 boost::json::object to_json(const soc::Counters& counters);

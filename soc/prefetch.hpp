@@ -5,11 +5,12 @@
 namespace etsim::soc {
 
 // Asks the host's cache for these bytes.
-template <size_t Bytes>
+template <size_t Bytes = 1>
 [[gnu::always_inline]] inline void prefetch_bytes(const void* first) {
 #pragma GCC unroll 32
   for (size_t offset = 0; offset < Bytes; offset += 64)
-    __builtin_prefetch(static_cast<const char*>(first) + offset, 1, 2);
+    __builtin_prefetch(static_cast<const char*>(first) + offset);
+  asm volatile("");  // GCC drops calls to functions that do nothing but prefetch
 }
 
 }  // namespace etsim::soc

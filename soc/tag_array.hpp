@@ -11,6 +11,7 @@
 #include "soc/arena.hpp"
 #include "soc/isa/host_simd.hpp"
 #include "soc/line.hpp"
+#include "soc/prefetch.hpp"
 
 namespace etsim::soc {
 
@@ -65,7 +66,7 @@ class TagArray {
         index_shift_(index_shift) {}
 
   unsigned entries() const { return sets_.size() * kWays; }
-  void prefetch(uint64_t address) const { __builtin_prefetch(&sets_[set_of(address)]); }
+  void prefetch(uint64_t address) const { prefetch_bytes(&sets_[set_of(address)]); }
 
   unsigned find(uint64_t address) const {
     const unsigned set = set_of(address);

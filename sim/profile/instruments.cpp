@@ -6,8 +6,8 @@
 #include <boost/json/value.hpp>
 #include <stdexcept>
 
+#include "sim/output_file.hpp"
 #include "sim/profile/history_writer.hpp"
-#include "sim/profile/output_file.hpp"
 #include "sim/profile/profile.hpp"
 
 namespace etsim::sim {

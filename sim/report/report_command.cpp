@@ -1,6 +1,6 @@
 #include "sim/report/report_command.hpp"
 
-#include "sim/profile/output_file.hpp"
+#include "sim/output_file.hpp"
 #include "sim/report/page.hpp"
 
 namespace etsim::sim {

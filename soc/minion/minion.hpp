@@ -65,6 +65,8 @@ class Minion {
   // pipeline.cpp
   template <bool Observed>
   void run_until(Cycle window_end, bool first_at_barrier);
+  template <bool Observed>
+  bool take_turn(Hart& hart, Cycle now, bool& may_use_barrier);
   bool attempt(Hart& hart, Cycle now, bool& may_use_barrier);
   bool waits_for_long_result(Hart& hart, const isa::Instruction& in, Cycle now);
   bool meets_rare_hazard(Hart& hart, const isa::Instruction& in, Cycle now);

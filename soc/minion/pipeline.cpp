@@ -368,6 +368,18 @@ void Minion::run(Cycle window_start, Cycle window_end, bool first_at_barrier) {
 }
 
 template <bool Observed>
+[[gnu::always_inline]] inline bool Minion::take_turn(Hart& hart, Cycle now, bool& may_use_barrier) {
+  if constexpr (!Observed) return attempt(hart, now, may_use_barrier);
+  const Instruction& in = *hart.next;
+  const uint64_t pc = hart.state.pc;
+  const uint64_t retired = hart.retired;
+  account(hart, now);
+  if (!attempt(hart, now, may_use_barrier)) return false;
+  note_attempt(hart, in, pc, hart.retired != retired, now);
+  return true;
+}
+
+template <bool Observed>
 void Minion::run_until(Cycle window_end, bool first_at_barrier) {
   const auto first_turn = [this](const Hart& hart, Timeline turns) {
     return hart.ready_at + std::countr_zero(turns >> (hart.ready_at - core_.base) % 64);
@@ -383,13 +395,11 @@ void Minion::run_until(Cycle window_end, bool first_at_barrier) {
       continue;
     }
     if (now == window_end) break;
-    Hart& hart = core_.harts[second < first];
-    [[maybe_unused]] const Instruction& in = *hart.next;
-    [[maybe_unused]] const uint64_t pc = hart.state.pc;
-    [[maybe_unused]] const uint64_t retired = hart.retired;
-    if constexpr (Observed) account(hart, now);
-    if (!attempt(hart, now, first_at_barrier)) break;
-    if constexpr (Observed) note_attempt(hart, in, pc, hart.retired != retired, now);
+    // Two copies, so that the host can guess the hart and start on its instruction before the times are
+    // known.
+    const bool goes_on = second < first ? take_turn<Observed>(core_.harts[1], now, first_at_barrier)
+                                        : take_turn<Observed>(core_.harts[0], now, first_at_barrier);
+    if (!goes_on) break;
   }
   for (Hart& hart : core_.harts) {
     if (Observed && hart.ready_at < now) account(hart, now);

@@ -22,11 +22,10 @@ class L2Cache {
   void request(Packet& packet, Cycle now);
   void returned(Packet& packet, Cycle now);
   void forget_buffered(uint64_t line);
-  void prefetch_victim(uint64_t address) const { __builtin_prefetch(&data_[tags_.oldest(address)], 1); }
+  void prefetch_victim(uint64_t address) const { prefetch_bytes(&data_[tags_.oldest(address)]); }
   // Starts the host on the line that a request is about to need.
   void prefetch(uint64_t address) const {
-    if (const unsigned entry = tags_.find(address); entry != TagArray::kAbsent)
-      __builtin_prefetch(&data_[entry]);
+    if (const unsigned entry = tags_.find(address); entry != TagArray::kAbsent) prefetch_bytes(&data_[entry]);
   }
 
   // The firmware's work around a launch, which takes no simulated time.

@@ -13,7 +13,7 @@ constexpr bool changes_memory(Request request) {
 }
 
 inline void apply(const ShireContext& shire, Packet& packet, Line& line, Copy::Place place) {
-  if (packet.request == Request::atomic) {
+  if (packet.request == Request::atomic) [[unlikely]] {
     const unsigned size = std::popcount(packet.bytes);
     const uint64_t old = isa::read_unsigned(line.at(packet.address), size);
     const uint64_t result =

@@ -69,7 +69,7 @@ void Shire::add_to(LaunchResult& result) {
 }
 
 void Shire::run(Cycle window_start, Cycle window_end, unsigned turn) {
-  for (const Arrival& arrival : inbox_) __builtin_prefetch(arrival.packet, 1);
+  for (const Arrival& arrival : inbox_) prefetch_bytes(arrival.packet);
   for (const Arrival& arrival : inbox_) {
     arrival.packet->time = arrival.time;
     arrival.packet->order = arrival.order;
@@ -118,11 +118,11 @@ inline void Shire::prefetch_for(const Packet& packet) {
   if (packet.stage == Stage::at_home || packet.stage == Stage::from_dram) {
     if (!context_.memory.in_dram(packet.address)) return;
     home_.prefetch_tags(packet.address);
-    __builtin_prefetch(&context_.memory.line(packet.address));
-    __builtin_prefetch(&packet.data, 1);
+    prefetch_bytes(&context_.memory.line(packet.address));
+    prefetch_bytes(&packet.data);
   } else if (packet.stage == Stage::returned) {
     l2_.prefetch_victim(packet.address);
-    __builtin_prefetch(&packet.data);
+    prefetch_bytes(&packet.data);
   } else {
     l2_.prefetch(packet.address);
   }

@@ -41,6 +41,7 @@ class Interpreter {
 
   std::span<Hart> harts() { return harts_; }
   OutcomeLog& log() { return log_; }
+  const Barriers& barriers() const { return barriers_; }
   ShireView& view() { return view_; }
 
  private:

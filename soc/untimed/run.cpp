@@ -29,7 +29,7 @@ template <class Visitor>
 void for_each_unfinished(const Shires& shires, Visitor&& visit) {
   for (const auto& shire : shires) {
     for (Hart& hart : shire->harts()) {
-      if (hart.status != Hart::Status::finished) visit(shire->log(), hart);
+      if (hart.status != Hart::Status::finished) visit(*shire, hart);
     }
   }
 }
@@ -90,10 +90,12 @@ LaunchResult run(const Launch& launch, const isa::Program& program, const Config
   }
 
   if (!stopped) {
-    for_each_unfinished(shires, [&](OutcomeLog& log, const Hart& hart) {
+    for_each_unfinished(shires, [&](Interpreter& shire, const Hart& hart) {
+      OutcomeLog& log = shire.log();
       if (over_limit) return log.out_of_cycles(hart.state, launch.max_cycles);
       if (hart.status != Hart::Status::waiting) return log.endless_loop(hart.state);
-      log.unfinished(hart.state, "deadlock", describe_wait(hart.state, program.at(hart.state.pc)));
+      log.unfinished(hart.state, "deadlock",
+                     describe_wait(hart.state, program.at(hart.state.pc), shire.barriers()));
     });
   }
   LaunchResult result;

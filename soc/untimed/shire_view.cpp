@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "soc/isa/access.hpp"
+#include "soc/prefetch.hpp"
 
 namespace etsim::soc::untimed {
 
@@ -16,7 +17,7 @@ const Line& ShireView::read(uint64_t address) {
     line = &found->second->data;
   } else if (!in_scratchpad(key)) {
     traffic_.push_back(key);
-    __builtin_prefetch(line + 2);
+    prefetch_bytes(line + 2);
   }
   lookups_[slot_of(key)] = {key, line};
   return *line;

@@ -1,4 +1,4 @@
-#include "sim/profile/output_file.hpp"
+#include "sim/output_file.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -35,8 +35,10 @@ OutputFile::OutputFile(fs::path path, const std::vector<fs::path>& in_use) : pat
   if (!path_.has_filename() || fs::is_directory(path_)) refuse("it is not a file's name");
   if (is_stream(path_)) return;
   if (access((resolved(path_).parent_path() / "").c_str(), W_OK) != 0) refuse(std::strerror(errno));
+  std::error_code absent;
   for (const fs::path& other : in_use) {
-    if (!other.empty() && !is_stream(other) && resolved(other) == resolved(path_)) {
+    if (!other.empty() && !is_stream(other) &&
+        (resolved(other) == resolved(path_) || fs::equivalent(other, path_, absent))) {
       refuse("this command already reads or writes it");
     }
   }
