@@ -51,8 +51,8 @@ void float_step(const Fma& fma, const Step& step, Vector& c, uint32_t& flags, bo
   for (unsigned e = 0; e < kLanes && bit(step.lanes, e); ++e) {
     if (!step.overwrites && step.b[e] == 0) continue;
     if (fma.element == Element::fp16) {
-      c[e] =
-          half_dot(step.a, step.b[e], step.overwrites ? std::nullopt : std::optional<uint32_t>(c[e]), flags);
+      const uint32_t sum = c[e];
+      c[e] = half_dot(step.a, step.b[e], step.overwrites ? std::nullopt : std::optional(sum), flags);
     } else {
       c[e] = step.overwrites ? isa::fp::multiply(step.a, step.b[e], env)
                              : isa::fp::multiply_add(step.a, step.b[e], c[e], env);
