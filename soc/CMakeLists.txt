@@ -9,7 +9,6 @@ if(ETSIM_AVX2)
   target_compile_options(etsim_host_simd INTERFACE -march=x86-64-v3)
 else()
   message(STATUS "Without AVX2 the chip's arithmetic takes the slower, portable path")
-  
 endif()
 
 add_subdirectory(isa)

@@ -123,7 +123,8 @@ void Machine::report_unfinished(Shire& shire) const {
       } else if (ending_ == Ending::endless_loop && !waits) {
         log.endless_loop(hart.state);
       } else {
-        log.unfinished(hart.state, "deadlock", describe_wait(hart.state, *hart.next, shire.context().barriers));
+        log.unfinished(hart.state, "deadlock",
+                       describe_wait(hart.state, *hart.next, shire.context().barriers));
       }
     }
   });
