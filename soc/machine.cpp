@@ -79,14 +79,17 @@ Cycle Machine::step() {
   if (next == kNever || ending_ == Ending::fault) return kNever;
   now_ = next;
   if (now_ >= next_loop_check_ && loops_for_ever()) ending_ = Ending::endless_loop;
-  if (now_ >= limit_) {
-    for (const auto& shire : shires_) {
-      shire->for_each_minion([&](Minion& minion) {
-        if (std::ranges::any_of(minion.harts(), &Hart::running)) ending_ = Ending::cycle_limit;
-      });
-    }
-  }
+  if (now_ >= limit_ && any_hart_running()) ending_ = Ending::cycle_limit;
   return ending_ == Ending::quiet ? now_ : kNever;
+}
+
+bool Machine::any_hart_running() const {
+  bool running = false;
+  for (const auto& shire : shires_) {
+    shire->for_each_minion(
+        [&](Minion& minion) { running |= std::ranges::any_of(minion.harts(), &Hart::running); });
+  }
+  return running;
 }
 
 // Judges the interval that ends now, and starts a longer one.
@@ -132,11 +135,8 @@ void Machine::report_unfinished(Shire& shire) const {
 
 LaunchResult Machine::finish() {
   LaunchResult result;
-  bool all_returned = true;
   for (const auto& shire : shires_) {
     if (ending_ != Ending::fault) report_unfinished(*shire);
-    shire->for_each_minion(
-        [&](Minion& minion) { all_returned &= std::ranges::none_of(minion.harts(), &Hart::running); });
     shire->add_to(result);
     result.cycles = std::max<uint64_t>(result.cycles, shire->context().last_return);
     shire->evict_caches([&](uint64_t line, const Line& data, Copy::Place place, uint64_t bytes) {
@@ -145,7 +145,7 @@ LaunchResult Machine::finish() {
     });
   }
   result.counters += mesh_.counters();
-  if (!all_returned) result.cycles = now_ + window_;
+  if (any_hart_running()) result.cycles = now_ + window_;
   for (const auto& shire : shires_) {
     ShireContext& context = shire->context();
     if (context.observer == nullptr) continue;

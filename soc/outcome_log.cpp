@@ -115,7 +115,6 @@ std::string describe_wait(const isa::HartState& hart, const isa::Instruction& in
 void OutcomeLog::returned(const isa::HartState& hart) {
   const auto value = static_cast<int64_t>(hart.x[kA1]);
   ++returns_[value];
-  ++returned_harts_;
   if (hart.x[kA2] != 0) {
     unfinished(hart, "self-abort", fmt::format("the kernel aborted itself with the value {}", value));
   } else if (value < 0) {

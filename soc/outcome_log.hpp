@@ -37,7 +37,6 @@ class OutcomeLog {
   void endless_loop(const isa::HartState& hart);
 
   bool stopped() const { return stopped_; }
-  unsigned returned_harts() const { return returned_harts_; }
   void add_to(LaunchResult& result) const;
 
   Counters counters;
@@ -46,7 +45,6 @@ class OutcomeLog {
   std::array<uint64_t, 2 * static_cast<size_t>(isa::Unit::microcode)> issued_{};
   std::map<int64_t, uint32_t> returns_;
   std::vector<Finding> findings_;
-  unsigned returned_harts_ = 0;
   bool stopped_ = false;
 };
 
