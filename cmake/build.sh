@@ -31,7 +31,7 @@ install_missing() {
 
 install_build_packages() {
   install_missing g++ cmake ninja-build pkg-config gcc-riscv64-unknown-elf libsystemc-dev libboost1.81-dev \
-    libboost-json1.81-dev libfmt-dev libhwy-dev libcli11-dev libelf-dev libdw-dev
+    libboost-json1.81-dev libfmt-dev libhwy-dev libcli11-dev libelf-dev libdw-dev libssl-dev
 }
 
 configure() {

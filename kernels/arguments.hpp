@@ -13,7 +13,10 @@ inline constexpr int32_t kOpMul = 7;
 
 inline constexpr int32_t kRopeNormal = 0;
 inline constexpr int32_t kRopeNeox = 2;
+inline constexpr int32_t kGeGlu = 1;
 inline constexpr int32_t kSwiGlu = 2;
+inline constexpr int32_t kUnaryGelu = 8;
+inline constexpr int32_t kUnarySilu = 10;
 
 struct ElementMapArguments {
   Tensor a;
@@ -22,6 +25,12 @@ struct ElementMapArguments {
 };
 
 struct NormArguments {
+  Tensor x;
+  Tensor result;
+  float eps;
+};
+
+struct LayerNormArguments {
   Tensor x;
   Tensor result;
   float eps;
@@ -83,10 +92,34 @@ struct GluArguments {
   Tensor gate;
   Tensor value;  // if absent, each of gate's rows holds both halves
   Tensor result;
-  int32_t variant;  // must be kSwiGlu
+  int32_t variant;  // kSwiGlu or kGeGlu
   int32_t swapped;
   float unused_alpha;
   float unused_limit;
+};
+
+struct UnaryArguments {
+  Tensor x;
+  Tensor result;
+  int32_t function;  // kUnaryGelu or kUnarySilu
+};
+
+struct ConcatArguments {
+  Tensor a;
+  Tensor b;
+  Tensor result;
+  int32_t dimension;
+};
+
+// All rows are dense. Each of k's heads serves as many neighbouring heads of q.
+struct FlashAttentionArguments {
+  Tensor q;       // [key size, tokens, heads, sequences]
+  Tensor k;       // [key size, positions, key heads, sequences]
+  Tensor v;       // [value size, positions, key heads, sequences]
+  Tensor mask;    // optional: [positions, at least the tokens], repeated over heads and sequences
+  Tensor result;  // [value size, heads, tokens, sequences]
+  float scale;
+  int32_t has_mask;
 };
 
 struct GetRowsArguments {

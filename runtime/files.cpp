@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <boost/interprocess/file_mapping.hpp>
+#include <boost/interprocess/mapped_region.hpp>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
@@ -30,6 +32,22 @@ std::string read_file(const std::filesystem::path& path, uint64_t max_bytes) {
   }
   if (std::ferror(file.get()) != 0) throw unreadable();
   return contents;
+}
+
+MappedFile::MappedFile(const std::filesystem::path& path) {
+  namespace ipc = boost::interprocess;
+  std::error_code error;
+  const uint64_t size = std::filesystem::file_size(path, error);
+  if (error) throw std::invalid_argument(fmt::format("{}: cannot read: {}", path.string(), error.message()));
+  if (size == 0) return;
+  try {
+    const auto region =
+        std::make_shared<ipc::mapped_region>(ipc::file_mapping(path.c_str(), ipc::read_only), ipc::read_only);
+    bytes_ = {static_cast<const std::byte*>(region->get_address()), region->get_size()};
+    region_ = region;
+  } catch (const ipc::interprocess_exception& problem) {
+    throw std::invalid_argument(fmt::format("{}: cannot read: {}", path.string(), problem.what()));
+  }
 }
 
 }  // namespace etsim::runtime

@@ -62,22 +62,40 @@ struct SoftMaxParameters {
   float scale = 1;
 };
 
-// SwiGLU. With one source, its rows hold the gate and then the value, or the reverse if `swapped`.
+enum class Activation : uint8_t { silu, gelu };  // GELU is the tanh approximation
+
+// SwiGLU or GeGLU. With one source, its rows hold the gate and then the value, or the reverse if `swapped`.
 struct GluParameters {
   bool swapped = false;
+  Activation activation = Activation::silu;
 };
 
-using OpParameters =
-    std::variant<std::monostate, NormParameters, RopeParameters, SoftMaxParameters, GluParameters>;
+struct UnaryParameters {
+  Activation activation = Activation::gelu;
+};
+
+struct ConcatParameters {
+  int32_t dimension = 0;
+};
+
+struct FlashAttentionParameters {
+  float scale = 1;
+};
+
+using OpParameters = std::variant<std::monostate, NormParameters, RopeParameters, SoftMaxParameters,
+                                  GluParameters, UnaryParameters, ConcatParameters, FlashAttentionParameters>;
 
 // op                                  sources                                  parameters
 // VIEW, RESHAPE, PERMUTE, TRANSPOSE   x; the result is a view of its storage
 // ADD, SUB, MUL                       a, b (repeated to a's shape)
-// RMS_NORM                            x                                        NormParameters
+// RMS_NORM, NORM                      x                                        NormParameters
 // MUL_MAT                             weights (Q8_0, F16 or F32), x
 // ROPE                                x, I32 positions, [frequency factors]    RopeParameters
 // SOFT_MAX                            x, [F32 or F16 mask]                     SoftMaxParameters
 // GLU                                 gate, [value]                            GluParameters
+// UNARY                               x                                        UnaryParameters
+// CONCAT                              a, b                                     ConcatParameters
+// FLASH_ATTN_EXT                      q, F16 k, F16 v, [F16 or F32 mask]       FlashAttentionParameters
 // GET_ROWS                            table, I32 indices
 // SET_ROWS                            rows, I64 or I32 indices, [table]; the result is a view of the table
 // CONT, CPY                           x, [destination]; the result is what is written

@@ -10,6 +10,7 @@
 
 #include "soc/memory_map.hpp"
 #include "workloads/json_input.hpp"
+#include "workloads/op_parameters.hpp"
 #include "workloads/spelling.hpp"
 #include "workloads/trace_fields.hpp"
 

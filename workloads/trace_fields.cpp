@@ -116,56 +116,6 @@ ValuesFill read_values(const JsonField& field, const runtime::Tensor& tensor) {
   return fill;
 }
 
-// Remembers which keys were asked for, so that each parameter is named in one place.
-class ParameterReader {
- public:
-  ParameterReader(const JsonField& node, std::vector<std::string_view>& known) : node_(node), known_(known) {}
-
-  std::optional<JsonField> find(std::string_view key) {
-    known_.push_back(key);
-    return node_.find(key);
-  }
-
-  void read(std::string_view key, float& value, double minimum) {
-    if (const auto field = find(key)) value = field->number(minimum, std::numeric_limits<float>::max());
-  }
-
- private:
-  const JsonField& node_;
-  std::vector<std::string_view>& known_;
-};
-
-runtime::RopeParameters read_rope(ParameterReader& reader, const runtime::Tensor& result) {
-  runtime::RopeParameters rope{.n_dims = static_cast<int32_t>(result.ne[0])};
-  if (const auto field = reader.find("n_dims")) rope.n_dims = field->integer(2, kMaxExtent);
-  if (const auto field = reader.find("mode"); field && field->keyword({"normal", "neox"}) == "neox") {
-    rope.mode = runtime::RopeMode::neox;
-  }
-  reader.read("freq_base", rope.freq_base, 1);
-  reader.read("freq_scale", rope.freq_scale, 0);
-  reader.read("attn_factor", rope.attn_factor, 0);
-  return rope;
-}
-
-runtime::OpParameters read_for(ParameterReader& reader, std::string_view op, const runtime::Tensor& result) {
-  if (op == "ROPE") return read_rope(reader, result);
-  if (op == "RMS_NORM") {
-    runtime::NormParameters norm;
-    reader.read("eps", norm.eps, 0);
-    return norm;
-  }
-  if (op == "SOFT_MAX") {
-    runtime::SoftMaxParameters soft_max;
-    reader.read("scale", soft_max.scale, std::numeric_limits<float>::lowest());
-    return soft_max;
-  }
-  if (op == "GLU") {
-    const auto swapped = reader.find("swapped");
-    return runtime::GluParameters{.swapped = swapped && swapped->boolean()};
-  }
-  return {};
-}
-
 }  // namespace
 
 void read_layout(const JsonField& entry, runtime::Tensor& tensor) {
@@ -198,15 +148,6 @@ Fill read_fill(const JsonField& field, const runtime::Tensor& tensor) {
   if (tensor.type == Type::q8_0) field.refuse("Q8_0 is filled with \"random\"");
   if (kind == "sequence") return read_sequence(field, tensor);
   return read_values(field, tensor);
-}
-
-runtime::OpParameters read_parameters(const JsonField& node, std::string_view op,
-                                      const runtime::Tensor& result,
-                                      std::vector<std::string_view> other_keys) {
-  ParameterReader reader(node, other_keys);
-  const runtime::OpParameters parameters = read_for(reader, op, result);
-  node.allow_only(other_keys);
-  return parameters;
 }
 
 }  // namespace etsim::workloads

@@ -1,9 +1,6 @@
 // The parts of a trace's entries that do not refer to other entries.
 #pragma once
 
-#include <string_view>
-#include <vector>
-
 #include "runtime/graph.hpp"
 #include "workloads/fill.hpp"
 #include "workloads/json_input.hpp"
@@ -14,10 +11,5 @@ namespace etsim::workloads {
 void read_layout(const JsonField& entry, runtime::Tensor& tensor);
 
 Fill read_fill(const JsonField& field, const runtime::Tensor& tensor);
-
-// Refuses the node's keys that are neither the operation's parameters nor among `other_keys`.
-runtime::OpParameters read_parameters(const JsonField& node, std::string_view op,
-                                      const runtime::Tensor& result,
-                                      std::vector<std::string_view> other_keys);
 
 }  // namespace etsim::workloads
