@@ -185,16 +185,80 @@ void run(const SoftMaxArguments& arguments) {
 
 void run(const GluArguments& arguments) {
   const int64_t length = arguments.result.ne[0];
+  const auto gated = arguments.variant == kGeGlu ? simd::geglu : simd::swiglu;
   RowReader read_gate(arguments.gate);
   RowReader read_value(arguments.value);
   compute_rows(arguments.result, [&](RowIndex index, float* out) {
     const float* row = read_gate(index);
     if (arguments.value.present()) {
-      simd::swiglu(row, read_value(index), out, length);
+      gated(row, read_value(index), out, length);
     } else if (arguments.swapped != 0) {
-      simd::swiglu(row + length, row, out, length);
+      gated(row + length, row, out, length);
     } else {
-      simd::swiglu(row, row + length, out, length);
+      gated(row, row + length, out, length);
+    }
+  });
+}
+
+void run(const UnaryArguments& arguments) {
+  const auto gated = arguments.function == kUnaryGelu ? simd::geglu : simd::swiglu;
+  const std::vector<float> ones(arguments.x.ne[0], 1);
+  RowReader read(arguments.x);
+  compute_rows(arguments.result,
+               [&](RowIndex index, float* out) { gated(read(index), ones.data(), out, ones.size()); });
+}
+
+void run(const LayerNormArguments& arguments) {
+  const int64_t length = arguments.x.ne[0];
+  RowReader read(arguments.x);
+  compute_rows(arguments.result, [&](RowIndex index, float* out) {
+    const float* x = read(index);
+    double sum = 0;
+    for (int64_t i = 0; i < length; ++i) sum += x[i];
+    for (int64_t i = 0; i < length; ++i) out[i] = static_cast<float>(x[i] - sum / length);
+    const float variance = simd::dot(out, out, length) / static_cast<float>(length);
+    simd::scale(out, 1 / std::sqrt(variance + arguments.eps), out, length);
+  });
+}
+
+void run(const ConcatArguments& arguments) {
+  Tensor part = arguments.result;
+  for (const Tensor* source : {&arguments.a, &arguments.b}) {
+    std::copy_n(source->ne, kDimensions, part.ne);
+    run(CopyArguments{*source, part});
+    part.data += source->ne[arguments.dimension] * part.nb[arguments.dimension];
+  }
+}
+
+void run(const FlashAttentionArguments& arguments) {
+  const Tensor& k = arguments.k;
+  const int64_t value_size = arguments.v.ne[0];
+  RowReader read_q(arguments.q);
+  RowReader read_k(k);
+  RowReader read_v(arguments.v);
+  RowReader read_mask(arguments.mask);
+  std::vector<float> scores(k.ne[1]);
+  std::vector<float> term(value_size);
+  compute_rows(arguments.result, [&](RowIndex index, float* out) {
+    const RowIndex query{index.i2, index.i1, index.i3};
+    const int64_t head = query.i2 / (arguments.q.ne[2] / k.ne[2]);
+    const int64_t sequence = query.i3 / (arguments.q.ne[3] / k.ne[3]);
+    const float* q = read_q(query);
+    const float* mask = arguments.has_mask != 0 ? read_mask(repeated(arguments.mask, query)) : nullptr;
+    std::vector<int64_t> seen;
+    for (int64_t position = 0; position < k.ne[1]; ++position) {
+      const float bias = mask != nullptr ? mask[position] : 0;
+      if (bias == -INFINITY) continue;
+      scores[seen.size()] =
+          simd::dot(q, read_k({position, head, sequence}), k.ne[0]) * arguments.scale + bias;
+      seen.push_back(position);
+    }
+    const float total = simd::exponentials(scores.data(), simd::largest(scores.data(), seen.size()),
+                                           scores.data(), seen.size());
+    std::fill_n(out, value_size, 0);
+    for (size_t i = 0; i < seen.size(); ++i) {
+      simd::scale(read_v({seen[i], head, sequence}), scores[i] / total, term.data(), value_size);
+      simd::add(out, term.data(), out, value_size);
     }
   });
 }

@@ -3,18 +3,25 @@
 #pragma once
 
 #include "kernels/arguments.hpp"
+#include "kernels/host/threads.hpp"
 
 namespace etsim::kernels::host {
 
 void run(const ElementMapArguments& arguments);
 void run(const NormArguments& arguments);
+void run(const LayerNormArguments& arguments);
 void run(const MulMatArguments& arguments);
 void run(const RopeArguments& arguments);
 void run(const SoftMaxArguments& arguments);
 void run(const GluArguments& arguments);
+void run(const UnaryArguments& arguments);
+void run(const ConcatArguments& arguments);
 void run(const GetRowsArguments& arguments);
 void run(const SetRowsArguments& arguments);
 void run(const CopyArguments& arguments);
+
+// A position masked with -inf is not read. A token with every position masked gets zeros.
+void run(const FlashAttentionArguments& arguments);
 
 // The sum of the squares of all the terms that the product adds up. Rounding errors scale with this, also
 // when the terms happen to cancel.

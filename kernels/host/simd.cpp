@@ -83,6 +83,16 @@ void swiglu(const float* gate, const float* value, float* out, size_t count) {
   });
 }
 
+void geglu(const float* gate, const float* value, float* out, size_t count) {
+  combine(gate, value, out, count, [](Floats g, Floats v) HWY_ATTR {
+    // (1 + tanh u) / 2 = 1 / (1 + e^-2u)
+    const Floats cubic = hn::MulAdd(hn::Mul(g, g), hn::Set(kFloats, 0.044715F), hn::Set(kFloats, 1.0F));
+    const Floats exponent =
+        hn::Min(hn::Mul(hn::Mul(g, cubic), hn::Set(kFloats, -1.5957691216F)), hn::Set(kFloats, 100.0F));
+    return hn::Div(hn::Mul(g, v), hn::Add(hn::Set(kFloats, 1.0F), hn::Exp(kFloats, exponent)));
+  });
+}
+
 constexpr float kMinusInfinity = -std::numeric_limits<float>::infinity();
 
 float exponentials(const float* x, float shift, float* out, size_t count) {
@@ -187,6 +197,8 @@ ETSIM_DISPATCH(void, add, (const float* a, const float* b, float* out, size_t co
 ETSIM_DISPATCH(void, subtract, (const float* a, const float* b, float* out, size_t count), (a, b, out, count))
 ETSIM_DISPATCH(void, multiply, (const float* a, const float* b, float* out, size_t count), (a, b, out, count))
 ETSIM_DISPATCH(void, scale, (const float* x, float factor, float* out, size_t count), (x, factor, out, count))
+ETSIM_DISPATCH(void, geglu, (const float* gate, const float* value, float* out, size_t count),
+               (gate, value, out, count))
 ETSIM_DISPATCH(void, swiglu, (const float* gate, const float* value, float* out, size_t count),
                (gate, value, out, count))
 ETSIM_DISPATCH(float, exponentials, (const float* x, float shift, float* out, size_t count),

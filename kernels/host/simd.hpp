@@ -10,6 +10,7 @@ void add(const float* a, const float* b, float* out, size_t count);
 void subtract(const float* a, const float* b, float* out, size_t count);
 void multiply(const float* a, const float* b, float* out, size_t count);
 void scale(const float* x, float factor, float* out, size_t count);
+void geglu(const float* gate, const float* value, float* out, size_t count);
 void swiglu(const float* gate, const float* value, float* out, size_t count);
 
 // out = e^(x - shift). Returns the sum.
