@@ -1,11 +1,14 @@
 #include "runtime/elf_file.hpp"
 
+#include <dwarf.h>
 #include <elfutils/libdw.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gelf.h>
 
 #include <algorithm>
+#include <map>
 #include <memory>
+#include <set>
 #include <stdexcept>
 #include <utility>
 
@@ -31,6 +34,16 @@ class Reader {
   const GElf_Ehdr& header() const { return header_; }
   bool holds(uint64_t offset, uint64_t size) const {
     return offset <= image_.size() && size <= image_.size() - offset;
+  }
+
+  // Null if there is none.
+  std::unique_ptr<Dwarf, decltype(&dwarf_end)> debugging_information() const {
+    return {dwarf_begin_elf(get(), DWARF_C_READ, nullptr), dwarf_end};
+  }
+
+  std::string_view section_name(const GElf_Shdr& section) const {
+    const char* text = elf_strptr(get(), header_.e_shstrndx, section.sh_name);
+    return text != nullptr ? text : "";
   }
 
   [[noreturn]] void refuse(std::string_view cause) const {
@@ -111,6 +124,21 @@ std::vector<uint64_t> find_absolute_pointers(const Reader& reader, soc::AddressR
   return places;
 }
 
+// Where the assembler's marks say that data (true) or instructions (false) begin.
+std::map<uint64_t, bool> find_data_marks(const Reader& reader) {
+  std::map<uint64_t, bool> marks;
+  reader.for_each_section(SHT_SYMTAB, [&](const GElf_Shdr& header, Elf_Data* data) {
+    GElf_Sym symbol;
+    for (int i = 0; gelf_getsym(data, i, &symbol) != nullptr; ++i) {
+      const char* text = elf_strptr(reader.get(), header.sh_link, symbol.st_name);
+      const std::string_view name = text != nullptr ? text : "";
+      if (name == "$d" || GELF_ST_TYPE(symbol.st_info) == STT_OBJECT) marks.emplace(symbol.st_value, true);
+      if (name.starts_with("$x")) marks[symbol.st_value] = false;
+    }
+  });
+  return marks;
+}
+
 }  // namespace
 
 ElfFile::ElfFile(std::string name, std::span<const std::byte> image)
@@ -176,8 +204,7 @@ std::optional<ElfFile::Symbol> ElfFile::symbol_before(uint64_t address) const {
 
 std::optional<std::string> ElfFile::source_line(uint64_t address) const {
   const Reader reader(name_, image_);
-  const std::unique_ptr<Dwarf, decltype(&dwarf_end)> dwarf(
-      dwarf_begin_elf(reader.get(), DWARF_C_READ, nullptr), dwarf_end);
+  const auto dwarf = reader.debugging_information();
   Dwarf_Die unit;
   if (!dwarf || dwarf_addrdie(dwarf.get(), address, &unit) == nullptr) return std::nullopt;
   Dwarf_Line* line = dwarf_getsrc_die(&unit, address);
@@ -185,6 +212,59 @@ std::optional<std::string> ElfFile::source_line(uint64_t address) const {
   int number = 0;
   if (file == nullptr || dwarf_lineno(line, &number) != 0) return std::nullopt;
   return fmt::format("{}:{}", file, number);
+}
+
+std::optional<std::filesystem::path> ElfFile::source_file(std::string_view function) const {
+  const Reader reader(name_, image_);
+  const auto dwarf = reader.debugging_information();
+  Dwarf_CU* unit = nullptr;
+  Dwarf_Die root;
+  while (dwarf && dwarf_get_units(dwarf.get(), unit, &unit, nullptr, nullptr, &root, nullptr) == 0) {
+    Dwarf_Die child;
+    for (int end = dwarf_child(&root, &child); end == 0; end = dwarf_siblingof(&child, &child)) {
+      const char* name = dwarf_diename(&child);
+      if (name == nullptr || name != function || dwarf_hasattr(&child, DW_AT_declaration) != 0) continue;
+      const char* file = dwarf_decl_file(&child);
+      if (file == nullptr) file = dwarf_diename(&root);  // an assembler names only the unit
+      if (file != nullptr) return file;
+    }
+  }
+  return std::nullopt;
+}
+
+std::string ElfFile::compiler() const {
+  const Reader reader(name_, image_);
+  std::set<std::string_view> signatures;
+  reader.for_each_section(SHT_PROGBITS, [&](const GElf_Shdr& header, Elf_Data* data) {
+    if (reader.section_name(header) != ".comment") return;
+    for (std::string_view text(static_cast<const char*>(data->d_buf), data->d_size); !text.empty();) {
+      const std::string_view signature = text.substr(0, text.find('\0'));
+      const auto is_printable = [](char letter) { return letter >= ' ' && letter <= '~'; };
+      if (!signature.empty() && std::ranges::all_of(signature, is_printable)) signatures.insert(signature);
+      text.remove_prefix(std::min(text.size(), signature.size() + 1));
+    }
+  });
+  return signatures.empty() ? "unknown" : fmt::format("{}", fmt::join(signatures, "; "));
+}
+
+std::vector<std::pair<uint64_t, std::span<const std::byte>>> ElfFile::instruction_runs() const {
+  const Reader reader(name_, image_);
+  const std::map<uint64_t, bool> marks = find_data_marks(reader);
+  std::vector<std::pair<uint64_t, std::span<const std::byte>>> runs;
+  reader.for_each_section(SHT_PROGBITS, [&](const GElf_Shdr& header, Elf_Data* /*data*/) {
+    if ((header.sh_flags & SHF_EXECINSTR) == 0 || !reader.holds(header.sh_offset, header.sh_size)) return;
+    for (uint64_t at = 0; at < header.sh_size;) {
+      const uint64_t address = header.sh_addr + at;
+      const auto next = marks.upper_bound(address);
+      const uint64_t size = std::min(header.sh_size - at, next == marks.end() ? ~0UL : next->first - address);
+      const auto mark = marks.find(address);
+      if (mark == marks.end() || !mark->second) {
+        runs.emplace_back(address, image().subspan(header.sh_offset + at, size));
+      }
+      at += size;
+    }
+  });
+  return runs;
 }
 
 }  // namespace etsim::runtime

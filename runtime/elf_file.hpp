@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "soc/launch.hpp"
@@ -52,6 +53,15 @@ class ElfFile {
 
   // "file:line", if the file has debugging information for this address.
   std::optional<std::string> source_line(uint64_t address) const;
+
+  // The file that defines the function, if there is debugging information for it.
+  std::optional<std::filesystem::path> source_file(std::string_view function) const;
+
+  // As the compiler signed the file, such as "GCC: (Debian) 12.2.0"; "unknown" if that was stripped.
+  std::string compiler() const;
+
+  // The executable sections, less the data that the assembler marked in them.
+  std::vector<std::pair<uint64_t, std::span<const std::byte>>> instruction_runs() const;
 
  private:
   std::string name_;

@@ -10,5 +10,5 @@ SECTIONS {
   .data : ALIGN(64) { *(.data .data.* .sdata .sdata.*) } :image
   .bss : ALIGN(64) { *(.bss .bss.* .sbss .sbss.* COMMON) } :image
   /* The card's loader would mistake the attributes' program header for a segment. */
-  /DISCARD/ : { *(.riscv.attributes) *(.eh_frame) *(.comment) }
+  /DISCARD/ : { *(.riscv.attributes) *(.eh_frame) }
 }
