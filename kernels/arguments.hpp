@@ -18,6 +18,8 @@ inline constexpr int32_t kSwiGlu = 2;
 inline constexpr int32_t kUnaryGelu = 8;
 inline constexpr int32_t kUnarySilu = 10;
 
+inline constexpr int64_t kMaxAttentionValues = 1024;  // elements in a row of flash attention's v
+
 struct ElementMapArguments {
   Tensor a;
   Tensor b;  // repeated to a's shape
@@ -77,6 +79,16 @@ struct RopeSetRowsArguments {
   RopeArguments rope;  // its result is not written
   Tensor indices;
   Tensor table;  // F16; a token's heads lie side by side in the row that its index names
+};
+
+struct NormRopeArguments {
+  NormMulArguments norm;  // its result is not written
+  RopeArguments rope;     // so its x is not read
+};
+
+struct NormRopeSetRowsArguments {
+  NormMulArguments norm;  // its result is not written
+  RopeSetRowsArguments store;
 };
 
 struct SoftMaxArguments {
@@ -144,5 +156,7 @@ static_assert(sizeof(SetRowsArguments) == 1008 && sizeof(CopyArguments) == 672);
 static_assert(sizeof(NormArguments) == 680 && sizeof(NormMulArguments) == 1016);
 static_assert(sizeof(MulMatArguments) == 1344 && sizeof(RopeArguments) == 1408);
 static_assert(sizeof(SoftMaxArguments) == 1352 && sizeof(GluArguments) == 1024);
+static_assert(sizeof(LayerNormArguments) == 680 && sizeof(UnaryArguments) == 680);
+static_assert(sizeof(ConcatArguments) == 1016 && sizeof(FlashAttentionArguments) == 1688);
 
 }  // namespace etsim::kernels

@@ -24,7 +24,17 @@
   X(rms_norm_mul_two_harts) \
   X(add_rms_norm_mul) \
   X(add_rms_norm_mul_two_harts) \
-  X(rope_set_rows)
+  X(rope_set_rows) \
+  X(layer_norm) \
+  X(unary) \
+  X(geglu) \
+  X(concat) \
+  X(flash_attention) \
+  X(rms_norm_mul_rope) \
+  X(rms_norm_mul_rope_set_rows) \
+  X(get_rows_blocks) \
+  X(get_rows_unsplit) \
+  X(concat_unsplit)
 // clang-format on
 
 namespace etsim::kernels {

@@ -43,6 +43,10 @@ kernels::RopeArguments rope(const Operands& operands) {
   return arguments;
 }
 
+kernels::RopeSetRowsArguments rope_set_rows(const Operands& rotation, const Operands& set_rows) {
+  return {rope(rotation), set_rows[1], set_rows.result()};
+}
+
 kernels::NormMulArguments norm_mul(const Graph& graph, size_t norm, size_t mul, const AddressOf& address_of) {
   const Operands operands{graph, graph.nodes[norm], address_of};
   return {operands[0], operands.tensor(norm_weights(graph, norm, mul)),
@@ -84,10 +88,29 @@ NodeArguments node_arguments(const Graph& graph, const Node& node, const Address
     const float scale = std::get<SoftMaxParameters>(node.parameters).scale;
     return kernels::SoftMaxArguments{operands[0], operands[1], {}, operands.result(), scale, 0};
   }
+  if (op == "NORM") {
+    return kernels::LayerNormArguments{operands[0], operands.result(),
+                                       std::get<NormParameters>(node.parameters).eps};
+  }
   if (op == "GLU") {
-    const bool swapped = std::get<GluParameters>(node.parameters).swapped;
-    return kernels::GluArguments{
-        operands[0], operands[1], operands.result(), kernels::kSwiGlu, swapped, 0, 0};
+    const auto [swapped, activation] = std::get<GluParameters>(node.parameters);
+    const int32_t variant = activation == Activation::gelu ? kernels::kGeGlu : kernels::kSwiGlu;
+    return kernels::GluArguments{operands[0], operands[1], operands.result(), variant, swapped, 0, 0};
+  }
+  if (op == "UNARY") {
+    const bool is_gelu = std::get<UnaryParameters>(node.parameters).activation == Activation::gelu;
+    return kernels::UnaryArguments{operands[0], operands.result(),
+                                   is_gelu ? kernels::kUnaryGelu : kernels::kUnarySilu};
+  }
+  if (op == "CONCAT") {
+    return kernels::ConcatArguments{operands[0], operands[1], operands.result(),
+                                    std::get<ConcatParameters>(node.parameters).dimension};
+  }
+  if (op == "FLASH_ATTN_EXT") {
+    const float scale = std::get<FlashAttentionParameters>(node.parameters).scale;
+    const bool has_mask = node.sources.size() > 3;
+    return kernels::FlashAttentionArguments{operands[0],       operands[1], operands[2], operands[3],
+                                            operands.result(), scale,       has_mask};
   }
   return kernels::CopyArguments{operands[0], operands.result()};
 }
@@ -104,8 +127,14 @@ std::vector<std::byte> launch_arguments(const Graph& graph, const PlannedLaunch&
     case Kernel::add_rms_norm_mul_two_harts:
       return bytes_of(
           kernels::AddNormMulArguments{first[0], first[1], norm_mul(graph, nodes[1], nodes[2], address_of)});
-    case Kernel::rope_set_rows:
-      return bytes_of(kernels::RopeSetRowsArguments{rope(first), last[1], last.result()});
+    case Kernel::rope_set_rows: return bytes_of(rope_set_rows(first, last));
+    case Kernel::rms_norm_mul_rope:
+      return bytes_of(
+          kernels::NormRopeArguments{norm_mul(graph, nodes[0], nodes[1], address_of), rope(last)});
+    case Kernel::rms_norm_mul_rope_set_rows:
+      return bytes_of(
+          kernels::NormRopeSetRowsArguments{norm_mul(graph, nodes[0], nodes[1], address_of),
+                                            rope_set_rows({graph, graph.nodes[nodes[2]], address_of}, last)});
     default:
       return std::visit([](const auto& arguments) { return bytes_of(arguments); },
                         node_arguments(graph, first.node, address_of));

@@ -19,7 +19,9 @@ using AddressOf = std::function<uint64_t(TensorId)>;
 using NodeArguments =
     std::variant<kernels::ElementMapArguments, kernels::NormArguments, kernels::MulMatArguments,
                  kernels::RopeArguments, kernels::SoftMaxArguments, kernels::GluArguments,
-                 kernels::GetRowsArguments, kernels::SetRowsArguments, kernels::CopyArguments>;
+                 kernels::GetRowsArguments, kernels::SetRowsArguments, kernels::CopyArguments,
+                 kernels::LayerNormArguments, kernels::UnaryArguments, kernels::ConcatArguments,
+                 kernels::FlashAttentionArguments>;
 
 kernels::Tensor describe(const Tensor& tensor, uint64_t address);
 

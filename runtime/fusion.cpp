@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <boost/icl/interval_set.hpp>
-
 #include "soc/memory_map.hpp"
 
 namespace etsim::runtime {
@@ -11,64 +9,15 @@ namespace {
 
 constexpr int64_t kFloatsPerLine = soc::kLineBytes / sizeof(float);
 
-// The bytes of an intermediate that a fusion leaves unwritten, until later nodes write them.
-class UnwrittenBytes {
- public:
-  UnwrittenBytes(const Graph& graph, TensorId intermediate) : graph_(graph), intermediate_(intermediate) {
-    bytes_.add(range_of(intermediate));
-  }
-
-  bool gone() const { return bytes_.empty(); }
-
-  bool lie_in(TensorId id) const { return shares_owner(id) && boost::icl::intersects(bytes_, range_of(id)); }
-
-  void note_result_of(const Node& node) {
-    if (node.op == "SET_ROWS" || !shares_owner(node.result)) return;
-    if (graph_.tensors[node.result].is_contiguous() || graph_.same_elements(node.result, intermediate_)) {
-      bytes_.subtract(range_of(node.result));
-    }
-  }
-
- private:
-  using Bytes = boost::icl::interval_set<uint64_t>;
-
-  bool shares_owner(TensorId id) const {
-    return graph_.storage(id).owner == graph_.storage(intermediate_).owner;
-  }
-
-  Bytes::interval_type range_of(TensorId id) const {
-    const Storage storage = graph_.storage(id);
-    return Bytes::interval_type::right_open(storage.begin, storage.end);
-  }
-
-  const Graph& graph_;
-  TensorId intermediate_;
-  Bytes bytes_;
-};
-
-// Follows bytes, not tensors, so that a reader behind any chain of views is found.
-Refusal refuse_to_skip(const Graph& graph, TensorId intermediate, size_t last_fused) {
-  const std::string& name = graph.tensors[intermediate].name;
-  UnwrittenBytes unwritten(graph, intermediate);
-  unwritten.note_result_of(graph.nodes[last_fused]);
-  for (size_t later = last_fused + 1; later < graph.nodes.size() && !unwritten.gone(); ++later) {
-    const Node& node = graph.nodes[later];
-    if (graph.has_no_work(node)) continue;
-    for (const TensorId source : node.read_sources()) {
-      if (unwritten.lie_in(source)) return fmt::format("'{}' is also read by '{}'", name, node.name);
-    }
-    unwritten.note_result_of(node);
-  }
-  for (TensorId id = 0; id < graph.tensors.size(); ++id) {
-    if (graph.tensors[id].is_output && unwritten.lie_in(id)) {
-      return fmt::format("'{}' is an output of the graph", name);
-    }
-  }
-  return std::nullopt;
-}
-
 std::string overlap_of(const Graph& graph, TensorId a, TensorId b) {
   return fmt::format("'{}' overlaps '{}'", graph.tensors[a].name, graph.tensors[b].name);
+}
+
+Refusal refuse_overlap(const Graph& graph, TensorId id, const std::vector<TensorId>& others) {
+  for (const TensorId other : others) {
+    if (graph.overlap(id, other)) return overlap_of(graph, id, other);
+  }
+  return std::nullopt;
 }
 
 // Without the barrier between two launches, a row may overwrite only what the same hart has read.
@@ -88,7 +37,17 @@ TensorId norm_weights(const Graph& graph, size_t norm, size_t mul) {
   return graph.same_elements(factors[0], graph.nodes[norm].result) ? factors[1] : factors[0];
 }
 
-Refusal refuse_norm_mul(const Graph& graph, size_t norm, size_t mul) {
+Refusal refuse_to_skip(const Readers& readers, size_t producer, size_t last_fused) {
+  const Graph& graph = readers.graph();
+  const size_t reader = readers.last_of(producer);
+  if (reader <= last_fused) return std::nullopt;
+  const std::string& name = graph.tensors[graph.nodes[producer].result].name;
+  if (reader == Readers::kAfterGraph) return fmt::format("'{}' is an output of the graph", name);
+  return fmt::format("'{}' is also read by '{}'", name, graph.nodes[reader].name);
+}
+
+Refusal refuse_norm_mul(const Readers& readers, size_t norm, size_t mul) {
+  const Graph& graph = readers.graph();
   const TensorId x = graph.nodes[norm].sources[0];
   const TensorId normalised = graph.nodes[norm].result;
   const TensorId weights = norm_weights(graph, norm, mul);
@@ -101,7 +60,7 @@ Refusal refuse_norm_mul(const Graph& graph, size_t norm, size_t mul) {
   if (graph.tensors[weights].ne[0] != graph.tensors[x].ne[0]) return "the weights are shorter than a row";
   if (graph.overlap(weights, normalised)) return overlap_of(graph, weights, normalised);
   if (overlap_out_of_step(graph, result, x)) return overlap_of(graph, result, x);
-  return refuse_to_skip(graph, normalised, mul);
+  return refuse_to_skip(readers, norm, mul);
 }
 
 Refusal refuse_add_norm_mul(const Graph& graph, size_t add, size_t norm, size_t mul) {
@@ -123,7 +82,8 @@ Refusal refuse_add_norm_mul(const Graph& graph, size_t add, size_t norm, size_t 
   return std::nullopt;
 }
 
-Refusal refuse_rope_set_rows(const Graph& graph, size_t rope, size_t set_rows) {
+Refusal refuse_rope_set_rows(const Readers& readers, size_t rope, size_t set_rows) {
+  const Graph& graph = readers.graph();
   const TensorId rotated = graph.nodes[rope].result;
   const TensorId rows = graph.nodes[set_rows].sources[0];
   const TensorId indices = graph.nodes[set_rows].sources[1];
@@ -138,10 +98,36 @@ Refusal refuse_rope_set_rows(const Graph& graph, size_t rope, size_t set_rows) {
     return "the view is not one row of all heads for each token";
   }
   if (graph.overlap(indices, rotated)) return overlap_of(graph, indices, rotated);
-  for (const TensorId source : graph.nodes[rope].sources) {
-    if (graph.overlap(table, source)) return overlap_of(graph, table, source);
+  if (Refusal refusal = refuse_overlap(graph, table, graph.nodes[rope].sources)) return refusal;
+  return refuse_to_skip(readers, rope, set_rows);
+}
+
+Refusal refuse_norm_rope(const Readers& readers, size_t norm, size_t mul, size_t rope) {
+  const Graph& graph = readers.graph();
+  const TensorId x = graph.nodes[norm].sources[0];
+  const TensorId weights = norm_weights(graph, norm, mul);
+  const TensorId rotated = graph.nodes[rope].result;
+  const std::span<const TensorId> sources = graph.nodes[rope].sources;
+  if (!graph.same_elements(sources[0], graph.nodes[mul].result))
+    return "the ROPE takes the heads in another shape";
+  if (overlap_out_of_step(graph, rotated, x)) return overlap_of(graph, rotated, x);
+  if (graph.overlap(rotated, weights)) return overlap_of(graph, rotated, weights);
+  for (const TensorId source : sources.subspan(1)) {
+    if (Refusal refusal = refuse_overlap(graph, source, {graph.nodes[norm].result, graph.nodes[mul].result}))
+      return refusal;
   }
-  return refuse_to_skip(graph, rotated, set_rows);
+  return refuse_to_skip(readers, mul, rope);
+}
+
+Refusal refuse_norm_rope_set_rows(const Readers& readers, size_t norm, size_t mul, size_t rope,
+                                  size_t set_rows) {
+  const Graph& graph = readers.graph();
+  const TensorId table = graph.nodes[set_rows].result;
+  if (Refusal refusal =
+          refuse_overlap(graph, table, {graph.nodes[norm].sources[0], norm_weights(graph, norm, mul)}))
+    return refusal;
+  // Indices within the two unwritten results would make SET_ROWS a reader of those, which is refused already.
+  return refuse_rope_set_rows(readers, rope, set_rows);
 }
 
 Refusal refuse_two_harts(const Graph& graph, size_t norm, size_t mul) {

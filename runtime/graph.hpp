@@ -1,6 +1,7 @@
 // Tensors and the nodes that compute them, unfused, as ggml hands them to a back end.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -117,7 +118,7 @@ struct Storage {
   uint64_t end = 0;
 
   bool overlaps(const Storage& other) const {
-    return owner == other.owner && begin < other.end && other.begin < end;
+    return owner == other.owner && std::max(begin, other.begin) < std::min(end, other.end);
   }
   bool operator==(const Storage&) const = default;
 };
@@ -138,6 +139,7 @@ struct Graph {
 };
 
 bool is_view_op(std::string_view op);
+bool is_known_op(std::string_view op);  // a view, or an operation that has a kernel
 
 // Throws std::invalid_argument, naming the tensor or the node, unless the kernels can run the graph.
 // Everything else in the runtime takes a graph that has passed.

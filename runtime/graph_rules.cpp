@@ -9,6 +9,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "kernels/arguments.hpp"
 #include "runtime/graph.hpp"
 
 namespace etsim::runtime {
@@ -94,6 +95,14 @@ void require_dense_rows(const Tensor& tensor) {
   require(tensor.has_dense_rows(), "the elements of a row of '{}' must lie side by side", tensor.name);
 }
 
+// llama.cpp pads a mask with rows that belong to no token.
+void require_mask(const Tensor& mask, const Shape& scores) {
+  require_type(mask, {Type::f32, Type::f16});
+  require(mask.ne[0] == scores[0] && mask.ne[1] >= scores[1] && divides(mask.ne[2], scores[2]) &&
+              divides(mask.ne[3], scores[3]),
+          "a mask of shape {} does not cover {}", mask.ne, scores);
+}
+
 struct Operands {
   const Graph& graph;
   const Node& node;
@@ -160,12 +169,7 @@ void check_soft_max(const Operands& operands) {
   const Tensor& x = operands[0];
   require_type(x, {Type::f32});
   require_floats(operands.result(), x.ne);
-  if (!operands.has(1)) return;
-  const Tensor& mask = operands[1];
-  require_type(mask, {Type::f32, Type::f16});
-  require(mask.ne[0] == x.ne[0] && mask.ne[1] >= x.ne[1] && divides(mask.ne[2], x.ne[2]) &&
-              divides(mask.ne[3], x.ne[3]),
-          "a mask of shape {} does not cover {}", mask.ne, x.ne);
+  if (operands.has(1)) require_mask(operands[1], x.ne);
 }
 
 void check_glu(const Operands& operands) {
@@ -179,6 +183,43 @@ void check_glu(const Operands& operands) {
     shape[0] /= 2;
   }
   require_floats(operands.result(), shape);
+}
+
+void check_unary(const Operands& operands) {
+  operands.parameters<UnaryParameters>();
+  require_type(operands[0], {Type::f32});
+  require_floats(operands.result(), operands[0].ne);
+}
+
+void check_concat(const Operands& operands) {
+  const int32_t dimension = operands.parameters<ConcatParameters>().dimension;
+  require(dimension >= 0 && dimension < kernels::kDimensions, "dimension is {}, but must be from 0 to {}",
+          dimension, kernels::kDimensions - 1);
+  require_type(operands[0], {Type::f32});
+  Shape shape = operands[0].ne;
+  shape[dimension] = operands[1].ne[dimension];
+  require_floats(operands[1], shape);
+  shape[dimension] += operands[0].ne[dimension];
+  require_floats(operands.result(), shape);
+}
+
+void check_flash_attention(const Operands& operands) {
+  require(std::isfinite(operands.parameters<FlashAttentionParameters>().scale), "its scale must be finite");
+  const Tensor& q = operands[0];
+  const Tensor& k = operands[1];
+  const Tensor& v = operands[2];
+  require_type(q, {Type::f32});
+  require_type(k, {Type::f16});
+  require_type(v, {Type::f16});
+  require(k.ne[0] == q.ne[0] && divides(k.ne[2], q.ne[2]) && k.ne[3] == q.ne[3],
+          "keys of shape {} do not match queries of shape {}", k.ne, q.ne);
+  require_shape(v, {v.ne[0], k.ne[1], k.ne[2], k.ne[3]});
+  require(v.ne[0] <= kernels::kMaxAttentionValues, "a value has {} elements, but may have at most {}",
+          v.ne[0], kernels::kMaxAttentionValues);
+  require_floats(operands.result(), {v.ne[0], q.ne[2], q.ne[1], q.ne[3]});
+  for (size_t i = 0; operands.has(i); ++i) require_dense_rows(operands[i]);
+  require_dense_rows(operands.result());
+  if (operands.has(3)) require_mask(operands[3], {k.ne[1], q.ne[1], q.ne[2], q.ne[3]});
 }
 
 void check_get_rows(const Operands& operands) {
@@ -239,6 +280,8 @@ constexpr std::array kRules{
     Rule{"SOFT_MAX", 1, 2, 1, check_soft_max}, Rule{"GLU", 1, 2, 2, check_glu},
     Rule{"GET_ROWS", 2, 2, 0, check_get_rows}, Rule{"SET_ROWS", 2, 3, 0, check_set_rows},
     Rule{"CONT", 1, 2, 1, check_copy},         Rule{"CPY", 1, 2, 1, check_copy},
+    Rule{"NORM", 1, 1, 1, check_norm},         Rule{"UNARY", 1, 1, 1, check_unary},
+    Rule{"CONCAT", 2, 2, 0, check_concat},     Rule{"FLASH_ATTN_EXT", 3, 4, 0, check_flash_attention},
 };
 
 void check_view_node(const Graph& graph, const Node& node) {
@@ -255,6 +298,7 @@ void check_node(const Graph& graph, const Node& node) {
   if (is_view_op(node.op)) return check_view_node(graph, node);
 
   const auto* rule = std::ranges::find(kRules, node.op, &Rule::op);
+  if (rule == kRules.end() && graph.has_no_work(node)) return;
   require(rule != kRules.end(), "there is no kernel for this operation");
   require(node.sources.size() >= rule->fewest_sources && node.sources.size() <= rule->most_sources,
           "it has {} sources, but takes from {} to {}", node.sources.size(), rule->fewest_sources,
@@ -265,7 +309,8 @@ void check_node(const Graph& graph, const Node& node) {
   require(elements_are_distinct(graph.tensors[node.result]), "elements of its result overlap each other");
   for (size_t i = 0; i < node.read_sources().size(); ++i) {
     const TensorId source = node.sources[i];
-    require(graph.tensors[source].elements() != 0, "'{}' is empty", graph.tensors[source].name);
+    require(graph.tensors[source].elements() != 0 || node.op == "CONCAT", "'{}' is empty",
+            graph.tensors[source].name);
     const bool in_place = i < rule->in_place_sources && graph.same_elements(source, node.result);
     require(in_place || !graph.overlap(source, node.result),
             "its result would overwrite '{}' while it is read", graph.tensors[source].name);
@@ -297,6 +342,10 @@ void check_order(const Graph& graph) {
 }
 
 }  // namespace
+
+bool is_known_op(std::string_view op) {
+  return is_view_op(op) || std::ranges::find(kRules, op, &Rule::op) != kRules.end();
+}
 
 void validate(const Graph& graph) {
   for (TensorId id = 0; id < graph.tensors.size(); ++id) {

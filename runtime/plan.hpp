@@ -14,10 +14,14 @@
 
 namespace etsim::runtime {
 
+// The defaults are the generic kernel set.
 struct Optimisations {
   bool two_hart_norm = false;
   bool rope_cache_fusion = false;
   bool add_norm_fusion = false;
+  bool norm_rope_fusion = false;
+  bool get_rows_split = true;
+  bool concat_split = true;
 };
 
 struct OptimisationSwitch {
@@ -33,16 +37,26 @@ inline constexpr std::array kOptimisationSwitches{
                        "ROPE, VIEW and SET_ROWS in one launch"},
     OptimisationSwitch{"add-norm-fusion", &Optimisations::add_norm_fusion,
                        "ADD, RMS_NORM and MUL in one launch"},
+    OptimisationSwitch{"norm-rope-fusion", &Optimisations::norm_rope_fusion,
+                       "RMS_NORM, MUL and ROPE in one launch, with the SET_ROWS that follows"},
+    OptimisationSwitch{"get-rows-split", &Optimisations::get_rows_split,
+                       "several harts share a row of GET_ROWS (on in generic too)"},
+    OptimisationSwitch{"concat-split", &Optimisations::concat_split,
+                       "harts share all of CONCAT's rows, not its matrices (on in generic too)"},
 };
 
-// "generic" has every switch off and "fused" has every switch on.
+// "generic" has only the two splits on, and "fused" has every switch on.
 std::optional<Optimisations> find_kernel_set(std::string_view name);
 
 struct PlannedLaunch {
   kernels::Kernel kernel{};
-  std::vector<size_t> nodes;  // indices into Graph::nodes, views left out; the last names the launch
-  std::string fallback;       // why an optimisation that is switched on does not apply; else empty
+  std::vector<size_t> nodes;    // indices into Graph::nodes, views left out; the last names the launch
+  std::vector<size_t> written;  // those of them whose results reach memory, in order
+  std::string fallback;         // why an optimisation that is switched on does not apply; else empty
 };
+
+// One node that has work, unfused, on its generic kernel.
+PlannedLaunch launch_alone(const Graph& graph, size_t node);
 
 std::vector<PlannedLaunch> plan(const Graph& graph, const Optimisations& optimisations);
 

@@ -37,9 +37,16 @@ runtime::RopeParameters read_rope(ParameterReader& reader, const runtime::Tensor
   return rope;
 }
 
+runtime::Activation read_activation(ParameterReader& reader, std::string_view key,
+                                    runtime::Activation absent) {
+  const std::optional<JsonField> field = reader.find(key);
+  if (!field) return absent;
+  return field->keyword({"silu", "gelu"}) == "gelu" ? runtime::Activation::gelu : runtime::Activation::silu;
+}
+
 runtime::OpParameters read_for(ParameterReader& reader, std::string_view op, const runtime::Tensor& result) {
   if (op == "ROPE") return read_rope(reader, result);
-  if (op == "RMS_NORM") {
+  if (op == "RMS_NORM" || op == "NORM") {
     runtime::NormParameters norm;
     reader.read("eps", norm.eps, 0);
     return norm;
@@ -51,7 +58,22 @@ runtime::OpParameters read_for(ParameterReader& reader, std::string_view op, con
   }
   if (op == "GLU") {
     const auto swapped = reader.find("swapped");
-    return runtime::GluParameters{.swapped = swapped && swapped->boolean()};
+    return runtime::GluParameters{
+        .swapped = swapped && swapped->boolean(),
+        .activation = read_activation(reader, "activation", runtime::Activation::silu)};
+  }
+  if (op == "UNARY")
+    return runtime::UnaryParameters{read_activation(reader, "function", runtime::Activation::gelu)};
+  if (op == "CONCAT") {
+    runtime::ConcatParameters concat;
+    if (const auto field = reader.find("dimension"))
+      concat.dimension = field->integer(0, kernels::kDimensions - 1);
+    return concat;
+  }
+  if (op == "FLASH_ATTN_EXT") {
+    runtime::FlashAttentionParameters attention;
+    reader.read("scale", attention.scale, std::numeric_limits<float>::lowest());
+    return attention;
   }
   return {};
 }

@@ -6,9 +6,10 @@ namespace etsim::kernels::et {
 
 extern "C" int entry_point(void* params, void* env) {
   const auto& arguments = *static_cast<const RopeArguments*>(params);
-  if (!Rotation::supports(arguments)) return kUnsupported;
+  if (!is_supported(arguments)) return kUnsupported;
   return share_rows(env, arguments.x, [&arguments](RowIndex head) {
-    Rotation(arguments, head).write(Output(row_of(arguments.result, head), arguments.x.ne[0]));
+    Rotation(arguments, head, StoredHead{row_of(arguments.x, head)})
+        .write(Output(row_of(arguments.result, head), arguments.x.ne[0]));
   });
 }
 

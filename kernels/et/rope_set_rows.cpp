@@ -7,11 +7,12 @@ namespace etsim::kernels::et {
 
 extern "C" int entry_point(void* params, void* env) {
   const auto& arguments = *static_cast<const RopeSetRowsArguments*>(params);
-  if (!Rotation::supports(arguments.rope)) return kUnsupported;
+  if (!is_supported(arguments.rope)) return kUnsupported;
   return share_rows(env, arguments.rope.x, [&arguments](RowIndex head) {
     const int64_t length = arguments.rope.x.ne[0];
     const Row token = indexed_row(arguments.table, arguments.indices, RowIndex{head.i2, 0, 0});
-    Rotation(arguments.rope, head).write(Output<Type::f16>(token.from(head.i1 * length), length));
+    Rotation(arguments.rope, head, StoredHead{row_of(arguments.rope.x, head)})
+        .write(Output<Type::f16>(token.from(head.i1 * length), length));
   });
 }
 

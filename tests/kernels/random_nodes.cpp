@@ -8,6 +8,7 @@
 namespace etsim::test {
 namespace {
 
+using runtime::Activation;
 using runtime::Shape;
 using runtime::TensorId;
 using runtime::Type;
@@ -55,6 +56,19 @@ void rms_norm(GraphBuilder& builder) {
   builder.node("RMS_NORM", {x}, in_place_or_not(builder, x), parameters);
 }
 
+// In a shorter row the elements may all but equal their mean, which magnifies rounding without limit.
+void layer_norm(GraphBuilder& builder) {
+  const TensorId x = builder.scattered(rows_of(builder, std::max<int64_t>(row_length(builder), 4)));
+  const runtime::NormParameters parameters{one_of(builder, {0.0F, 1e-6F, 0.5F})};
+  builder.node("NORM", {x}, in_place_or_not(builder, x), parameters);
+}
+
+void unary(GraphBuilder& builder) {
+  const TensorId x = builder.scattered(rows_of(builder, row_length(builder)));
+  const runtime::UnaryParameters parameters{one_of(builder, {Activation::gelu, Activation::silu})};
+  builder.node("UNARY", {x}, in_place_or_not(builder, x), parameters);
+}
+
 template <Type kType>
 void mul_mat(GraphBuilder& builder) {
   const int64_t depth = kType == Type::q8_0 ? kernels::kQ8Weights * builder.pick(1, 20) : row_length(builder);
@@ -84,12 +98,12 @@ void rope(GraphBuilder& builder) {
   builder.node("ROPE", sources, in_place_or_not(builder, sources[0]), parameters);
 }
 
-TensorId causal_mask(GraphBuilder& builder, const Shape& shape) {
+TensorId causal_mask(GraphBuilder& builder, const Shape& shape, Type type = Type::f32) {
   std::vector<float> values(shape[0] * shape[1], -std::numeric_limits<float>::infinity());
   for (int64_t row = 0; row < shape[1]; ++row) {
     std::fill_n(values.begin() + row * shape[0], builder.pick(1, shape[0]), 0.0F);
   }
-  return builder.view(builder.floats(values), {shape[0], shape[1], 1, 1});
+  return builder.view(builder.floats(values, type), {shape[0], shape[1], 1, 1});
 }
 
 void soft_max(GraphBuilder& builder) {
@@ -107,9 +121,10 @@ void soft_max(GraphBuilder& builder) {
   builder.node("SOFT_MAX", sources, in_place_or_not(builder, sources[0]), parameters);
 }
 
+template <Activation kActivation>
 void glu(GraphBuilder& builder) {
   const Shape shape = rows_of(builder, row_length(builder));
-  const runtime::GluParameters parameters{builder.toss()};
+  const runtime::GluParameters parameters{builder.toss(), kActivation};
   if (builder.toss()) {
     const TensorId both = builder.scattered({2 * shape[0], shape[1], shape[2], shape[3]});
     builder.node("GLU", {both}, builder.scattered(shape), parameters);
@@ -117,6 +132,41 @@ void glu(GraphBuilder& builder) {
   }
   const std::vector sources{builder.scattered(shape), builder.scattered(shape)};
   builder.node("GLU", sources, in_place_or_not(builder, sources[builder.pick(0, 1)]), parameters);
+}
+
+void concat(GraphBuilder& builder) {
+  const auto dimension = static_cast<int32_t>(builder.pick(0, 3));
+  const Shape a =
+      builder.pick(0, 3) == 0 ? Shape{3, builder.pick(30, 300), 1, 1} : rows_of(builder, row_length(builder));
+  Shape b = a;
+  b[dimension] = builder.pick(0, dimension == 0 && builder.toss() ? 40 : 3);
+  Shape both = a;
+  both[dimension] += b[dimension];
+  std::vector sources{builder.scattered(a), b[dimension] == 0 ? builder.tensor(b) : builder.scattered(b)};
+  if (builder.toss()) std::swap(sources[0], sources[1]);
+  builder.node("CONCAT", sources, builder.toss() ? builder.unaligned(both) : builder.scattered(both),
+               runtime::ConcatParameters{dimension});
+}
+
+// From a single query, which a whole shire shares, to more queries than a shire has harts.
+void flash_attention(GraphBuilder& builder) {
+  const int64_t key_size = one_of<int64_t>(builder, {builder.pick(1, 150), 64});
+  const int64_t value_size = one_of<int64_t>(builder, {key_size, builder.pick(1, 150)});
+  const bool many = builder.pick(0, 3) == 0;
+  const Shape q{key_size, many ? builder.pick(5, 12) : builder.pick(1, 2), builder.pick(1, many ? 8 : 4),
+                builder.pick(1, 2)};
+  const Shape k{key_size, builder.pick(1, many ? 70 : 300), divisor_of(builder, q[2]), q[3]};
+  const Shape padded{k[1], q[1] + builder.pick(0, 2), divisor_of(builder, q[2]), divisor_of(builder, q[3])};
+  std::vector sources{builder.scattered(q, Type::f32, true), builder.scattered(k, Type::f16, true),
+                      builder.scattered({value_size, k[1], k[2], k[3]}, Type::f16, true)};
+  const Type mask_type = one_of(builder, {Type::f16, Type::f32});
+  switch (builder.pick(0, 3)) {
+    case 0: break;
+    case 1: sources.push_back(builder.scattered(padded, mask_type, true)); break;
+    default: sources.push_back(causal_mask(builder, padded, mask_type)); break;
+  }
+  builder.node("FLASH_ATTN_EXT", sources, builder.scattered({value_size, q[2], q[1], q[3]}, Type::f32, true),
+               runtime::FlashAttentionParameters{one_of(builder, {0.125F, 0.5F})});
 }
 
 void get_rows(GraphBuilder& builder) {
@@ -168,10 +218,15 @@ constexpr std::array kRandomNodes{
     RandomNode{"mul_mat_f32", mul_mat<Type::f32>},
     RandomNode{"rope", rope},
     RandomNode{"soft_max", soft_max},
-    RandomNode{"glu", glu},
+    RandomNode{"glu", glu<Activation::silu>},
     RandomNode{"get_rows", get_rows},
     RandomNode{"set_rows", set_rows},
     RandomNode{"copy", copy},
+    RandomNode{"layer_norm", layer_norm},
+    RandomNode{"unary", unary},
+    RandomNode{"geglu", glu<Activation::gelu>},
+    RandomNode{"concat", concat},
+    RandomNode{"flash_attention", flash_attention},
 };
 
 }  // namespace

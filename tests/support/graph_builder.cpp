@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <utility>
 
 #include "kernels/host/simd.hpp"
@@ -54,9 +53,13 @@ TensorId GraphBuilder::tensor(const Shape& ne, Type type, const std::string& nam
   return id;
 }
 
-TensorId GraphBuilder::floats(const std::vector<float>& values) {
-  const TensorId id = tensor({std::ssize(values), 1, 1, 1});
-  std::memcpy(contents[id].data(), values.data(), contents[id].size());
+TensorId GraphBuilder::floats(const std::vector<float>& values, Type type) {
+  const TensorId id = tensor({std::ssize(values), 1, 1, 1}, type);
+  contents[id].clear();
+  for (const float value : values) {
+    if (type == Type::f32) append(contents[id], value);
+    if (type == Type::f16) append(contents[id], narrow(value));
+  }
   return id;
 }
 
@@ -80,6 +83,12 @@ TensorId GraphBuilder::view(TensorId base, const Shape& ne, const runtime::Strid
 
 TensorId GraphBuilder::alias(TensorId base) {
   return view(base, graph.tensors[base].ne, graph.tensors[base].nb);
+}
+
+TensorId GraphBuilder::unaligned(const Shape& ne) {
+  constexpr int64_t kMargin = 20;
+  const TensorId base = tensor({ne[0] * ne[1] * ne[2] * ne[3] + kMargin, 1, 1, 1});
+  return view(base, ne, pick(0, kMargin) * sizeof(float));
 }
 
 TensorId GraphBuilder::scattered(const Shape& ne, Type type, bool dense_rows) {

@@ -29,12 +29,14 @@ class GraphBuilder {
 
   // Contiguous, and filled with values between -2 and 2 unless a node computes it.
   TensorId tensor(const Shape& ne, Type type = Type::f32, const std::string& name = {});
-  TensorId floats(const std::vector<float>& values);
+  TensorId floats(const std::vector<float>& values, Type type = Type::f32);
   TensorId indices(Type type, const Shape& ne, const std::vector<int64_t>& values);
 
   TensorId view(TensorId base, const Shape& ne, uint64_t offset = 0);
   TensorId view(TensorId base, const Shape& ne, const runtime::Strides& nb, uint64_t offset = 0);
   TensorId alias(TensorId base);  // the same elements, for working in place
+
+  TensorId unaligned(const Shape& ne);  // contiguous, at a random offset into a larger filled tensor
 
   // A view into a larger filled tensor, at a random offset, with its dimensions padded and in a random order.
   TensorId scattered(const Shape& ne, Type type = Type::f32, bool dense_rows = false);

@@ -29,6 +29,11 @@ ETSIM_INLINE uint32_t count_ones(uint32_t bits) {
   return count;
 }
 
+// The first harts of all the minions come before the second ones.
+ETSIM_INLINE uint32_t place_in_shire() {
+  return hart_id() % 2 * kMinionsPerShire + hart_id() / 2 % kMinionsPerShire;
+}
+
 struct Team {
   uint32_t rank;  // this hart's; at least 2^31 on the master shire, which takes no work
   uint32_t size;
@@ -39,7 +44,7 @@ struct Team {
 ETSIM_INLINE Team team_of(const void* environment) {
   const auto mask = static_cast<uint32_t>(static_cast<const Environment*>(environment)->shire_mask);
   const uint32_t shire = hart_id() / kHartsPerShire;
-  const uint32_t place = hart_id() % 2 * kMinionsPerShire + hart_id() / 2 % kMinionsPerShire;
+  const uint32_t place = place_in_shire();
   if (shire >= kShires) [[unlikely]] {
     return {UINT32_MAX, 0};
   }

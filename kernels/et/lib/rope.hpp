@@ -7,14 +7,28 @@
 
 namespace etsim::kernels::et {
 
-class Rotation {
- public:
-  ETSIM_INLINE static bool supports(const RopeArguments& arguments) {
-    return arguments.ext_factor == 0 && (arguments.mode == kRopeNormal || arguments.mode == kRopeNeox);
+ETSIM_INLINE bool is_supported(const RopeArguments& arguments) {
+  return arguments.ext_factor == 0 && (arguments.mode == kRopeNormal || arguments.mode == kRopeNeox);
+}
+
+// A head as it lies in memory.
+struct StoredHead {
+  Row x;
+
+  template <class V>
+  ETSIM_INLINE void read(V vector, int64_t i) const {
+    load(vector, x, i);
   }
 
-  ETSIM_INLINE Rotation(const RopeArguments& arguments, RowIndex head)
-      : arguments_(arguments), x_(row_of(arguments.x, head)) {
+  ETSIM_INLINE StoredHead from(int64_t element) const { return {x.from(element)}; }
+};
+
+// It uses vectors 0 to 9, and leaves the others to the head.
+template <class Head>
+class Rotation {
+ public:
+  ETSIM_INLINE Rotation(const RopeArguments& arguments, RowIndex head, Head x)
+      : arguments_(arguments), x_(x) {
     const auto position = read<int32_t>(row_of(arguments.positions, RowIndex{}).from(head.i2).address);
     constexpr auto kTurnsPerRadian = static_cast<float>(1 / kTwoPi);
     broadcast(kFastestTurns, static_cast<float>(position) * arguments.freq_scale * kTurnsPerRadian);
@@ -32,7 +46,11 @@ class Rotation {
       rotate_neighbours(output);
     }
     const int64_t rotated = arguments_.n_dims;
-    copy_elements<Type::f32>(x_.from(rotated), output, rotated, arguments_.x.ne[0] - rotated);
+    const Head rest = x_.from(rotated);
+    for_each_vector(arguments_.x.ne[0] - rotated, [&](int64_t i) {
+      rest.read(kScratch1, i);
+      output.store(kScratch1, rotated + i);
+    });
   }
 
  private:
@@ -68,7 +86,7 @@ class Rotation {
   template <Type kType>
   ETSIM_INLINE void rotate_neighbours(const Output<kType>& output) const {
     for_each_vector(arguments_.n_dims, [&](int64_t i) {
-      load(kX, x_, i);
+      x_.read(kX, i);
       broadcast_integer(kPairs, i);
       add_integers(kPairs, kPairs, kLaneNumbers);
       shift_right<1>(kPairs, kPairs);
@@ -86,8 +104,8 @@ class Rotation {
   ETSIM_INLINE void rotate_halves(const Output<kType>& output) const {
     const int64_t half = arguments_.n_dims / 2;
     for_each_vector(half, [&](int64_t i) {
-      load(kX, x_, i);
-      load(kPartner, x_, half + i);
+      x_.read(kX, i);
+      x_.read(kPartner, half + i);
       broadcast_integer(kPairs, i);
       add_integers(kPairs, kPairs, kLaneNumbers);
       find_angles();
@@ -101,7 +119,7 @@ class Rotation {
   }
 
   const RopeArguments& arguments_;
-  Row x_;
+  Head x_;
 };
 
 }  // namespace etsim::kernels::et

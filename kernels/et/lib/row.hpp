@@ -6,6 +6,7 @@
 namespace etsim::kernels::et {
 
 inline constexpr uint64_t kLineBytes = 64;
+inline constexpr int64_t kFloatsPerLine = kLineBytes / sizeof(float);
 
 template <class Number>
 ETSIM_INLINE Number smaller(Number a, Number b) {

@@ -11,28 +11,14 @@
 
 #include "kernels/et/lib/harts.hpp"
 #include "kernels/et/lib/norm.hpp"
+#include "kernels/et/lib/scratchpad.hpp"
 
 namespace etsim::kernels::et {
 
 // The steps by which a minion's harts hand a line to each other.
 struct SiblingLink {
-  static constexpr uint64_t kToL2 = uint64_t{1} << 58;
-  static constexpr int kCacheOperations = 6;  // an event of tensor_wait
-
-  // A cache operation also reads x31, for its stride and its id.
-  ETSIM_INLINE static void flush(uint64_t line) {
-    asm volatile("fence\n li x31, 0\n csrw flush_va, %0\n csrwi tensor_wait, %1"
-                 :
-                 : "r"(kToL2 | line), "i"(kCacheOperations)
-                 : "x31", "memory");
-  }
-
-  ETSIM_INLINE static void evict(uint64_t line) {
-    asm volatile("fence\n li x31, 0\n csrw evict_va, %0\n csrwi tensor_wait, %1"
-                 :
-                 : "r"(kToL2 | line), "i"(kCacheOperations)
-                 : "x31", "memory");
-  }
+  ETSIM_INLINE static void flush(uint64_t line) { flush_to_l2(line); }
+  ETSIM_INLINE static void evict(uint64_t line) { evict_to_l2(line); }
 
   // Adds a credit to the sibling's counter 0.
   ETSIM_INLINE static void signal() {
@@ -50,7 +36,7 @@ struct SiblingLink {
 };
 
 struct Mailbox {
-  static constexpr uint64_t kAddress = 0xbf80'0000;  // the first line of the own shire's scratchpad
+  static constexpr uint64_t kAddress = kOwnScratchpad;
 
   float partial_sum;
   float scale;
@@ -77,7 +63,6 @@ ETSIM_INLINE float agree_on_scale(const NormMulArguments& arguments, float squar
 
 // The halves meet a whole number of cache lines into the row.
 ETSIM_INLINE Chunk own_half(int64_t length) {
-  constexpr int64_t kFloatsPerLine = kLineBytes / sizeof(float);
   const int64_t middle = length / (2 * kFloatsPerLine) * kFloatsPerLine;
   return hart_id() % 2 == 0 ? Chunk{{}, 0, middle} : Chunk{{}, middle, length - middle};
 }
