@@ -80,6 +80,13 @@ runtime::OpParameters read_for(ParameterReader& reader, std::string_view op, con
 
 }  // namespace
 
+runtime::Shape implied_shape(const runtime::Graph& graph, const runtime::Node& node) {
+  const runtime::Shape& first = graph.tensors[node.sources.front()].ne;
+  if (node.op != "MUL_MAT") return first;
+  const runtime::Shape& x = graph.tensors[node.sources.back()].ne;
+  return {first[1], x[1], x[2], x[3]};
+}
+
 runtime::OpParameters read_parameters(const JsonField& node, std::string_view op,
                                       const runtime::Tensor& result,
                                       std::vector<std::string_view> other_keys) {

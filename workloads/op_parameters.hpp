@@ -9,6 +9,9 @@
 
 namespace etsim::workloads {
 
+// The result's shape when the trace gives none: the product's for MUL_MAT, else the first source's.
+runtime::Shape implied_shape(const runtime::Graph& graph, const runtime::Node& node);
+
 // Refuses the node's keys that are neither the operation's parameters nor among `other_keys`.
 runtime::OpParameters read_parameters(const JsonField& node, std::string_view op,
                                       const runtime::Tensor& result,
