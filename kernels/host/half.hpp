@@ -22,4 +22,7 @@ constexpr float widen(uint16_t half) {
   return std::bit_cast<float>(sign | ((magnitude << kDroppedFractionBits) + rebias));
 }
 
+// `widen` of every half.
+const float* widened_halves();
+
 }  // namespace etsim::kernels::host

@@ -23,6 +23,13 @@ void run(const CopyArguments& arguments);
 // A position masked with -inf is not read. A token with every position masked gets zeros.
 void run(const FlashAttentionArguments& arguments);
 
+// GET_ROWS cuts each row into `count` blocks of `width` columns, the last of which also takes what is left.
+struct ColumnBlocks {
+  int64_t count;
+  int64_t width;
+};
+ColumnBlocks column_blocks(int64_t rows, int64_t length, unsigned thread_count);
+
 // The sum of the squares of all the terms that the product adds up. Rounding errors scale with this, also
 // when the terms happen to cancel.
 double energy_of_terms(const MulMatArguments& arguments);

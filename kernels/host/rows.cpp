@@ -1,5 +1,7 @@
 #include "kernels/host/rows.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "kernels/host/simd.hpp"
@@ -7,28 +9,66 @@
 namespace etsim::kernels::host {
 namespace {
 
-void copy_strided(const Tensor& tensor, const void* from, uint64_t from_stride, void* to,
-                  uint64_t to_stride) {
-  const uint64_t bytes = block_bytes(tensor.type);
-  const int64_t blocks = tensor.ne[0] / block_elements(tensor.type);
-  if (from_stride == to_stride) {
-    std::memmove(to, from, blocks * bytes);
+template <size_t kBytes>
+void copy_strided(Elements from, Elements to, int64_t blocks) {
+  for (int64_t i = 0; i < blocks; ++i)
+    std::memmove(to.first + i * to.stride, from.first + i * from.stride, kBytes);
+}
+
+void copy_bits(const Elements& from, const Elements& to, int64_t count) {
+  const int64_t blocks = count / block_elements(from.type);
+  if (from.dense() && to.dense()) {
+    std::memmove(to.first, from.first, blocks * from.stride);
     return;
   }
-  for (int64_t i = 0; i < blocks; ++i) {
-    std::memcpy(static_cast<std::byte*>(to) + i * to_stride,
-                static_cast<const std::byte*>(from) + i * from_stride, bytes);
+  switch (from.type) {
+    case Type::f16: return copy_strided<block_bytes(Type::f16)>(from, to, blocks);
+    case Type::q8_0: return copy_strided<block_bytes(Type::q8_0)>(from, to, blocks);
+    case Type::i64: return copy_strided<block_bytes(Type::i64)>(from, to, blocks);
+    default: return copy_strided<sizeof(float)>(from, to, blocks);
   }
+}
+
+void convert_dense(const Elements& from, const Elements& to, int64_t count) {
+  if (to.type == Type::f16) {
+    simd::narrow_to_halves(reinterpret_cast<const float*>(from.first), reinterpret_cast<uint16_t*>(to.first),
+                           count);
+  } else if (from.type == Type::f16) {
+    simd::widen_halves(reinterpret_cast<const uint16_t*>(from.first), reinterpret_cast<float*>(to.first),
+                       count);
+  } else {
+    simd::dequantise_q8_0(from.first, reinterpret_cast<float*>(to.first), count);
+  }
+}
+
+Elements side_by_side(Type type, const void* first) {
+  return {type, static_cast<std::byte*>(const_cast<void*>(first)), block_bytes(type)};
 }
 
 }  // namespace
 
+void copy_elements(const Elements& from, const Elements& to, int64_t count) {
+  if (from.type == to.type) return copy_bits(from, to, count);
+  if (from.dense() && to.dense()) return convert_dense(from, to, count);
+  constexpr int64_t kPiece = 256;
+  alignas(float) std::array<std::byte, kPiece * sizeof(float)> before;
+  alignas(float) std::array<std::byte, kPiece * sizeof(float)> after;
+  const Elements gathered{from.type, before.data(), block_bytes(from.type)};
+  const Elements converted{to.type, after.data(), block_bytes(to.type)};
+  for (int64_t first = 0; first < count; first += kPiece) {
+    const int64_t piece = std::min(kPiece, count - first);
+    copy_bits(from.from(first), gathered, piece);
+    convert_dense(gathered, converted, piece);
+    copy_bits(converted, to.from(first), piece);
+  }
+}
+
 void pack_row(const Tensor& tensor, RowIndex index, void* dense) {
-  copy_strided(tensor, row_bytes(tensor, index), tensor.nb[0], dense, block_bytes(tensor.type));
+  copy_bits(elements_of(tensor, index), side_by_side(tensor.type, dense), tensor.ne[0]);
 }
 
 void unpack_row(const void* dense, const Tensor& tensor, RowIndex index) {
-  copy_strided(tensor, dense, block_bytes(tensor.type), row_bytes(tensor, index), tensor.nb[0]);
+  copy_bits(side_by_side(tensor.type, dense), elements_of(tensor, index), tensor.ne[0]);
 }
 
 int64_t listed_index(const Tensor& indices, RowIndex row) {
@@ -36,30 +76,6 @@ int64_t listed_index(const Tensor& indices, RowIndex row) {
       row_bytes(indices, repeated(indices, {row.i2, row.i3, 0})) + row.i1 * indices.nb[0];
   if (indices.type == Type::i32) return *reinterpret_cast<const int32_t*>(entry);
   return *reinterpret_cast<const int64_t*>(entry);
-}
-
-const float* RowReader::operator()(RowIndex index) {
-  if (tensor_.type == Type::f32 && tensor_.nb[0] == sizeof(float)) {
-    return reinterpret_cast<const float*>(row_bytes(tensor_, index));
-  }
-  floats_.resize(tensor_.ne[0]);
-  if (tensor_.type == Type::q8_0) {
-    simd::dequantise_q8_0(row_bytes(tensor_, index), floats_.data(), floats_.size());
-  } else if (tensor_.type == Type::f16) {
-    halves_.resize(floats_.size());
-    pack_row(tensor_, index, halves_.data());
-    simd::widen_halves(halves_.data(), floats_.data(), floats_.size());
-  } else {
-    pack_row(tensor_, index, floats_.data());
-  }
-  return floats_.data();
-}
-
-void RowWriter::operator()(RowIndex index, const float* values) {
-  if (tensor_.type != Type::f16) return unpack_row(values, tensor_, index);
-  halves_.resize(tensor_.ne[0]);
-  simd::narrow_to_halves(values, halves_.data(), halves_.size());
-  unpack_row(halves_.data(), tensor_, index);
 }
 
 }  // namespace etsim::kernels::host

@@ -17,8 +17,6 @@ namespace {
 // Enough that a thread which wakes late, or shares its core, leaves its part to the others.
 constexpr int64_t kRangesPerThread = 8;
 
-constexpr int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
-
 class Job {
  public:
   Job(int64_t count, int64_t step, const std::function<void(int64_t, int64_t)>& work)

@@ -15,4 +15,12 @@ unsigned threads();
 // last range may be shorter than `grain`, and the others are multiples of it.
 void share(int64_t count, int64_t grain, const std::function<void(int64_t, int64_t)>& work);
 
+// The fewest items that are worth waking a thread for, if one costs about as much as copying `cost` floats.
+constexpr int64_t grain_for(int64_t cost) {
+  constexpr int64_t kCostOfWaking = int64_t{1} << 17;
+  return cost >= kCostOfWaking ? 1 : kCostOfWaking / (cost + 1);
+}
+
+constexpr int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
+
 }  // namespace etsim::kernels::host

@@ -1,169 +1,48 @@
-// The host's SIMD kernels against each operation's definition, element by element in double precision.
+// The host's operations against their definitions.
 #include <gtest/gtest.h>
-#include <hwy/targets.h>
 
+#include <algorithm>
+#include <array>
 #include <cmath>
-#include <cstring>
-#include <numeric>
 
-#include "kernels/host/half.hpp"
 #include "kernels/host/operations.hpp"
-#include "kernels/host/simd.hpp"
 #include "runtime/dispatch.hpp"
+#include "tests/kernels/definitions.hpp"
+#include "tests/kernels/host_tensor.hpp"
+#include "tests/kernels/instruction_sets.hpp"
 #include "tests/kernels/random_nodes.hpp"
 
 namespace etsim::test {
 namespace {
 
-using runtime::Shape;
+namespace host = kernels::host;
 using runtime::TensorId;
 using runtime::Type;
-
-double value_of_half(uint16_t half) {
-  const int exponent = half >> 10 & 31;
-  const int fraction = half & 1023;
-  double magnitude = exponent == 0 ? 0 : std::ldexp(1024 + fraction, exponent - 25);
-  if (exponent == 31) magnitude = fraction == 0 ? INFINITY : NAN;
-  return half >> 15 ? -magnitude : magnitude;
-}
-
-template <class Scalar>
-Scalar read(const std::byte* bytes) {
-  Scalar value;
-  std::memcpy(&value, bytes, sizeof value);
-  return value;
-}
-
-class Values {
- public:
-  Values(const GraphBuilder& builder, TensorId id)
-      : ne(builder.graph.tensors[id].ne),
-        tensor_(builder.graph.tensors[id]),
-        first_(builder.contents.at(builder.graph.storage(id).owner).data() +
-               builder.graph.storage(id).begin) {}
-
-  // Indices wrap, which repeats the tensor.
-  double operator()(int64_t i0, int64_t i1 = 0, int64_t i2 = 0, int64_t i3 = 0) const {
-    const runtime::Strides& nb = tensor_.nb;
-    const std::byte* row = first_ + i1 % ne[1] * nb[1] + i2 % ne[2] * nb[2] + i3 % ne[3] * nb[3];
-    if (tensor_.type == Type::q8_0) {
-      const std::byte* block = row + i0 / 32 * 34;
-      return value_of_half(read<uint16_t>(block)) * read<int8_t>(block + 2 + i0 % 32);
-    }
-    const std::byte* element = row + i0 % ne[0] * nb[0];
-    switch (tensor_.type) {
-      case Type::f16: return value_of_half(read<uint16_t>(element));
-      case Type::i32: return read<int32_t>(element);
-      case Type::i64: return static_cast<double>(read<int64_t>(element));
-      default: return read<float>(element);
-    }
-  }
-
-  Shape position(int64_t flat) const {
-    return {flat % ne[0], flat / ne[0] % ne[1], flat / ne[0] / ne[1] % ne[2], flat / ne[0] / ne[1] / ne[2]};
-  }
-
-  double at(int64_t flat) const {
-    const auto [i0, i1, i2, i3] = position(flat);
-    return (*this)(i0, i1, i2, i3);
-  }
-
-  Shape ne;
-
- private:
-  const runtime::Tensor& tensor_;
-  const std::byte* first_;
-};
-
-using Sources = std::vector<Values>;
-
-double rotated(const runtime::RopeParameters& rope, const Sources& in, const Shape& at) {
-  const auto x = [&](int64_t i) { return in[0](i, at[1], at[2], at[3]); };
-  if (at[0] >= rope.n_dims) return x(at[0]);
-  const bool neox = rope.mode == runtime::RopeMode::neox;
-  const int64_t pair = neox ? at[0] % (rope.n_dims / 2) : at[0] / 2;
-  const int64_t first = neox ? pair : 2 * pair;
-  const int64_t second = first + (neox ? rope.n_dims / 2 : 1);
-  const double theta = in[1](at[2]) * rope.freq_scale *
-                       std::pow(double{rope.freq_base}, -2.0 * pair / rope.n_dims) /
-                       (in.size() > 2 ? in[2](pair) : 1);
-  return rope.attn_factor * (at[0] == first ? x(first) * std::cos(theta) - x(second) * std::sin(theta)
-                                            : x(first) * std::sin(theta) + x(second) * std::cos(theta));
-}
-
-// Element `flat` of the node's result, which held `before`.
-double defined_value(const runtime::Node& node, const Sources& in, const Values& before, int64_t flat) {
-  const Shape at = before.position(flat);
-  const auto row = [&](size_t source, int64_t i) { return in[source](i, at[1], at[2], at[3]); };
-  const auto sum_over_row = [&](auto term) {
-    double sum = 0;
-    for (int64_t i = 0; i < in[0].ne[0]; ++i) sum += term(i);
-    return sum;
-  };
-  if (node.op == "ADD") return row(0, at[0]) + row(1, at[0]);
-  if (node.op == "SUB") return row(0, at[0]) - row(1, at[0]);
-  if (node.op == "MUL") return row(0, at[0]) * row(1, at[0]);
-  if (node.op == "RMS_NORM") {
-    const double mean = sum_over_row([&](int64_t i) { return row(0, i) * row(0, i); }) / in[0].ne[0];
-    return row(0, at[0]) / std::sqrt(mean + std::get<runtime::NormParameters>(node.parameters).eps);
-  }
-  if (node.op == "MUL_MAT") {
-    const int64_t i2 = at[2] * in[0].ne[2] / in[1].ne[2];
-    const int64_t i3 = at[3] * in[0].ne[3] / in[1].ne[3];
-    return sum_over_row([&](int64_t i) { return in[0](i, at[0], i2, i3) * row(1, i); });
-  }
-  if (node.op == "ROPE") return rotated(std::get<runtime::RopeParameters>(node.parameters), in, at);
-  if (node.op == "SOFT_MAX") {
-    const double scale = std::get<runtime::SoftMaxParameters>(node.parameters).scale;
-    const auto power = [&](int64_t i) {
-      return std::exp(scale * row(0, i) + (in.size() > 1 ? row(1, i) : 0));
-    };
-    return power(at[0]) / sum_over_row(power);
-  }
-  if (node.op == "GLU") {
-    double gate = row(0, at[0]);
-    double value = in.size() > 1 ? row(1, at[0]) : row(0, at[0] + before.ne[0]);
-    if (in.size() == 1 && std::get<runtime::GluParameters>(node.parameters).swapped) std::swap(gate, value);
-    return value * gate / (1 + std::exp(-gate));
-  }
-  if (node.op == "GET_ROWS")
-    return in[0](at[0], static_cast<int64_t>(in[1](at[1], at[2], at[3])), at[2], at[3]);
-  if (node.op == "SET_ROWS") {
-    for (int64_t i = 0; i < in[0].ne[1]; ++i) {
-      if (in[1](i, at[2], at[3]) == at[1]) return in[0](at[0], i, at[2], at[3]);
-    }
-    return before.at(flat);
-  }
-  return in[0].at(flat);
-}
-
-std::vector<double> defined_result(const GraphBuilder& builder) {
-  const runtime::Node& node = builder.graph.nodes.front();
-  Sources sources;
-  for (const TensorId source : node.sources) sources.emplace_back(builder, source);
-  const Values before(builder, node.result);
-  std::vector<double> result(builder.graph.tensors[node.result].elements());
-  for (size_t i = 0; i < result.size(); ++i) result[i] = defined_value(node, sources, before, i);
-  return result;
-}
 
 void run_on_host(GraphBuilder& builder) {
   const auto address_of = [&](TensorId id) {
     const runtime::Storage storage = builder.graph.storage(id);
     return reinterpret_cast<uint64_t>(builder.contents.at(storage.owner).data() + storage.begin);
   };
-  std::visit([](const auto& arguments) { kernels::host::run(arguments); },
+  std::visit([](const auto& arguments) { host::run(arguments); },
              runtime::node_arguments(builder.graph, builder.graph.nodes.front(), address_of));
 }
 
-template <class Check>
-void on_every_instruction_set(Check check) {
-  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    SCOPED_TRACE(hwy::TargetName(target));
-    hwy::SetSupportedTargetsForTest(target);
-    check();
-  }
-  hwy::SetSupportedTargetsForTest(0);
+void expect_definition(const GraphBuilder& original, double nmse_limit) {
+  runtime::validate(original.graph);
+  const std::vector<double> expected = defined_result(original);
+  on_every_instruction_set([&] {
+    GraphBuilder builder = original;
+    run_on_host(builder);
+    const std::vector<double> actual = values_of(builder, builder.graph.nodes.front().result);
+    double squared_error = 0;
+    double energy = 0;
+    for (size_t i = 0; i < expected.size(); ++i) {
+      squared_error += std::pow(actual[i] - expected[i], 2);
+      energy += std::pow(expected[i], 2);
+    }
+    EXPECT_LT(squared_error / energy, nmse_limit);
+  });
 }
 
 class HostKernel : public testing::TestWithParam<RandomNode> {};
@@ -171,59 +50,85 @@ class HostKernel : public testing::TestWithParam<RandomNode> {};
 TEST_P(HostKernel, AgreesWithItsDefinition) {
   for (uint32_t seed = 0; seed < 20; ++seed) {
     SCOPED_TRACE(seed);
-    GraphBuilder original(seed);
-    GetParam().add_to(original);
-    runtime::validate(original.graph);
-    const std::vector<double> expected = defined_result(original);
-    const runtime::Node& node = original.graph.nodes.front();
-    // Rounding to F16 is worth 2^-11. Softmax rounds logits of up to 200, and passes that error on.
-    const bool to_halves = original.graph.tensors[node.result].type == Type::f16;
-    const double limit = to_halves ? 0x1p-22 : node.op == "SOFT_MAX" ? 1e-10 : 1e-12;
-
-    on_every_instruction_set([&] {
-      GraphBuilder builder = original;
-      run_on_host(builder);
-      const Values actual(builder, node.result);
-      double squared_error = 0;
-      for (size_t i = 0; i < expected.size(); ++i) squared_error += std::pow(actual.at(i) - expected[i], 2);
-      EXPECT_LT(squared_error / std::inner_product(expected.begin(), expected.end(), expected.begin(), 0.0),
-                limit);
-    });
+    GraphBuilder builder(seed);
+    GetParam().add_to(builder);
+    const runtime::Node& node = builder.graph.nodes.front();
+    // Rounding to F16 is worth 2^-11. Softmax rounds logits of up to 200, attention of up to 30, and both
+    // pass that error on.
+    const bool to_halves = builder.graph.tensors[node.result].type == Type::f16;
+    const double limit = node.op == "SOFT_MAX" ? 1e-10 : node.op == "FLASH_ATTN_EXT" ? 1e-11 : 1e-12;
+    expect_definition(builder, to_halves ? 0x1p-22 : limit);
   }
 }
 
 INSTANTIATE_TEST_SUITE_P(Every, HostKernel, testing::ValuesIn(random_nodes().begin(), random_nodes().end()),
                          testing::PrintToStringParamName());
 
-TEST(HostHalves, EveryHalfWidensToItsValue) {
-  std::vector<uint16_t> halves(1 << 16);
-  std::iota(halves.begin(), halves.end(), 0);
-  on_every_instruction_set([&] {
-    std::vector<float> floats(halves.size());
-    kernels::host::simd::widen_halves(halves.data(), floats.data(), halves.size());
-    for (const uint16_t half : halves) {
-      const double value = value_of_half(half);
-      for (const float widened : {floats[half], kernels::host::widen(half)}) {
-        ASSERT_TRUE(widened == value || (std::isnan(widened) && std::isnan(value))) << half;
-      }
+TEST(HostProducts, CrossEveryCutIntoBlocks) {
+  for (const Type type : {Type::f32, Type::f16, Type::q8_0}) {
+    const int64_t odd = type == Type::q8_0 ? 32 : 15;
+    for (const auto [length, rows, columns] :
+         {std::array<int64_t, 3>{odd, 37, 389}, {1024 + odd, 37, 4}, {8192 + odd, 5, 2}}) {
+      SCOPED_TRACE(testing::Message() << runtime::type_name(type) << ' ' << length);
+      GraphBuilder builder;
+      const std::vector sources{builder.tensor({length, rows, 1, 1}, type),
+                                builder.tensor({length, columns, 1, 1})};
+      builder.node("MUL_MAT", sources, builder.tensor({rows, columns, 1, 1}));
+      expect_definition(builder, 1e-11);
     }
-  });
+  }
 }
 
-TEST(HostHalves, NarrowingRoundsToNearestEven) {
-  std::vector<float> floats{1e6F, -INFINITY, NAN, 65520.0F, 1e-5F, -0.0F};
-  std::vector<uint16_t> expected{0x7c00, 0xfc00, 0x7e00, 0x7c00, 0, 0x8000};
-  for (uint16_t low = 0x0400; low < 0x7bff; ++low) {
-    const uint16_t high = low + 1;
-    const auto tie = static_cast<float>((value_of_half(low) + value_of_half(high)) / 2);
-    floats.insert(floats.end(), {std::nextafter(tie, 0.0F), tie, std::nextafter(tie, INFINITY)});
-    expected.insert(expected.end(), {low, low % 2 == 0 ? low : high, high});
+TEST(HostProducts, EnergyIsTheSumOfTheSquaredTerms) {
+  const HostTensor weights({7, 3, 2, 1}, Type::f16);
+  const HostTensor x({7, 2, 4, 1});
+  double expected = 0;
+  for (int column = 0; column < 8; ++column) {
+    for (int i = 0; i < 21; ++i) {
+      expected += std::pow(
+          value_of_half(weights.as<uint16_t>()[column / 4 * 21 + i]) * x.as<float>()[column * 7 + i % 7], 2);
+    }
   }
-  on_every_instruction_set([&] {
-    std::vector<uint16_t> halves(floats.size());
-    kernels::host::simd::narrow_to_halves(floats.data(), halves.data(), floats.size());
-    EXPECT_EQ(halves, expected);
-  });
+  EXPECT_NEAR(host::energy_of_terms({weights, x, {}, {}}) / expected, 1, 1e-12);
+}
+
+TEST(HostLayerNorm, StaysAccurateFarFromZero) {
+  GraphBuilder builder;
+  std::vector<float> values(771);
+  for (float& value : values) value = 10000 + static_cast<float>(builder.pick(-1000, 1000)) / 1000;
+  const TensorId x = builder.floats(values);
+  builder.node("NORM", {x}, builder.alias(x), runtime::NormParameters{});
+  expect_definition(builder, 1e-13);
+}
+
+TEST(HostRope, StaysAccurateAtFarPositions) {
+  for (const auto mode : {runtime::RopeMode::normal, runtime::RopeMode::neox}) {
+    GraphBuilder builder;
+    const std::vector sources{builder.tensor({134, 3, 4, 1}),
+                              builder.indices(Type::i32, {4, 1, 1, 1}, {0, -77, 131071, 1 << 20})};
+    builder.node("ROPE", sources, builder.tensor({134, 3, 4, 1}),
+                 runtime::RopeParameters{.n_dims = 130, .mode = mode, .freq_base = 5e5F});
+    expect_definition(builder, 1e-14);
+  }
+}
+
+TEST(HostAttention, ReadsNoMaskedPosition) {
+  constexpr uint16_t kTwo = 0x4000;
+  constexpr uint16_t kNan = 0x7e00;
+  const HostTensor q({8, 2, 1, 1});
+  const HostTensor k({8, 600, 1, 1}, Type::f16);
+  const HostTensor v({8, 600, 1, 1}, Type::f16);
+  const HostTensor mask({600, 2, 1, 1});
+  const HostTensor result({8, 1, 2, 1});
+  std::ranges::fill(v.as<uint16_t>(), kTwo);
+  for (const size_t hidden : {0, 5, 6, 300, 599}) {
+    mask.as<float>()[hidden] = -INFINITY;
+    k.as<uint16_t>()[hidden * 8] = v.as<uint16_t>()[hidden * 8] = kNan;
+  }
+  std::ranges::fill(mask.as<float>().subspan(600), -INFINITY);
+  host::run(kernels::FlashAttentionArguments{q, k, v, mask, result, 1, 1});
+  for (const float seen : result.as<float>().first(8)) EXPECT_NEAR(seen, 2, 1e-5);
+  for (const float all_hidden : result.as<float>().last(8)) EXPECT_EQ(all_hidden, 0);
 }
 
 }  // namespace

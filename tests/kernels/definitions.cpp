@@ -1,0 +1,218 @@
+#include "tests/kernels/definitions.hpp"
+
+#include <cmath>
+#include <cstring>
+#include <numbers>
+#include <numeric>
+#include <stdexcept>
+
+namespace etsim::test {
+namespace {
+
+using runtime::Shape;
+using runtime::TensorId;
+using runtime::Type;
+
+template <class Scalar>
+Scalar read(const std::byte* bytes) {
+  Scalar value;
+  std::memcpy(&value, bytes, sizeof value);
+  return value;
+}
+
+class Values {
+ public:
+  Values(const GraphBuilder& builder, TensorId id)
+      : ne(builder.graph.tensors[id].ne),
+        tensor_(builder.graph.tensors[id]),
+        first_(builder.contents.at(builder.graph.storage(id).owner).data() +
+               builder.graph.storage(id).begin) {}
+
+  // Indices wrap, which repeats the tensor.
+  double operator()(int64_t i0, int64_t i1 = 0, int64_t i2 = 0, int64_t i3 = 0) const {
+    const runtime::Strides& nb = tensor_.nb;
+    const std::byte* row = first_ + i1 % ne[1] * nb[1] + i2 % ne[2] * nb[2] + i3 % ne[3] * nb[3];
+    if (tensor_.type == Type::q8_0) {
+      const std::byte* block = row + i0 / 32 * 34;
+      return value_of_half(read<uint16_t>(block)) * read<int8_t>(block + 2 + i0 % 32);
+    }
+    const std::byte* element = row + i0 % ne[0] * nb[0];
+    switch (tensor_.type) {
+      case Type::f16: return value_of_half(read<uint16_t>(element));
+      case Type::i32: return read<int32_t>(element);
+      case Type::i64: return static_cast<double>(read<int64_t>(element));
+      default: return read<float>(element);
+    }
+  }
+
+  Shape position(int64_t flat) const {
+    return {flat % ne[0], flat / ne[0] % ne[1], flat / ne[0] / ne[1] % ne[2], flat / ne[0] / ne[1] / ne[2]};
+  }
+
+  double at(int64_t flat) const {
+    const auto [i0, i1, i2, i3] = position(flat);
+    return (*this)(i0, i1, i2, i3);
+  }
+
+  Shape ne;
+
+ private:
+  const runtime::Tensor& tensor_;
+  const std::byte* first_;
+};
+
+using Sources = std::vector<Values>;
+
+double rotated(const runtime::RopeParameters& rope, const Sources& in, const Shape& at) {
+  const auto x = [&](int64_t i) { return in[0](i, at[1], at[2], at[3]); };
+  if (at[0] >= rope.n_dims) return x(at[0]);
+  const bool neox = rope.mode == runtime::RopeMode::neox;
+  const int64_t pair = neox ? at[0] % (rope.n_dims / 2) : at[0] / 2;
+  const int64_t first = neox ? pair : 2 * pair;
+  const int64_t second = first + (neox ? rope.n_dims / 2 : 1);
+  const double theta = in[1](at[2]) * rope.freq_scale *
+                       std::pow(double{rope.freq_base}, -2.0 * pair / rope.n_dims) /
+                       (in.size() > 2 ? in[2](pair) : 1);
+  return rope.attn_factor * (at[0] == first ? x(first) * std::cos(theta) - x(second) * std::sin(theta)
+                                            : x(first) * std::sin(theta) + x(second) * std::cos(theta));
+}
+
+double activated(runtime::Activation activation, double x) {
+  if (activation == runtime::Activation::silu) return x / (1 + std::exp(-x));
+  return x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
+}
+
+double concatenated(int dimension, const Sources& in, Shape at) {
+  const bool in_second = at[dimension] >= in[0].ne[dimension];
+  if (in_second) at[dimension] -= in[0].ne[dimension];
+  return in[in_second](at[0], at[1], at[2], at[3]);
+}
+
+// A row at a time, because its elements share their weights.
+std::vector<double> attended(double scale, const Sources& in, int64_t head, int64_t token, int64_t sequence) {
+  const Values& q = in[0];
+  const Values& k = in[1];
+  const Values& v = in[2];
+  const int64_t shared_head = head * k.ne[2] / q.ne[2];
+  std::vector<double> row(v.ne[0]);
+  double total = 0;
+  for (int64_t position = 0; position < k.ne[1]; ++position) {
+    double score = 0;
+    for (int64_t i = 0; i < k.ne[0]; ++i)
+      score += q(i, token, head, sequence) * k(i, position, shared_head, sequence);
+    const double weight =
+        std::exp(scale * score + (in.size() > 3 ? in[3](position, token, head, sequence) : 0));
+    total += weight;
+    for (int64_t i = 0; i < v.ne[0]; ++i) row[i] += weight * v(i, position, shared_head, sequence);
+  }
+  for (double& value : row) value /= total;
+  return row;
+}
+
+std::vector<double> layer_normed(double eps, const Values& x, const Shape& at) {
+  std::vector<double> row(x.ne[0]);
+  const auto length = static_cast<double>(row.size());
+  for (int64_t i = 0; i < x.ne[0]; ++i) row[i] = x(i, at[1], at[2], at[3]);
+  const double mean = std::accumulate(row.begin(), row.end(), 0.0) / length;
+  for (double& value : row) value -= mean;
+  const double variance = std::inner_product(row.begin(), row.end(), row.begin(), 0.0) / length;
+  for (double& value : row) value /= std::sqrt(variance + eps);
+  return row;
+}
+
+// Element `flat` of the node's result, which held `before`.
+double defined_value(const runtime::Node& node, const Sources& in, const Values& before, int64_t flat) {
+  const Shape at = before.position(flat);
+  const auto row = [&](size_t source, int64_t i) { return in[source](i, at[1], at[2], at[3]); };
+  const auto sum_over_row = [&](auto term) {
+    double sum = 0;
+    for (int64_t i = 0; i < in[0].ne[0]; ++i) sum += term(i);
+    return sum;
+  };
+  if (node.op == "ADD") return row(0, at[0]) + row(1, at[0]);
+  if (node.op == "SUB") return row(0, at[0]) - row(1, at[0]);
+  if (node.op == "MUL") return row(0, at[0]) * row(1, at[0]);
+  if (node.op == "RMS_NORM") {
+    const double mean = sum_over_row([&](int64_t i) { return row(0, i) * row(0, i); }) / in[0].ne[0];
+    return row(0, at[0]) / std::sqrt(mean + std::get<runtime::NormParameters>(node.parameters).eps);
+  }
+  if (node.op == "MUL_MAT") {
+    const int64_t i2 = at[2] * in[0].ne[2] / in[1].ne[2];
+    const int64_t i3 = at[3] * in[0].ne[3] / in[1].ne[3];
+    return sum_over_row([&](int64_t i) { return in[0](i, at[0], i2, i3) * row(1, i); });
+  }
+  if (node.op == "ROPE") return rotated(std::get<runtime::RopeParameters>(node.parameters), in, at);
+  if (node.op == "SOFT_MAX") {
+    const double scale = std::get<runtime::SoftMaxParameters>(node.parameters).scale;
+    const auto power = [&](int64_t i) {
+      return std::exp(scale * row(0, i) + (in.size() > 1 ? row(1, i) : 0));
+    };
+    return power(at[0]) / sum_over_row(power);
+  }
+  if (node.op == "GLU") {
+    double gate = row(0, at[0]);
+    double value = in.size() > 1 ? row(1, at[0]) : row(0, at[0] + before.ne[0]);
+    if (in.size() == 1 && std::get<runtime::GluParameters>(node.parameters).swapped) std::swap(gate, value);
+    return value * activated(std::get<runtime::GluParameters>(node.parameters).activation, gate);
+  }
+  if (node.op == "UNARY")
+    return activated(std::get<runtime::UnaryParameters>(node.parameters).activation, row(0, at[0]));
+  if (node.op == "CONCAT")
+    return concatenated(std::get<runtime::ConcatParameters>(node.parameters).dimension, in, at);
+  if (node.op == "GET_ROWS")
+    return in[0](at[0], static_cast<int64_t>(in[1](at[1], at[2], at[3])), at[2], at[3]);
+  if (node.op == "SET_ROWS") {
+    for (int64_t i = 0; i < in[0].ne[1]; ++i) {
+      if (in[1](i, at[2], at[3]) == at[1]) return in[0](at[0], i, at[2], at[3]);
+    }
+    return before.at(flat);
+  }
+  if (node.op == "CONT" || node.op == "CPY") return in[0].at(flat);
+  throw std::logic_error("no definition of " + node.op);
+}
+
+std::vector<double> defined_row(const runtime::Node& node, const Sources& in, const Values& before,
+                                int64_t first) {
+  const Shape at = before.position(first);
+  if (node.op == "NORM")
+    return layer_normed(std::get<runtime::NormParameters>(node.parameters).eps, in[0], at);
+  if (node.op == "FLASH_ATTN_EXT") {
+    return attended(std::get<runtime::FlashAttentionParameters>(node.parameters).scale, in, at[1], at[2],
+                    at[3]);
+  }
+  std::vector<double> row(before.ne[0]);
+  for (int64_t i = 0; i < before.ne[0]; ++i) row[i] = defined_value(node, in, before, first + i);
+  return row;
+}
+
+}  // namespace
+
+double value_of_half(uint16_t half) {
+  const int exponent = half >> 10 & 31;
+  const int fraction = half & 1023;
+  double magnitude = exponent == 0 ? 0 : std::ldexp(1024 + fraction, exponent - 25);
+  if (exponent == 31) magnitude = fraction == 0 ? INFINITY : NAN;
+  return half >> 15 ? -magnitude : magnitude;
+}
+
+std::vector<double> values_of(const GraphBuilder& builder, TensorId id) {
+  const Values tensor(builder, id);
+  std::vector<double> values(builder.graph.tensors[id].elements());
+  for (size_t i = 0; i < values.size(); ++i) values[i] = tensor.at(i);
+  return values;
+}
+
+std::vector<double> defined_result(const GraphBuilder& builder) {
+  const runtime::Node& node = builder.graph.nodes.front();
+  Sources sources;
+  for (const TensorId source : node.sources) sources.emplace_back(builder, source);
+  const Values before(builder, node.result);
+  std::vector<double> result;
+  for (int64_t first = 0; first < builder.graph.tensors[node.result].elements(); first += before.ne[0]) {
+    const std::vector<double> row = defined_row(node, sources, before, first);
+    result.insert(result.end(), row.begin(), row.end());
+  }
+  return result;
+}
+
+}  // namespace etsim::test
