@@ -3,42 +3,72 @@
 #include <gtest/gtest.h>
 
 #include <array>
+#include <functional>
+#include <limits>
+#include <set>
 
 #include "runtime/comparison.hpp"
 #include "tests/kernels/random_nodes.hpp"
+#include "tests/support/random_graph.hpp"
 
 namespace etsim::test {
 namespace {
 
+using runtime::Optimisations;
 using runtime::Shape;
 using runtime::TensorId;
 using runtime::Type;
 using testing::ElementsAre;
 
 constexpr uint32_t kSeeds = 40;
-constexpr uint32_t kShires = 3;
 
-// Every mask of three shires in turn.
-runtime::RunOptions options_for(uint32_t seed, const runtime::Optimisations& optimisations = {}) {
-  runtime::RunOptions options;
-  options.optimisations = optimisations;
-  options.shire_mask = seed % 7 + 1;
-  options.max_cycles = 20'000'000;
-  return options;
+struct BothWays {
+  GraphRun off;
+  GraphRun on;
+};
+
+// A graph to build, and a chip of three shires that runs it on each of their masks in turn.
+class Trial : public GraphBuilder {
+ public:
+  Trial(runtime::Device& device, uint32_t number) : GraphBuilder(number), seed(number), device_(device) {}
+
+  GraphRun run(const Optimisations& optimisations = {}) const {
+    runtime::RunOptions options;
+    options.optimisations = optimisations;
+    options.shire_mask = seed % 7 + 1;
+    options.max_cycles = 20'000'000;
+    GraphRun result = run_graph(device_, *this, options);
+    EXPECT_EQ(result.failure(), "");
+    for (const runtime::LaunchRecord& launch : result.launches) EXPECT_TRUE(launch.validated);
+    return result;
+  }
+
+  BothWays run_both_ways(const Optimisations& on, const Optimisations& off = {}) const {
+    return {run(off), run(on)};
+  }
+
+  uint32_t seed;
+
+ private:
+  runtime::Device& device_;
+};
+
+void for_each_seed(const std::function<void(Trial&)>& body, uint32_t seeds = kSeeds) {
+  runtime::Device device(chip_of(3));
+  for (uint32_t seed = 0; seed < seeds; ++seed) {
+    SCOPED_TRACE(seed);
+    Trial trial(device, seed);
+    body(trial);
+  }
 }
 
 class GenericKernel : public testing::TestWithParam<RandomNode> {};
 
 TEST_P(GenericKernel, ValidatesOnRandomShapes) {
-  runtime::Device device(chip_of(kShires));
-  for (uint32_t seed = 0; seed < kSeeds; ++seed) {
-    GraphBuilder builder(seed);
-    GetParam().add_to(builder);
-    const GraphRun run = run_graph(device, builder, options_for(seed));
-    ASSERT_THAT(run.kernels(), ElementsAre(GetParam().kernel));
-    EXPECT_EQ(run.failure(), "") << "seed " << seed;
-    EXPECT_TRUE(run.launches[0].validated) << "seed " << seed;
-  }
+  for_each_seed([](Trial& trial) {
+    GetParam().add_to(trial);
+    EXPECT_THAT(trial.run().kernels(), ElementsAre(GetParam().kernel));
+  });
 }
 
 INSTANTIATE_TEST_SUITE_P(Every, GenericKernel,
@@ -60,129 +90,219 @@ TEST(Q8Product, TakesAboutTwentyInstructionsABlockOnTheWholeChip) {
   EXPECT_LT(run.launches[0].device.instructions, 24 * kRows * kDepth / kernels::kQ8Weights);
 }
 
-struct Comparison {
-  GraphRun unfused;
-  GraphRun fused;
-};
-
-Comparison run_both_ways(runtime::Device& device, const GraphBuilder& builder,
-                         const runtime::RunOptions& options) {
-  runtime::RunOptions generic = options;
-  generic.optimisations = {};
-  Comparison runs{run_graph(device, builder, generic), run_graph(device, builder, options)};
-  EXPECT_EQ(runs.unfused.failure(), "");
-  EXPECT_EQ(runs.fused.failure(), "");
-  return runs;
-}
-
 // Two harts add the squares up in another order, so the last bits may differ.
-void expect_close_outputs(const Comparison& runs) {
-  ASSERT_FALSE(runs.unfused.outputs.empty());
-  for (const auto& [id, expected] : runs.unfused.outputs) {
+void expect_close_outputs(const BothWays& runs) {
+  ASSERT_FALSE(runs.off.outputs.empty());
+  for (const auto& [id, expected] : runs.off.outputs) {
     const auto comparison =
-        runtime::compare(Type::f32, expected, runs.fused.outputs.at(id), {.nmse_limit = 1e-12});
+        runtime::compare(Type::f32, expected, runs.on.outputs.at(id), {.nmse_limit = 1e-12});
     EXPECT_FALSE(comparison.mismatch) << comparison.mismatch->problem;
   }
 }
 
-TensorId output(GraphBuilder& builder, TensorId id) {
-  builder.graph.tensors[id].is_output = true;
-  return id;
+void expect_same_bits_sooner(const BothWays& runs) {
+  ASSERT_FALSE(runs.off.outputs.empty());
+  EXPECT_EQ(runs.on.outputs, runs.off.outputs);
+  EXPECT_LT(runs.on.cycles(), runs.off.cycles());
 }
 
 // Each of the two nodes works in place or not, and the MUL takes its operands in either order.
-void add_norm_mul(GraphBuilder& builder, TensorId x, bool may_overwrite_x) {
+TensorId add_norm_mul(GraphBuilder& builder, TensorId x, bool may_overwrite_x) {
   const Shape shape = builder.graph.tensors[x].ne;
   const TensorId norm = may_overwrite_x && builder.toss() ? builder.alias(x) : builder.tensor(shape);
   builder.node("RMS_NORM", {x}, norm, runtime::NormParameters{});
   const TensorId weights = builder.scattered({shape[0], builder.toss() ? shape[1] : 1, 1, 1});
   const bool commutes = builder.graph.tensors[weights].ne == shape && builder.toss();
   const TensorId result = builder.toss() ? builder.alias(norm) : builder.tensor(shape);
-  builder.node("MUL", commutes ? std::vector{weights, norm} : std::vector{norm, weights},
-               output(builder, result));
+  return builder.node("MUL", commutes ? std::vector{weights, norm} : std::vector{norm, weights}, result);
 }
 
 TEST(NormMul, AgreesWithItsTwoNodes) {
-  runtime::Device device(chip_of(kShires));
-  for (uint32_t seed = 0; seed < kSeeds; ++seed) {
-    SCOPED_TRACE(seed);
-    GraphBuilder builder(seed);
-    add_norm_mul(builder,
-                 builder.scattered({builder.pick(1, 150), builder.pick(1, 9), builder.pick(1, 3), 1}), true);
-    const GraphRun run = run_graph(device, builder, options_for(seed));
-    EXPECT_THAT(run.kernels(), ElementsAre("rms_norm_mul"));
-    EXPECT_EQ(run.failure(), "");
-  }
+  for_each_seed([](Trial& trial) {
+    add_norm_mul(trial, trial.scattered({trial.pick(1, 150), trial.pick(1, 9), trial.pick(1, 3), 1}), true);
+    EXPECT_THAT(trial.run().kernels(), ElementsAre("rms_norm_mul"));
+  });
 }
 
 TEST(TwoHartNorm, AgreesWithOneHartAtAnyLengthAndAlignment) {
-  runtime::Device device(chip_of(kShires));
-  for (uint32_t seed = 0; seed < kSeeds; ++seed) {
-    SCOPED_TRACE(seed);
-    GraphBuilder builder(seed);
-    const int64_t length = seed % 4 == 0 ? 2048 : builder.pick(32, 700);
-    add_norm_mul(builder, builder.scattered({length, 1, 1, 1}, Type::f32, true), true);
-    const Comparison runs = run_both_ways(device, builder, options_for(seed, {.two_hart_norm = true}));
-    EXPECT_THAT(runs.fused.kernels(), ElementsAre("rms_norm_mul_two_harts"));
+  for_each_seed([](Trial& trial) {
+    const int64_t length = trial.seed % 4 == 0 ? 2048 : trial.pick(32, 700);
+    trial.output(add_norm_mul(trial, trial.scattered({length, 1, 1, 1}, Type::f32, true), true));
+    const BothWays runs = trial.run_both_ways({.two_hart_norm = true});
+    EXPECT_THAT(runs.on.kernels(), ElementsAre("rms_norm_mul_two_harts"));
     expect_close_outputs(runs);
     if (length == 2048) {
-      EXPECT_LT(runs.fused.cycles(), runs.unfused.cycles());
+      EXPECT_LT(runs.on.cycles(), runs.off.cycles());
     }
-  }
+  });
 }
 
 TEST(AddNormFusion, AgreesWithTheUnfusedNodes) {
-  runtime::Device device(chip_of(kShires));
-  for (uint32_t seed = 0; seed < kSeeds; ++seed) {
-    SCOPED_TRACE(seed);
-    GraphBuilder builder(seed);
-    const bool two_harts = seed % 2 == 0;
-    const Shape shape{seed % 5 == 0 ? 2048 : 16 * builder.pick(2, 20), two_harts ? 1 : builder.pick(1, 9), 1,
-                      1};
-    const std::array terms{builder.tensor(shape), builder.scattered(shape, Type::f32, true)};
-    const TensorId sum = builder.toss() ? builder.alias(terms[0]) : builder.tensor(shape);
-    builder.node("ADD", {terms[0], terms[1]}, sum);
-    const bool keeps_sum = builder.toss();
-    if (keeps_sum) output(builder, sum);
-    add_norm_mul(builder, sum, !keeps_sum);
+  for_each_seed([](Trial& trial) {
+    const bool two_harts = trial.seed % 2 == 0;
+    const Shape shape{trial.seed % 5 == 0 ? 2048 : 16 * trial.pick(2, 20), two_harts ? 1 : trial.pick(1, 9),
+                      1, 1};
+    const std::array terms{trial.tensor(shape), trial.scattered(shape, Type::f32, true)};
+    const TensorId sum = trial.toss() ? trial.alias(terms[0]) : trial.tensor(shape);
+    trial.node("ADD", {terms[0], terms[1]}, sum);
+    const bool keeps_sum = trial.toss();
+    if (keeps_sum) trial.output(sum);
+    trial.output(add_norm_mul(trial, sum, !keeps_sum));
 
-    const Comparison runs = run_both_ways(
-        device, builder, options_for(seed, {.two_hart_norm = two_harts, .add_norm_fusion = true}));
-    EXPECT_THAT(runs.unfused.kernels(), ElementsAre("element_map", "rms_norm_mul"));
-    EXPECT_THAT(runs.fused.kernels(),
+    const BothWays runs = trial.run_both_ways({.two_hart_norm = two_harts, .add_norm_fusion = true});
+    EXPECT_THAT(runs.off.kernels(), ElementsAre("element_map", "rms_norm_mul"));
+    EXPECT_THAT(runs.on.kernels(),
                 ElementsAre(two_harts ? "add_rms_norm_mul_two_harts" : "add_rms_norm_mul"));
     expect_close_outputs(runs);
-    EXPECT_LT(runs.fused.cycles(), runs.unfused.cycles());
+    EXPECT_LT(runs.on.cycles(), runs.off.cycles());
+  });
+}
+
+// The heads of three tokens, of which all or only a part is rotated.
+class Heads {
+ public:
+  explicit Heads(Trial& trial)
+      : trial_(trial),
+        pairs_(trial.seed % 4 == 0 ? 32 : trial.pick(1, 40)),
+        shape_{2 * pairs_ + (trial.seed % 3 == 1 ? trial.pick(1, 9) : 0), trial.pick(1, 8), 3, 1} {}
+
+  TensorId input() { return trial_.toss() ? trial_.tensor(shape_) : trial_.scattered(shape_); }
+
+  TensorId rotate(TensorId x) {
+    std::vector sources{x, trial_.indices(Type::i32, {3, 1, 1, 1}, {0, trial_.pick(1, 255), 4000})};
+    if (trial_.toss()) sources.push_back(trial_.floats(std::vector<float>(pairs_, 1.5F)));
+    const runtime::RopeParameters rope{static_cast<int32_t>(2 * pairs_),
+                                       trial_.toss() ? runtime::RopeMode::neox : runtime::RopeMode::normal};
+    const bool in_place = trial_.graph.tensors[x].is_contiguous() && trial_.toss();
+    return trial_.node("ROPE", sources, in_place ? trial_.alias(x) : trial_.unaligned(shape_), rope);
+  }
+
+  TensorId store(TensorId rotated) {
+    const int64_t length = shape_[0] * shape_[1];
+    const TensorId rows = trial_.node("VIEW", {rotated}, trial_.view(rotated, {length, 3, 1, 1}));
+    const TensorId slots = trial_.indices(trial_.toss() ? Type::i64 : Type::i32, {3, 1, 1, 1}, {4, 0, 3});
+    return trial_.node("SET_ROWS", {rows, slots}, trial_.scattered({length, 6, 1, 1}, Type::f16));
+  }
+
+ private:
+  Trial& trial_;
+  int64_t pairs_;
+  Shape shape_;
+};
+
+TEST(RopeCacheFusion, WritesTheSameBitsAsTheUnfusedNodes) {
+  for_each_seed([](Trial& trial) {
+    Heads heads(trial);
+    trial.output(heads.store(heads.rotate(heads.input())));
+    const BothWays runs = trial.run_both_ways({.rope_cache_fusion = true});
+    EXPECT_THAT(runs.off.kernels(), ElementsAre("rope", "set_rows"));
+    EXPECT_THAT(runs.on.kernels(), ElementsAre("rope_set_rows"));
+    expect_same_bits_sooner(runs);
+  });
+}
+
+TEST(NormRopeFusion, WritesTheSameBitsAsTheUnfusedNodes) {
+  for_each_seed([](Trial& trial) {
+    Heads heads(trial);
+    const TensorId rotated = heads.rotate(add_norm_mul(trial, heads.input(), true));
+    const bool stores = trial.toss();
+    trial.output(stores ? heads.store(rotated) : rotated);
+    const BothWays runs = trial.run_both_ways({.norm_rope_fusion = true});
+    EXPECT_THAT(runs.on.kernels(), ElementsAre(stores ? "rms_norm_mul_rope_set_rows" : "rms_norm_mul_rope"));
+    expect_same_bits_sooner(runs);
+  });
+}
+
+TEST(GetRowsSplit, CopiesLongRowsOfEachTypeAtAnyAlignment) {
+  const auto long_rows = [](Trial& trial) {
+    const Type type = std::array{Type::f32, Type::f16, Type::q8_0}.at(trial.seed % 3);
+    const int64_t length = type == Type::q8_0 ? 44'000 : 44'000 + trial.pick(0, 40);
+    const std::vector sources{trial.scattered({length, 2, 1, 1}, type),
+                              trial.indices(Type::i32, {3, 1, 1, 1}, {1, 0, 1})};
+    const Shape shape{length, 3, 1, 1};
+    trial.node(
+        "GET_ROWS", sources,
+        trial.output(trial.seed < 3 ? trial.unaligned(shape) : trial.scattered(shape, Type::f32, true)));
+    const BothWays runs = trial.run_both_ways({}, {.get_rows_split = false});
+    EXPECT_THAT(runs.on.kernels(), ElementsAre("get_rows_blocks"));
+    expect_same_bits_sooner(runs);
+  };
+  for_each_seed(long_rows, 6);
+}
+
+TEST(ConcatSplit, SharesTheRowsOfOneMatrix) {
+  const auto short_rows = [](Trial& trial) {
+    const int64_t rows = trial.pick(500, 1000);
+    const std::vector sources{trial.tensor({3, rows, 1, 1}), trial.scattered({1, rows, 1, 1})};
+    trial.node("CONCAT", sources, trial.output(trial.unaligned({4, rows, 1, 1})),
+               runtime::ConcatParameters{0});
+    expect_same_bits_sooner(trial.run_both_ways({}, {.concat_split = false}));
+  };
+  for_each_seed(short_rows, 7);
+}
+
+TEST(Splits, TheKernelsWithoutThemTakeAnyShape) {
+  for (const RandomNode& node : random_nodes()) {
+    if (node.kernel != "get_rows" && node.kernel != "concat") continue;
+    const auto unsplit = [&node](Trial& trial) {
+      node.add_to(trial);
+      EXPECT_THAT(trial.run({.get_rows_split = false, .concat_split = false}).kernels(),
+                  ElementsAre(std::string(node.kernel) + "_unsplit"));
+    };
+    for_each_seed(unsplit, 15);
   }
 }
 
-TEST(RopeCacheFusion, WritesTheSameBitsAsTheUnfusedNodes) {
-  runtime::Device device(chip_of(kShires));
-  for (uint32_t seed = 0; seed < kSeeds; ++seed) {
-    SCOPED_TRACE(seed);
-    GraphBuilder builder(seed);
-    const int64_t pairs = seed % 4 == 0 ? 32 : builder.pick(1, 40);
-    const Shape heads{2 * pairs + (seed % 3 == 1 ? builder.pick(1, 9) : 0), builder.pick(1, 8), 3, 1};
-    const bool in_place = builder.toss();
-    const TensorId x = in_place ? builder.tensor(heads) : builder.scattered(heads);
-    std::vector sources{x, builder.indices(Type::i32, {3, 1, 1, 1}, {0, builder.pick(1, 255), 4000})};
-    if (builder.toss()) sources.push_back(builder.floats(std::vector<float>(pairs, 1.5F)));
-    const runtime::RopeParameters rope{static_cast<int32_t>(2 * pairs),
-                                       builder.toss() ? runtime::RopeMode::neox : runtime::RopeMode::normal};
-    const TensorId rotated =
-        builder.node("ROPE", sources, in_place ? builder.alias(x) : builder.tensor(heads), rope);
-    const TensorId rows =
-        builder.node("VIEW", {rotated}, builder.view(rotated, {heads[0] * heads[1], 3, 1, 1}));
-    const TensorId slots = builder.indices(builder.toss() ? Type::i64 : Type::i32, {3, 1, 1, 1}, {4, 0, 3});
-    builder.node("SET_ROWS", {rows, slots},
-                 output(builder, builder.scattered({heads[0] * heads[1], 6, 1, 1}, Type::f16)));
+// Unused rows of a cache hold anything. The first token sees no position at all.
+TEST(FlashAttention, NeverReadsAHiddenPosition) {
+  constexpr int64_t kSize = 64;
+  constexpr int64_t kPositions = 100;
+  constexpr int64_t kVisible = 11;
+  const auto hidden_nans = [](Trial& trial) {
+    const TensorId cache = trial.tensor({kSize, kPositions, 1, 1}, Type::f16);
+    Bytes& rows = trial.contents[cache];
+    std::fill(rows.begin() + kVisible * kSize * 2, rows.end(), std::byte{0xff});
+    std::vector<float> mask(2 * kPositions, -std::numeric_limits<float>::infinity());
+    std::fill_n(mask.begin() + kPositions, kVisible, 0.0F);
+    const int64_t heads = trial.seed == 0 ? 40 : 1;
+    const std::vector sources{trial.tensor({kSize, 2, heads, 1}), cache, cache,
+                              trial.view(trial.floats(mask, Type::f16), {kPositions, 2, 1, 1})};
+    const TensorId result = trial.output(trial.tensor({kSize, heads, 2, 1}));
+    trial.node("FLASH_ATTN_EXT", sources, result, runtime::FlashAttentionParameters{0.125F});
+    const Bytes written = trial.run().outputs.at(result);
+    EXPECT_THAT(std::span(written).first(written.size() / 2), testing::Each(std::byte{0}));
+  };
+  for_each_seed(hidden_nans, 2);
+}
 
-    const Comparison runs = run_both_ways(device, builder, options_for(seed, {.rope_cache_fusion = true}));
-    EXPECT_THAT(runs.unfused.kernels(), ElementsAre("rope", "set_rows"));
-    EXPECT_THAT(runs.fused.kernels(), ElementsAre("rope_set_rows"));
-    EXPECT_EQ(runs.fused.outputs, runs.unfused.outputs);
-    EXPECT_LT(runs.fused.cycles(), runs.unfused.cycles());
-  }
+TEST(LayerNorm, KeepsItsDigitsWhenTheMeanDwarfsTheDeviation) {
+  const auto shifted = [](Trial& trial) {
+    std::vector<float> values(768);
+    for (float& value : values) value = 10'000 + static_cast<float>(trial.pick(-1000, 1000)) / 1024;
+    trial.node("NORM", {trial.floats(values)}, trial.tensor({768, 1, 1, 1}), runtime::NormParameters{1e-6F});
+    EXPECT_THAT(trial.run().kernels(), ElementsAre("layer_norm"));
+  };
+  for_each_seed(shifted, 3);
+}
+
+TEST(RandomGraphs, AgreeFusedAndUnfused) {
+  std::set<std::string> kernels;
+  size_t near_misses = 0;
+  const auto both_ways = [&](Trial& trial) {
+    add_random_graph(trial);
+    const BothWays runs = trial.run_both_ways(runtime::find_kernel_set("fused").value());
+    EXPECT_EQ(disagreement(trial.graph, run_on_host(trial), runs.off.outputs), "");
+    EXPECT_EQ(disagreement(trial.graph, runs.off.outputs, runs.on.outputs), "");
+    for (const runtime::LaunchRecord& launch : runs.on.launches) {
+      kernels.insert(launch.kernel);
+      near_misses += launch.fallback.find("fusion") != std::string::npos ? 1 : 0;
+    }
+  };
+  for_each_seed(both_ways, 60);
+  EXPECT_THAT(kernels,
+              testing::IsSupersetOf({"add_rms_norm_mul", "add_rms_norm_mul_two_harts", "rope_set_rows",
+                                     "rms_norm_mul_rope", "rms_norm_mul_rope_set_rows"}));
+  EXPECT_GT(near_misses, 20);
 }
 
 }  // namespace

@@ -71,6 +71,13 @@ TEST_F(NormFusion, EachSwitchActsAlone) {
   EXPECT_FALSE(find_kernel_set("fastest"));
 }
 
+TEST_F(NormFusion, WritesTheSumUnlessTheResultReplacesIt) {
+  add_nodes();
+  EXPECT_THAT(plan(graph, {.add_norm_fusion = true})[0].written, testing::ElementsAre(0, 2));
+  graph.nodes[2].result = alias(sum_);
+  EXPECT_THAT(plan(graph, {.add_norm_fusion = true})[0].written, testing::ElementsAre(2));
+}
+
 TEST_F(NormFusion, RefusesWhenAViewOfTheNormIsReadLater) {
   add_nodes();
   read_later(view(norm_, {1, 1, 1, 1}, 252));
@@ -249,6 +256,117 @@ TEST_F(RopeFusion, RefusesIndicesThatTheRopeWrites) {
   slots_ = view(rotated_, {2, 1, 1, 1});
   graph.tensors[slots_].type = Type::i32;
   EXPECT_THAT(built_and_planned(), HasSubstr("overlaps 'rotated'"));
+}
+
+class ChainFusion : public Fusion {
+ protected:
+  static constexpr Shape kHeads{16, 4, 2, 1};
+
+  std::string built_and_planned(bool stores) {
+    node("RMS_NORM", {x_}, norm_, NormParameters{});
+    node("MUL", {norm_, weights_}, weighed_);
+    node("ROPE", {heads_, positions_}, rotated_, RopeParameters{16});
+    if (stores) node("SET_ROWS", {view(rotated_, {64, 2, 1, 1}), slots_}, alias(cache_));
+    return planned();
+  }
+
+  TensorId retyped(TensorId id, Type type) {
+    graph.tensors[id].type = type;
+    graph.tensors[id].nb = contiguous_strides(type, graph.tensors[id].ne);
+    return id;
+  }
+
+  TensorId arena_ = tensor({512, 1, 1, 1});
+  TensorId x_ = tensor(kHeads, Type::f32, "x");
+  TensorId norm_ = tensor(kHeads, Type::f32, "norm");
+  TensorId weights_ = tensor({16, 1, 1, 1});
+  TensorId weighed_ = tensor(kHeads, Type::f32, "weighed");
+  TensorId heads_ = weighed_;
+  TensorId positions_ = indices(Type::i32, {2, 1, 1, 1}, {5, 6});
+  TensorId rotated_ = tensor(kHeads, Type::f32, "rotated");
+  TensorId slots_ = indices(Type::i64, {2, 1, 1, 1}, {5, 6});
+  TensorId cache_ = tensor({64, 8, 1, 1}, Type::f16);
+};
+
+TEST_F(ChainFusion, HasItsOwnSwitch) {
+  EXPECT_EQ(built_and_planned(true), "rms_norm_mul_rope_set_rows");
+  EXPECT_EQ(planned({.norm_rope_fusion = true}), "rms_norm_mul_rope_set_rows");
+  EXPECT_THAT(plan(graph, {.norm_rope_fusion = true})[0].written, testing::ElementsAre(3));
+  EXPECT_EQ(planned({.rope_cache_fusion = true}), "rms_norm_mul rope_set_rows");
+}
+
+TEST_F(ChainFusion, FusesAChainThatIsAllInPlace) {
+  norm_ = alias(x_);
+  heads_ = weighed_ = alias(x_);
+  rotated_ = output(alias(x_));
+  EXPECT_EQ(built_and_planned(false), "rms_norm_mul_rope");
+}
+
+TEST_F(ChainFusion, StopsAtTheRopeWhenItsResultIsNeeded) {
+  output(rotated_);
+  EXPECT_EQ(built_and_planned(true),
+            "rms_norm_mul_rope (no ROPE+SET_ROWS fusion: 'rotated' is an output of the graph) set_rows");
+}
+
+TEST_F(ChainFusion, StopsAtTheRopeWhenTheCacheHoldsTheInput) {
+  x_ = retyped(view(cache_, kHeads), Type::f32);
+  EXPECT_THAT(built_and_planned(true), testing::MatchesRegex("rms_norm_mul_rope .* overlaps .* set_rows"));
+}
+
+TEST_F(ChainFusion, RefusesWhenTheWeighedHeadsAreNeeded) {
+  output(weighed_);
+  EXPECT_EQ(built_and_planned(true),
+            "rms_norm_mul (no RMS_NORM+MUL+ROPE fusion: 'weighed' is an output of the graph; "
+            "no two-hart norm: there is more than one row) rope_set_rows");
+}
+
+TEST_F(ChainFusion, RefusesHeadsOfAnotherShape) {
+  heads_ = view(weighed_, {32, 2, 2, 1});
+  rotated_ = tensor({32, 2, 2, 1});
+  EXPECT_THAT(built_and_planned(false), HasSubstr("the ROPE takes the heads in another shape"));
+}
+
+TEST_F(ChainFusion, RefusesAResultShiftedOverTheInput) {
+  x_ = view(arena_, kHeads);
+  rotated_ = view(arena_, kHeads, 64);
+  EXPECT_THAT(built_and_planned(false), testing::ContainsRegex("ROPE fusion: 't.*' overlaps"));
+}
+
+TEST_F(ChainFusion, RefusesAResultOverTheWeights) {
+  weights_ = view(arena_, {16, 1, 1, 1});
+  rotated_ = view(arena_, kHeads);
+  EXPECT_THAT(built_and_planned(false), testing::ContainsRegex("ROPE fusion: 't.*' overlaps"));
+}
+
+TEST_F(ChainFusion, RefusesPositionsThatTheMulWrites) {
+  positions_ = retyped(view(weighed_, {2, 1, 1, 1}), Type::i32);
+  EXPECT_THAT(built_and_planned(false), HasSubstr("overlaps 'weighed'"));
+}
+
+TEST_F(Fusion, TheSplitsAreOnInBothSetsAndHaveSwitches) {
+  const TensorId row = indices(Type::i32, {1, 1, 1, 1}, {0});
+  for (const int64_t length : {2048, 140'000})
+    node("GET_ROWS", {tensor({length, 1, 1, 1}), row}, tensor({length, 1, 1, 1}));
+  node("CONCAT", {tensor({3, 9, 1, 1}), tensor({1, 9, 1, 1})}, tensor({4, 9, 1, 1}), ConcatParameters{0});
+  EXPECT_EQ(planned(), "get_rows get_rows_blocks concat");
+  EXPECT_EQ(planned({}), planned());
+  EXPECT_EQ(planned({.get_rows_split = false}), "get_rows_unsplit get_rows_unsplit concat");
+  EXPECT_EQ(planned({.concat_split = false}), "get_rows get_rows_blocks concat_unsplit");
+}
+
+// No norm is ever overwritten, so a search forwards from each would visit the whole graph.
+TEST_F(Fusion, PlansFiftyThousandNodesInOneArena) {
+  constexpr size_t kPairs = 25'000;
+  constexpr Shape kRow{4, 1, 1, 1};
+  const TensorId arena = tensor({8 * kPairs + 4, 1, 1, 1});
+  const TensorId weights = tensor(kRow);
+  TensorId x = view(arena, kRow);
+  for (size_t i = 0; i < kPairs; ++i) {
+    const TensorId norm = node("RMS_NORM", {x}, view(arena, kRow, 32 * i + 16), NormParameters{});
+    x = output(node("MUL", {norm, weights}, view(arena, kRow, 32 * i + 32)));
+  }
+  validate(graph);
+  EXPECT_EQ(plan(graph, {}).size(), kPairs);
 }
 
 }  // namespace

@@ -109,6 +109,33 @@ TEST_F(GraphRules, RefusesOperandsThatDoNotFit) {
   EXPECT_THAT(refusal("CPY", {x_, fresh()}, fresh()), HasSubstr("all of its destination"));
 }
 
+TEST_F(GraphRules, RefusesAttentionAndConcatenationThatDoNotFit) {
+  EXPECT_THAT(refusal("CONCAT", {x_, x_}, fresh(), ConcatParameters{4}), HasSubstr("from 0 to 3"));
+  EXPECT_THAT(refusal("CONCAT", {x_, tensor(kRow)}, fresh(), ConcatParameters{0}),
+              HasSubstr("must have [32, 4, 1, 1]"));
+  EXPECT_THAT(refusal("CONCAT", {x_, tensor(kRow)}, fresh(), ConcatParameters{1}),
+              HasSubstr("must have [32, 5, 1, 1]"));
+
+  const FlashAttentionParameters scale;
+  const TensorId k = tensor({32, 10, 1, 1}, Type::f16);
+  const TensorId result = tensor({32, 1, 4, 1});
+  const auto attending = [&](const std::vector<TensorId>& sources) {
+    return refusal("FLASH_ATTN_EXT", sources, result, scale);
+  };
+  EXPECT_EQ(attending({x_, k, k, tensor({10, 64, 1, 1}, Type::f16)}), "accepted");
+  EXPECT_THAT(attending({x_, k, k, tensor({10, 3, 1, 1})}), HasSubstr("does not cover"));
+  EXPECT_THAT(attending({x_, x_, k}), HasSubstr("is F32, but must be F16"));
+  EXPECT_THAT(attending({x_, tensor({32, 10, 2, 1}, Type::f16), k}), HasSubstr("do not match queries"));
+  EXPECT_THAT(attending({x_, k, tensor({32, 9, 1, 1}, Type::f16)}), HasSubstr("must have [32, 10, 1, 1]"));
+  EXPECT_THAT(attending({x_, k, tensor({1025, 10, 1, 1}, Type::f16)}), HasSubstr("at most 1024"));
+  EXPECT_THAT(attending({x_, k, view(k, {32, 10, 1, 1}, {20, 2, 0, 0})}), HasSubstr("side by side"));
+}
+
+TEST_F(GraphRules, KnowsViewsAndTheOperationsThatHaveKernels) {
+  for (const char* op : {"PERMUTE", "NORM", "FLASH_ATTN_EXT"}) EXPECT_TRUE(is_known_op(op)) << op;
+  EXPECT_FALSE(is_known_op("SCALE"));
+}
+
 TEST_F(GraphRules, AllowsOnlyAliasingThatHartsCannotRaceOn) {
   const Shape three_rows{32, 3, 1, 1};
   EXPECT_EQ(refusal("ADD", {x_, x_}, alias(x_)), "accepted");
@@ -123,6 +150,10 @@ TEST_F(GraphRules, EmptyNodesAreLegalAndLaunchNothing) {
   const Shape empty{32, 0, 1, 1};
   EXPECT_EQ(refusal("ADD", {tensor(empty), tensor(kRow)}, tensor(empty)), "accepted");
   EXPECT_TRUE(plan(graph, {}).empty());
+  EXPECT_EQ(refusal("SCALE", {view(x_, empty)}, view(x_, empty, 512)), "accepted");
+  EXPECT_TRUE(plan(graph, {}).empty());
+  // An empty source overlaps nothing, wherever it lies.
+  EXPECT_EQ(refusal("CONCAT", {fresh(), view(x_, empty, 128)}, alias(x_), ConcatParameters{1}), "accepted");
   EXPECT_THAT(refusal("GET_ROWS", {tensor(empty), tensor({4, 1, 1, 1}, Type::i32)}, fresh()),
               HasSubstr("is empty"));
 }

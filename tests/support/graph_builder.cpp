@@ -4,7 +4,9 @@
 #include <array>
 #include <utility>
 
+#include "kernels/host/operations.hpp"
 #include "kernels/host/simd.hpp"
+#include "runtime/dispatch.hpp"
 
 namespace etsim::test {
 namespace {
@@ -35,10 +37,10 @@ TensorId GraphBuilder::add(runtime::Tensor tensor) {
   return graph.tensors.size() - 1;
 }
 
-TensorId GraphBuilder::tensor(const Shape& ne, Type type, const std::string& name) {
+TensorId GraphBuilder::tensor(const Shape& ne, Type type, const std::string& name, float largest) {
   const TensorId id = add({name, type, ne, runtime::contiguous_strides(type, ne)});
   const uint64_t size = graph.tensors[id].bytes();
-  std::uniform_real_distribution<float> value(-2, 2);
+  std::uniform_real_distribution<float> value(-largest, largest);
   Bytes& bytes = contents[id];
   while (bytes.size() < size) {
     if (type == Type::q8_0) {
@@ -108,6 +110,11 @@ TensorId GraphBuilder::scattered(const Shape& ne, Type type, bool dense_rows) {
   return view(tensor({(first + blocks) * per_block, 1, 1, 1}, type), ne, nb, first * block);
 }
 
+TensorId GraphBuilder::output(TensorId id) {
+  graph.tensors[id].is_output = true;
+  return id;
+}
+
 TensorId GraphBuilder::node(const std::string& op, const std::vector<TensorId>& sources, TensorId result,
                             const runtime::OpParameters& parameters) {
   graph.nodes.push_back({graph.tensors[result].name, op, sources, result, parameters});
@@ -145,6 +152,26 @@ GraphRun run_graph(runtime::Device& device, const GraphBuilder& builder, const r
     run.outputs[id].assign(executor.contents(id).begin(), executor.contents(id).end());
   }
   return run;
+}
+
+std::map<TensorId, Bytes> run_on_host(const GraphBuilder& builder) {
+  const runtime::Graph& graph = builder.graph;
+  std::map<TensorId, Bytes> memory = builder.contents;
+  const auto first_byte = [&](TensorId id) {
+    return memory.at(graph.storage(id).owner).data() + graph.storage(id).begin;
+  };
+  const auto address_of = [&](TensorId id) { return reinterpret_cast<uint64_t>(first_byte(id)); };
+  for (const runtime::Node& node : graph.nodes) {
+    if (graph.has_no_work(node)) continue;
+    std::visit([](const auto& arguments) { kernels::host::run(arguments); },
+               runtime::node_arguments(graph, node, address_of));
+  }
+  std::map<TensorId, Bytes> outputs;
+  for (TensorId id = 0; id < graph.tensors.size(); ++id) {
+    if (graph.tensors[id].is_output)
+      outputs[id].assign(first_byte(id), first_byte(id) + graph.tensors[id].bytes());
+  }
+  return outputs;
 }
 
 }  // namespace etsim::test

@@ -27,8 +27,8 @@ class GraphBuilder {
   int64_t pick(int64_t lowest, int64_t highest);
   bool toss() { return pick(0, 1) == 1; }
 
-  // Contiguous, and filled with values between -2 and 2 unless a node computes it.
-  TensorId tensor(const Shape& ne, Type type = Type::f32, const std::string& name = {});
+  // Contiguous, and filled with values between -largest and largest unless a node computes it.
+  TensorId tensor(const Shape& ne, Type type = Type::f32, const std::string& name = {}, float largest = 2);
   TensorId floats(const std::vector<float>& values, Type type = Type::f32);
   TensorId indices(Type type, const Shape& ne, const std::vector<int64_t>& values);
 
@@ -40,6 +40,8 @@ class GraphBuilder {
 
   // A view into a larger filled tensor, at a random offset, with its dimensions padded and in a random order.
   TensorId scattered(const Shape& ne, Type type = Type::f32, bool dense_rows = false);
+
+  TensorId output(TensorId id);  // marks it as one, and returns it
 
   // Names the node after its result, and returns that.
   TensorId node(const std::string& op, const std::vector<TensorId>& sources, TensorId result,
@@ -67,5 +69,8 @@ struct GraphRun {
 
 GraphRun run_graph(runtime::Device& device, const GraphBuilder& builder,
                    const runtime::RunOptions& options = {});
+
+// The outputs, from the host's kernels run node by node.
+std::map<runtime::TensorId, Bytes> run_on_host(const GraphBuilder& builder);
 
 }  // namespace etsim::test

@@ -8,7 +8,7 @@
 namespace etsim::kernels::et {
 
 template <class Activation>
-void gate_chunk(const GluArguments& arguments, const Chunk& chunk) {
+static void gate_chunk(const GluArguments& arguments, const Chunk& chunk) {
   constexpr Vector<2> kGate;
   constexpr Vector<3> kValue;
   constexpr Vector<4> kFactor;
