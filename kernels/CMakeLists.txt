@@ -1,4 +1,3 @@
-find_package(hwy REQUIRED)
 find_program(ETSIM_RISCV_GCC riscv64-unknown-elf-gcc REQUIRED)
 
 # Vectors live in every float register but f10-f17, out of the compiler's reach: see et/lib/vector.hpp.
@@ -42,9 +41,10 @@ function(etsim_add_kernels target embedding_source)
     OBJECT_DEPENDS "${elfs}" COMPILE_OPTIONS -Wa,-I${folder})
 endfunction()
 
-file(GLOB host_sources CONFIGURE_DEPENDS host/*.cpp)
-add_library(etsim_kernels STATIC catalogue.cpp ${host_sources})
-target_link_libraries(etsim_kernels PUBLIC etsim_options PRIVATE hwy::hwy)
+add_library(etsim_kernels STATIC catalogue.cpp)
+add_subdirectory(host)
+add_subdirectory(vulkan)
+target_link_libraries(etsim_kernels PUBLIC etsim_options etsim_vulkan)
 
 file(GLOB device_sources CONFIGURE_DEPENDS et/*.cpp)
 etsim_add_kernels(etsim_kernels catalogue.cpp ${device_sources})

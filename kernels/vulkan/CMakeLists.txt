@@ -1,0 +1,22 @@
+# The loader is opened at run time, so that the program also starts on a machine without one.
+find_package(Vulkan REQUIRED COMPONENTS glslc)
+
+file(GLOB shaders CONFIGURE_DEPENDS shaders/*.comp)
+set(modules "")
+foreach(shader IN LISTS shaders)
+  cmake_path(GET shader STEM name)
+  set(module ${CMAKE_CURRENT_BINARY_DIR}/${name}.spv)
+  add_custom_command(OUTPUT ${module}
+    COMMAND Vulkan::glslc -O -Werror --target-env=vulkan1.1 -MD -MF ${module}.d -o ${module} ${shader}
+    DEPENDS ${shader}
+    DEPFILE ${module}.d
+    COMMENT "Building shader ${name}"
+    VERBATIM)
+  list(APPEND modules ${module})
+endforeach()
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(etsim_vulkan STATIC ${sources} ${modules})
+target_link_libraries(etsim_vulkan PUBLIC etsim_options PRIVATE Vulkan::Headers ${CMAKE_DL_LIBS})
+set_source_files_properties(shaders.cpp PROPERTIES
+  OBJECT_DEPENDS "${modules}" COMPILE_OPTIONS -Wa,-I${CMAKE_CURRENT_BINARY_DIR})

@@ -1,0 +1,246 @@
+// Each list of operands, each mode and each number is in the order that its shader declares.
+#include "kernels/vulkan/operations.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <initializer_list>
+#include <numbers>
+#include <utility>
+
+#include "kernels/vulkan/footprints.hpp"
+
+namespace etsim::kernels::vulkan {
+namespace {
+
+constexpr int64_t kWideLoadBytes = 16;
+constexpr int64_t kElementsPerStep = 8;  // along a row of F32 or F16
+
+int64_t parts(int64_t total, int64_t part) { return (total + part - 1) / part; }
+
+// `elements` maps the tensor and a tile to one box.
+template <class Elements>
+Operand input(const Tensor& tensor, Elements elements) {
+  return {tensor, [=](const Box& tile, const VisitBox& visit) { visit(elements(tensor, tile)); }};
+}
+
+Operand output(Operand operand) {
+  operand.written = true;
+  return operand;
+}
+
+template <class Elements>
+Operand output(const Tensor& tensor, Elements elements) {
+  return output(input(tensor, elements));
+}
+
+Operand listed_rows(const Tensor& table, const Tensor& indices) {
+  return {table, [=](const Box& tile, const VisitBox& visit) {
+            visit_listed_rows(indices, table.ne[1], tile, visit);
+          }};
+}
+
+Job job_of(Shader shader, const Box& items, std::vector<Operand> operands) {
+  Job job;
+  job.shader = shader;
+  job.items = items;
+  job.operands = std::move(operands);
+  return job;
+}
+
+// An item is a row, which the shader goes over `passes` times.
+Job row_job(Shader shader, const Tensor& x, int64_t passes, std::vector<Operand> operands) {
+  Job job = job_of(shader, {{}, {1, x.ne[1], x.ne[2], x.ne[3]}}, std::move(operands));
+  job.row_work = {x.ne[0], passes * x.ne[0]};
+  return job;
+}
+
+// Q8_0 is read in one way wherever it lies.
+bool are_aligned(std::initializer_list<const Tensor*> tensors) {
+  return std::ranges::all_of(tensors, [](const Tensor* tensor) {
+    if (!tensor->present() || tensor->type == Type::q8_0) return true;
+    uint64_t starts = tensor->data;
+    for (size_t i = 1; i < kDimensions; ++i) starts |= tensor->ne[i] > 1 ? tensor->nb[i] : 0;
+    return starts % kWideLoadBytes == 0 && tensor->ne[0] % kElementsPerStep == 0;
+  });
+}
+
+// From items to the elements that they stand for, `size` an item along one dimension.
+Box scaled(Box box, size_t dimension, int64_t size, int64_t limit) {
+  box.begin[dimension] *= size;
+  box.end[dimension] = std::min(box.end[dimension] * size, limit);
+  return box;
+}
+
+Box exchange_dimensions_1_and_2(Box box) {
+  std::swap(box.begin[1], box.begin[2]);
+  std::swap(box.end[1], box.end[2]);
+  return box;
+}
+
+Box tokens_of(const Tensor& /*list*/, const Box& heads) {
+  return {{heads.begin[2], 0, 0, 0}, {heads.end[2], 1, 1, 1}};
+}
+
+// The cache as [head size, heads, its rows].
+Operand cached_heads(const Tensor& x, const Tensor& indices, Tensor cache) {
+  cache.ne[2] = cache.ne[1];
+  cache.nb[2] = cache.nb[1];
+  cache.ne[0] = x.ne[0];
+  cache.ne[1] = x.ne[1];
+  cache.nb[1] = x.ne[0] * cache.nb[0];
+  return {cache, [=](const Box& tile, const VisitBox& visit) {
+            const Box tokens{{0, tile.begin[2], 0, 0}, {1, tile.end[2], 1, 1}};
+            visit_listed_rows(indices, cache.ne[2], tokens, [&](const Box& row) {
+              visit({{0, tile.begin[1], row.begin[1], 0}, {cache.ne[0], tile.end[1], row.end[1], 1}});
+            });
+          }};
+}
+
+Job norm_job(const Tensor& x, const Norm& norm, const Tensor& result, bool centred) {
+  Job job =
+      row_job(Shader::norm, x, centred ? 3 : 2,
+              {input(x, repeated_rows), input(norm.weights, repeated_rows), output(result, repeated_rows)});
+  job.mode = centred ? 1 : 0;
+  job.numbers[0] = norm.eps;
+  return job;
+}
+
+}  // namespace
+
+Job element_map(ElementOp op, const Tensor& a, const Tensor& b, const Tensor& result) {
+  Job job = job_of(Shader::element_map, whole(result),
+                   {input(a, repeated), input(b, repeated), output(result, repeated)});
+  job.mode = static_cast<uint32_t>(op);
+  return job;
+}
+
+Job copy(const Tensor& x, const Tensor& result) {
+  const Operand reshaped{
+      result, [=](const Box& tile, const VisitBox& visit) { visit_reshaped(x, tile, result, visit); }};
+  return job_of(Shader::copy, whole(x), {input(x, repeated), output(reshaped)});
+}
+
+Job concat(const Tensor& a, const Tensor& b, const Tensor& result, int32_t dimension) {
+  const auto starting_at = [dimension](int64_t first) {
+    return [=](const Tensor& part, Box tile) {
+      for (int64_t* edge : {&tile.begin.at(dimension), &tile.end.at(dimension)}) {
+        *edge = std::clamp<int64_t>(*edge - first, 0, part.ne[dimension]);
+      }
+      return tile;
+    };
+  };
+  Job job =
+      job_of(Shader::concat, whole(result),
+             {input(a, starting_at(0)), input(b, starting_at(a.ne[dimension])), output(result, repeated)});
+  job.integer = dimension;
+  return job;
+}
+
+Job get_rows(const Tensor& table, const Tensor& indices, const Tensor& result) {
+  return job_of(Shader::get_rows, whole(result),
+                {listed_rows(table, indices), input(indices, entries_of), output(result, repeated)});
+}
+
+Job set_rows(const Tensor& rows, const Tensor& indices, const Tensor& table) {
+  return job_of(Shader::set_rows, whole(rows),
+                {input(rows, repeated), input(indices, entries_of), output(listed_rows(table, indices))});
+}
+
+Job rms_norm(const Tensor& x, const Norm& norm, const Tensor& result) {
+  return norm_job(x, norm, result, false);
+}
+
+Job layer_norm(const Tensor& x, float eps, const Tensor& result) {
+  return norm_job(x, {.eps = eps}, result, true);
+}
+
+Job rope(const RopeArguments& rope, const Norm& norm, const Tensor& indices) {
+  const auto one_for_each_pair = [pairs = rope.n_dims / 2](const Tensor&, const Box&) {
+    return Box{{}, {pairs, 1, 1, 1}};
+  };
+  Job job = row_job(
+      Shader::rope, rope.x, 2,
+      {input(rope.x, repeated_rows), input(norm.weights, repeated_rows), input(rope.positions, tokens_of),
+       input(rope.frequency_factors, one_for_each_pair), input(indices, tokens_of),
+       output(indices.present() ? cached_heads(rope.x, indices, rope.result)
+                                : input(rope.result, repeated_rows))});
+  job.mode = rope.mode;
+  job.integer = rope.n_dims;
+  job.numbers = {norm.eps, static_cast<float>(-2 * std::log(double{rope.freq_base}) / rope.n_dims),
+                 static_cast<float>(rope.freq_scale / (2 * std::numbers::pi)), rope.attn_factor};
+  return job;
+}
+
+Job soft_max(const Tensor& x, const Tensor& mask, const Tensor& result, float scale) {
+  Job job = row_job(Shader::soft_max, x, 3,
+                    {input(x, repeated_rows), input(mask, repeated_rows), output(result, repeated_rows)});
+  job.numbers[0] = scale;
+  return job;
+}
+
+Job mul_mat(const Product& product) {
+  constexpr uint32_t kGelu = 1;
+  constexpr uint32_t kFourColumns = 2;
+  const Tensor& x = product.x;
+  const Box all = whole(product.result);
+  const int64_t rows = product.up_weights.present() ? 4 : 8;
+  const int64_t columns = x.ne[1] > 1 ? 4 : 1;
+
+  const auto results = [=](const Box& tile) {
+    return scaled(scaled(tile, 0, rows, all.end[0]), 1, columns, all.end[1]);
+  };
+  const auto of_results = [=](const Tensor& tensor, const Box& tile) {
+    return repeated(tensor, results(tile));
+  };
+  const auto of_x = [=](const Tensor& tensor, const Box& tile) {
+    return repeated_rows(tensor, results(tile));
+  };
+  const auto of_weights = [=](const Tensor& weights, const Box& tile) {
+    Box box = shared_matrices(weights, x, tile);
+    box.begin[1] = results(tile).begin[0];
+    box.end[1] = results(tile).end[0];
+    return box;
+  };
+  const auto with_first_item = [](const Tensor& tensor, const Box& tile) {
+    return tile.begin[0] == 0 ? whole(tensor) : Box{};
+  };
+
+  Job job =
+      job_of(Shader::mul_mat, {{}, {parts(all.end[0], rows), parts(all.end[1], columns), x.ne[2], x.ne[3]}},
+             {input(product.weights, of_weights), input(product.up_weights, of_weights), input(x, of_x),
+              input(product.norm.weights, of_x), input(product.residual, of_results),
+              output(product.normalised, with_first_item), output(product.result, of_results)});
+  job.mode = (product.gelu ? kGelu : 0) | (columns > 1 ? kFourColumns : 0);
+  job.aligned = are_aligned({&product.weights, &product.up_weights, &x, &product.norm.weights});
+  job.numbers[0] = product.norm.eps;
+  const int64_t steps = parts(x.ne[0], product.weights.type == Type::q8_0 ? kQ8Weights : kElementsPerStep);
+  job.row_work = {steps, steps + (product.normalised.present() ? x.ne[0] : 0)};
+  return job;
+}
+
+Job flash_attention(const FlashAttentionArguments& arguments) {
+  constexpr int64_t kValuesPerItem = 64;
+  const Tensor& q = arguments.q;
+  const Tensor& k = arguments.k;
+  const auto of_tokens = [](const Tensor& tensor, const Box& tile) {
+    return repeated_rows(tensor, exchange_dimensions_1_and_2(tile));
+  };
+  const auto of_heads = [q](const Tensor& cache, const Box& tile) {
+    return shared_matrices(cache, q, exchange_dimensions_1_and_2(tile));
+  };
+  const auto of_results = [](const Tensor& result, const Box& tile) {
+    return scaled(tile, 0, kValuesPerItem, result.ne[0]);
+  };
+
+  Box items = whole(arguments.result);
+  items.end[0] = parts(items.end[0], kValuesPerItem);
+  Job job = job_of(Shader::flash_attention, items,
+                   {input(q, of_tokens), input(k, of_heads), input(arguments.v, of_heads),
+                    input(arguments.mask, of_tokens), output(arguments.result, of_results)});
+  job.aligned = are_aligned({&q, &k, &arguments.v});
+  job.numbers[0] = arguments.scale;
+  job.row_work = {k.ne[1], k.ne[1] * (parts(k.ne[0], kElementsPerStep) + 2)};
+  return job;
+}
+
+}  // namespace etsim::kernels::vulkan

@@ -1,0 +1,60 @@
+// Dense rows, 16 bytes a load, at any alignment. No load leaves the 16-byte granules that the row touches.
+
+// Bytes `offset` to `offset + 16` of a row of `size` bytes, with zeros past its end.
+uvec4 load_16_bytes(Row row, uint offset, uint size) {
+  const uint address = row.first + offset;
+  if (kAligned) return quads_in[row.slot].at[address / 16];
+
+  const uint last = (row.first + size - 1) / 16;
+  const uvec4 low = quads_in[row.slot].at[min(address / 16, last)];
+  const uvec4 high = quads_in[row.slot].at[min(address / 16 + 1, last)];
+  const bool by_8 = (address & 8) != 0;
+  const bool by_4 = (address & 4) != 0;
+  const uvec4 head = by_8 ? uvec4(low.zw, high.xy) : low;
+  const uvec2 tail = by_8 ? high.zw : high.xy;
+  uvec4 words = by_4 ? uvec4(head.yzw, tail.x) : head;
+  if (type_of(row.slot) == kF16 && (address & 2) != 0) {
+    words = words >> 16 | uvec4(words.yzw, by_4 ? tail.y : tail.x) << 16;
+  }
+  const ivec4 left = int(size - offset) - ivec4(0, 4, 8, 12);
+  return mix(mix(words, words & 0xffff, equal(left, ivec4(2))), uvec4(0), lessThanEqual(left, ivec4(0)));
+}
+
+// Normal halves convert exactly on every device, so only denormals need care.
+vec4 widen_4(uvec2 pairs) {
+  const vec4 values = vec4(unpackHalf2x16(pairs.x), unpackHalf2x16(pairs.y));
+  return mix(values, vec4(0), lessThan(abs(values), vec4(1.0 / 16384)));
+}
+
+// Elements `i` to `i + 4` of an F32 row of `count`.
+vec4 load_4(Row row, uint i, uint count) { return uintBitsToFloat(load_16_bytes(row, 4 * i, 4 * count)); }
+
+// Elements `i` to `i + 8` of an F32 or F16 row of `count`.
+void load_8(Row row, uint i, uint count, out vec4 low, out vec4 high) {
+  if (type_of(row.slot) == kF16) {
+    const uvec4 pairs = load_16_bytes(row, 2 * i, 2 * count);
+    low = widen_4(pairs.xy);
+    high = widen_4(pairs.zw);
+  } else {
+    low = load_4(row, i, count);
+    high = load_4(row, i + 4, count);
+  }
+}
+
+// Returns the scale. Wherever its 34 bytes start, they touch exactly three granules.
+float load_q8_block(Row row, uint block, out vec4 weights[8]) {
+  const uint address = row.first + block * kQ8BlockBytes;
+  uint words[12];
+  [[unroll]] for (uint i = 0; i < 3; ++i) {
+    const uvec4 quad = quads_in[row.slot].at[address / 16 + i];
+    [[unroll]] for (uint j = 0; j < 4; ++j) words[4 * i + j] = quad[j];
+  }
+  [[unroll]] for (uint i = 0; i < 10; ++i) words[i] = (address & 8) != 0 ? words[i + 2] : words[i];
+  [[unroll]] for (uint i = 0; i < 9; ++i) words[i] = (address & 4) != 0 ? words[i + 1] : words[i];
+  const bool by_2 = (address & 2) != 0;
+  [[unroll]] for (uint i = 0; i < 8; ++i) {
+    const int bytes = int(by_2 ? words[i + 1] : words[i] >> 16 | words[i + 1] << 16);
+    weights[i] = vec4(ivec4(bytes) << ivec4(24, 16, 8, 0) >> 24);
+  }
+  return uintBitsToFloat(widen_bits(by_2 ? words[0] >> 16 : words[0] & 0xffff));
+}

@@ -1,0 +1,28 @@
+#version 450
+// RMS_NORM or NORM, and a MUL by weights if they are present. An item is a row.
+#include "lib/tensors.glsl"
+#include "lib/math.glsl"
+
+const uint kX = 0, kWeights = 1, kResult = 2;
+const uint kCentred = 1;  // kMode
+
+void main() {
+  uvec4 at;
+  if (!find_item(at)) return;
+  const uint count = shape_of(kX).x;
+  const Row x = row_of(kX, at.yzw);
+  const Row weights = repeated_row_of(kWeights, at.yzw);
+  const Row result = row_of(kResult, at.yzw);
+
+  float centre = 0;
+  if (kMode == kCentred) {
+    vec2 sum = vec2(0);
+    for (uint i = lane(); i < count; i += kTeam) accumulate(sum, load(x, i));
+    centre = team_sum(sum.x) / count;
+  }
+  const float scale = inverse_deviation(x, count, centre, pass.numbers.x);
+  for (uint i = lane(); i < count; i += kTeam) {
+    precise const float normalised = (load(x, i) - centre) * scale;
+    store(result, i, present(kWeights) ? normalised * load(weights, i) : normalised);
+  }
+}

@@ -1,0 +1,12 @@
+// Turns a planned dispatch into a shader's job.
+#pragma once
+
+#include "kernels/vulkan/job.hpp"
+#include "runtime/vulkan/backend.hpp"
+
+namespace etsim::runtime::vulkan {
+
+kernels::vulkan::Job job_of(const Graph& graph, const VulkanDispatch& dispatch,
+                            const AddressOf& host_address);
+
+}  // namespace etsim::runtime::vulkan
