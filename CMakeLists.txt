@@ -12,6 +12,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)  # the stand-in for the vendor's runtime
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+set(ETSIM_PLATFORM_FOLDER lib/etsim/et-platform)  # what llama.cpp takes as ET_PLATFORM
 option(ETSIM_BUILD_TESTS "Build the tests and the benchmark" ON)
 
 find_package(PkgConfig REQUIRED)

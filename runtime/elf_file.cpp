@@ -171,7 +171,7 @@ ElfFile ElfFile::read(const std::filesystem::path& path) {
   return {path.string(), std::as_bytes(std::span(contents))};
 }
 
-uint64_t ElfFile::symbol(std::string_view name) const {
+std::optional<uint64_t> ElfFile::find_symbol(std::string_view name) const {
   const Reader reader(name_, image_);
   std::optional<uint64_t> address;
   reader.for_each_section(SHT_SYMTAB, [&](const GElf_Shdr& header, Elf_Data* data) {
@@ -181,6 +181,11 @@ uint64_t ElfFile::symbol(std::string_view name) const {
       if (candidate != nullptr && name == candidate) address = symbol.st_value;
     }
   });
+  return address;
+}
+
+uint64_t ElfFile::symbol(std::string_view name) const {
+  const std::optional<uint64_t> address = find_symbol(name);
   if (!address) throw std::out_of_range(fmt::format("{}: no symbol '{}'", name_, name));
   return *address;
 }

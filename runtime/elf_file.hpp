@@ -43,6 +43,7 @@ class ElfFile {
 
   // Throws std::out_of_range for a name that the file lacks.
   uint64_t symbol(std::string_view name) const;
+  std::optional<uint64_t> find_symbol(std::string_view name) const;
 
   struct Symbol {
     std::string name;

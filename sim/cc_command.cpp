@@ -1,38 +1,117 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
-#include <algorithm>
 #include <stdexcept>
 
 #include "runtime/assembler.hpp"
 #include "runtime/process.hpp"
+#include "sim/cc/instruction_check.hpp"
+#include "sim/cc/request.hpp"
 #include "sim/commands.hpp"
 #include "sim/data_folder.hpp"
+#include "soc/memory_map.hpp"
 
 namespace etsim::sim {
+namespace fs = std::filesystem;
+namespace {
 
-ExitStatus cc_command(const std::vector<std::string>& arguments) {
-  const auto has = [&](std::string_view option) { return std::ranges::count(arguments, option) != 0; };
-  if (std::ranges::none_of(arguments, [](const std::string& word) { return word.starts_with("-o"); })) {
-    throw std::invalid_argument("usage: etsim cc SOURCE... -o KERNEL.elf [compiler options]");
-  }
-  const std::filesystem::path support = data_folder() / "cc";
-  std::vector<std::string> command = runtime::compiler_command();
-  // The user's options come after ours, and so override them.
-  command.insert(command.end(), {"-O2", "-g", "-ffreestanding", "-fno-exceptions"});
-  // The assembler reads its files as one text, so every source has the mnemonics without asking.
-  command.insert(command.end(), {"-Xassembler", support / "et_isa.inc"});
-  command.insert(command.end(), arguments.begin(), arguments.end());
-  if (!has("-c") && !has("-S") && !has("-E")) {
-    if (!has("-nostartfiles")) command.insert(command.end(), {"-x", "none", support / "start.S"});
-    // The card's runtime moves a kernel, and mends only the pointers that have relocations.
-    command.insert(command.end(),
-                   {"-T", support / "kernel.ld", "-Wl,--emit-relocs,--no-warn-rwx-segments", "-lgcc"});
-  }
+using Command = std::vector<std::string>;
 
+// Debian's C library for this compiler. It takes a gigabyte, so only kernels that use it need it installed.
+constexpr std::string_view kLibcPackage = "picolibc-riscv64-unknown-elf";
+const fs::path kLibc = "/usr/lib/picolibc/riscv64-unknown-elf";
+
+Command operator+(Command first, const Command& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+void run_tool(const Command& command) {
+  const runtime::ProcessResult tool = runtime::run_process(command);
+  if (tool.status != 0) throw std::runtime_error(fmt::format("{} failed:\n{}", command.front(), tool.errors));
+}
+
+// The user's options come after ours, and so override them. Their headers, the vendor's included, come first.
+Command compile_command(const CompilerRequest& request, const fs::path& support) {
+  return runtime::compiler_command() + Command{"-O2", "-g", "-ffreestanding", "-fno-exceptions"} +
+         // The assembler reads its files as one text, so every source has the mnemonics without asking.
+         Command{"-Xassembler", support / "et_isa.inc"} + request.options +
+         Command{"-idirafter", support / "include", "-idirafter", kLibc / "include"};
+}
+
+// From an archive the linker takes our start-up code only if the sources have no `_start`.
+fs::path make_support_archive(const CompilerRequest& request, const fs::path& support,
+                              const fs::path& folder) {
+  fs::path archive = folder / "support.a";
+  Command pack{"riscv64-unknown-elf-ar", "rcs", archive};
+  Command assemble = runtime::compiler_command() + request.machine_options + Command{"-g", "-c"};
+  if (request.has_linker_script) assemble.emplace_back("-DETSIM_FOREIGN_SCRIPT");
+  for (const std::string name : {"start", "support"}) {
+    if (name == "start" && !request.wants_start_code) continue;
+    pack.push_back(folder / (name + ".o"));
+    run_tool(assemble + Command{support / (name + ".S"), "-o", pack.back()});
+  }
+  run_tool(pack);
+  return archive;
+}
+
+Command link_options(const CompilerRequest& request, const fs::path& support, const fs::path& folder) {
+  Command options{"-x", "none", "-Wl,--no-warn-rwx-segments,--undefined=_start"};
+  if (!request.has_linker_script) options = options + Command{"-T", support / "kernel.ld"};
+  // The card's runtime moves a kernel, and mends only the pointers that have relocations. A link that is
+  // wholly the user's stays as the vendor's toolchain would make it, with them or without.
+  if (!request.has_linker_script || request.wants_start_code) options.emplace_back("-Wl,--emit-relocs");
+  Command libraries{make_support_archive(request, support, folder), "-lgcc"};
+  if (fs::exists(kLibc)) {
+    libraries = libraries + Command{"-L", kLibc / "lib/release/rv64imf/lp64f", "-lc", "-lm"};
+  }
+  return options + Command{"-Wl,--start-group"} + libraries + Command{"-Wl,--end-group"};
+}
+
+bool run_compiler(const Command& command) {
   const runtime::ProcessResult compiler = runtime::run_process(command);
   fmt::print("{}", compiler.output);
   fmt::print(stderr, "{}", compiler.errors);
-  return compiler.status == 0 ? kFine : kBadInput;
+  if (compiler.status != 0 && !fs::exists(kLibc)) {
+    fmt::print(stderr, "etsim: for the C library's headers and functions, install {}\n", kLibcPackage);
+  }
+  return compiler.status == 0;
+}
+
+ExitStatus link(const CompilerRequest& request, const fs::path& support) {
+  const runtime::TemporaryFolder folder;
+  Command command = compile_command(request, support) + link_options(request, support, folder.path());
+  // Scripts for the vendor's toolchain take their address from this symbol.
+  if (request.has_linker_script) {
+    command.insert(command.begin() + 1, fmt::format("-Wl,--defsym=BASE_ADDRESS={:#x}", soc::kHeapBase));
+  }
+  const fs::path output = *request.output;
+  if (!run_compiler(command + Command{"-o", output})) return kBadInput;
+
+  const bool is_file = fs::is_regular_file(output);
+  if (is_file && find_lacking_instructions(runtime::ElfFile::read(output)).empty()) return kFine;
+  if (is_file) fs::remove(output);
+  // The user's options may have left out the source lines, so these come from a build that has them.
+  const fs::path copy = folder.path() / "kernel.elf";
+  std::erase(command, "-s");
+  run_tool(command + Command{"-g", "-o", copy});
+  const std::vector<std::string> errors = find_lacking_instructions(runtime::ElfFile::read(copy));
+  if (errors.empty() && !is_file) return kFine;
+  for (const std::string& error : errors) fmt::print(stderr, "{}\n", error);
+  throw std::invalid_argument(
+      fmt::format("{} is not written: it would hold instructions that the card lacks", output.string()));
+}
+
+}  // namespace
+
+ExitStatus cc_command(const std::vector<std::string>& arguments) {
+  const CompilerRequest request(arguments);
+  if (request.links && !request.output) {
+    throw std::invalid_argument("usage: etsim cc SOURCE... -o KERNEL.elf [compiler options]");
+  }
+  const fs::path support = data_folder() / "cc";
+  if (request.links) return link(request, support);
+  const Command output = request.output ? Command{"-o", *request.output} : Command{};
+  return run_compiler(compile_command(request, support) + output) ? kFine : kBadInput;
 }
 
 }  // namespace etsim::sim

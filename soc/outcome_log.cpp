@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "soc/isa/microcode.hpp"
+
 namespace etsim::soc {
 namespace {
 
@@ -33,16 +35,6 @@ Counter counter_of(isa::Unit unit, bool packed) {
     case system_call: return Counter::csr_ops;
     default: return Counter::integer_ops;
   }
-}
-
-std::string_view way_around_microcode(std::string_view name) {
-  if (name.ends_with(".pi")) return "use the scalar div and rem, or multiply and shift";
-  if (name.starts_with("fdiv")) return "multiply by frcp.ps of the divisor";
-  if (name.starts_with("fsqrt")) return "take fexp.ps of 0.5 times flog.ps";
-  if (name.starts_with("frsq")) return "take fexp.ps of -0.5 times flog.ps";
-  if (name.starts_with("fsin")) return "reduce the range and use a polynomial";
-  if (name.starts_with("fcvt")) return "convert through a 32-bit integer";
-  return "leave it out: a kernel has no paging and cannot change its code";
 }
 
 // A barrier that is left half full is the usual reason for a credit that never comes.
@@ -134,7 +126,7 @@ void OutcomeLog::illegal_instruction(const isa::HartState& hart, const isa::Prog
   unfinished(hart, "illegal-instruction",
              in.unit == isa::Unit::microcode
                  ? fmt::format("`{}` traps (cause 30): the card lacks it; {}", text,
-                               way_around_microcode(isa::find_operation(in.word)->name))
+                               isa::way_around_microcode(isa::find_operation(in.word)->name))
                  : fmt::format("`{}` traps (cause 2): {}", text, why_illegal(hart, in)));
 }
 

@@ -46,7 +46,7 @@ Finding::Finding(const HazardList::Entry& entry, const runtime::WatchedLaunch& l
     : hazard(entry.hazard), harts(entry.harts.count()), party(party_of(hazard.site, launch)) {
   if (hazard.other) other = party_of(*hazard.other, launch);
   if (hazard.address) place = layout.place_of(*hazard.address);
-  if (!launch.tensors.empty()) {
+  if (!launch.tensors.empty() || launch.name != launch.kernel_name) {
     kernel = launch.kernel_name;
     this->launch = launch.name;
   }

@@ -26,7 +26,7 @@ struct Finding {
   Party party;
   std::optional<Party> other;
   std::optional<Place> place;
-  std::string kernel;  // this and the next are empty without a graph
+  std::string kernel;  // this and the next are empty for a kernel that runs alone
   std::string launch;  // the first
   unsigned launches = 1;
 };

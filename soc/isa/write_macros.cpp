@@ -3,6 +3,7 @@
 #include <fmt/os.h>
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "soc/isa/csr.hpp"
@@ -22,7 +23,7 @@ void write_register(fmt::ostream& out, char file, std::string_view name, unsigne
   if (file == 'x') out.print(".set \".Let_base({})\", {}\n", name, number);
 }
 
-void write_names(fmt::ostream& out) {
+void write_register_names(fmt::ostream& out) {
   for (unsigned number = 0; number < 32; ++number) {
     write_register(out, 'x', fmt::format("x{}", number), number);
     write_register(out, 'x', kIntegerNames[number], number);
@@ -34,9 +35,56 @@ void write_names(fmt::ostream& out) {
     write_register(out, 'm', fmt::format("m{}", number), number);
     out.print(".set .Let_r_{}, {}\n", kRoundingNames[number], number);
   }
-  for (const CsrInfo& csr : all_csrs()) {
-    const bool standard = csr.number < 0x800 || csr.kind == CsrKind::counter || csr.number == kMachineHartId;
-    if (!standard) out.print(".set {}, {:#x}\n", csr.name, unsigned{csr.number});
+}
+
+// The vendor's assembler knows these too. They are the firmware's, or belong to units that are not modelled.
+constexpr std::pair<std::string_view, unsigned> kOtherCsrs[] = {{"matp", 0x7c0},
+                                                                {"minstmask", 0x7cd},
+                                                                {"minstmatch", 0x7ce},
+                                                                {"cache_invalidate", 0x7d0},
+                                                                {"menable_shadows", 0x7d2},
+                                                                {"excl_mode", 0x7d3},
+                                                                {"mbusaddr", 0x7d5},
+                                                                {"mcache_control", 0x7e0},
+                                                                {"evict_sw", 0x7f9},
+                                                                {"flush_sw", 0x7fb},
+                                                                {"lock_sw", 0x7fd},
+                                                                {"unlock_sw", 0x7ff},
+                                                                {"tex_send", 0x807},
+                                                                {"dcache_debug", 0xfc0}};
+constexpr std::pair<std::string_view, unsigned> kOtherCsrsInFours[] = {
+    {"validation", 0x8d0}, {"portctrl", 0x9cc}, {"porthead", 0xcc8}, {"portheadnb", 0xccc}};
+
+void write_csr_names(fmt::ostream& out) {
+  const auto name = [&](std::string_view text, unsigned number) {
+    out.print(".set .Let_csr_{}, {:#x}\n", text, number);
+  };
+  for (const CsrInfo& csr : all_csrs()) name(csr.name, csr.number);
+  for (const auto& [text, number] : kOtherCsrs) name(text, number);
+  for (const auto& [text, first] : kOtherCsrsInFours) {
+    for (unsigned i = 0; i < 4; ++i) name(fmt::format("{}{}", text, i), first + i);
+  }
+}
+
+// As plain symbols, names such as `stall` and `tensor_load` would capture a program's own functions. So a
+// macro looks the name up, and removes itself for a moment to reach the instruction that it hides.
+void write_csr_macro(fmt::ostream& out, std::string_view name, std::string_view before,
+                     std::string_view after) {
+  out.print(
+      ".macro et_define_{0}\n.macro {0} {1}csr{2}\n.purgem {0}\n"
+      "et_find_csr \\csr\n.if .Let_csr\n{0} {3}.Let_csr{4}\n.else\n{0} {3}\\csr{4}\n.endif\n"
+      "et_define_{0}\n.endm\n.endm\net_define_{0}\n",
+      name, before.empty() ? "" : "result, ", after.empty() ? "" : ", value:vararg", before, after);
+}
+
+void write_csr_macros(fmt::ostream& out) {
+  out.print(
+      ".macro et_find_csr name\n.set .Let_csr, 0\n.ifdef \".Let_csr_\\name\"\n.set .Let_csr, "
+      ".Let_csr_\\name\n.endif\n.endm\n");
+  write_csr_macro(out, "csrr", "\\result, ", "");
+  for (const std::string_view action : {"w", "s", "c", "wi", "si", "ci"}) {
+    write_csr_macro(out, fmt::format("csr{}", action), "", ", \\value");
+    write_csr_macro(out, fmt::format("csrr{}", action), "\\result, ", ", \\value");
   }
 }
 
@@ -99,7 +147,9 @@ int main(int argc, char** argv) {
   try {
     auto out = fmt::output_file(argv[1]);
     out.print("# Generated from etsim's instruction table.\n.ifndef .Let_included\n.set .Let_included, 1\n");
-    write_names(out);
+    write_register_names(out);
+    write_csr_names(out);
+    write_csr_macros(out);
     for (const Operation& row : vendor_operations()) {
       const bool has_offset = row.operands.ends_with("i(s)") || row.operands.ends_with("q(s)");
       (has_offset ? write_offset_macro : write_macro)(out, row);

@@ -2,3 +2,4 @@ add_dependencies(sim_tests etsim)
 target_compile_definitions(sim_tests PRIVATE ETSIM_PROGRAM="$<TARGET_FILE:etsim>"
                            ETSIM_BUILD_DIR="${PROJECT_BINARY_DIR}" ETSIM_CMAKE="${CMAKE_COMMAND}")
 etsim_add_kernels(sim_tests sim/check_norm_test.cpp ${PROJECT_SOURCE_DIR}/kernels/et/testing/faulty_two_hart_norm.cpp)
+target_sources(sim_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests/kernels/random_nodes.cpp)

@@ -1,0 +1,57 @@
+#include "sim/cc/request.hpp"
+
+#include <algorithm>
+#include <array>
+#include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/split.hpp>
+#include <string_view>
+
+namespace etsim::sim {
+namespace {
+
+bool prevents_linking(std::string_view word) {
+  constexpr auto kOptions =
+      std::to_array<std::string_view>({"-c", "-S", "-E", "-M", "-MM", "-r", "-fsyntax-only", "--version"});
+  return std::ranges::count(kOptions, word) != 0 || word.starts_with("-print-") || word == "-dumpversion" ||
+         word == "-dumpfullversion" || word == "-dumpmachine";
+}
+
+bool names_linker_script(const std::string& word) {
+  std::vector<std::string> parts{word};
+  if (word.starts_with("-Wl,")) boost::split(parts, word, boost::is_any_of(","));
+  return std::ranges::any_of(parts, [](std::string_view part) {
+    const std::string_view name = part.substr(0, part.find('='));
+    const bool is_address =
+        name == "-Ttext" || name == "-Tdata" || name == "-Tbss" || name.ends_with("-segment");
+    return name == "--script" || (name.starts_with("-T") && !is_address);
+  });
+}
+
+// The vendor's toolchain picks its C library this way. Debian's has no such files, and needs none.
+bool is_newlib_choice(std::string_view word) {
+  return word.ends_with("-specs=nano.specs") || word.ends_with("-specs=nosys.specs");
+}
+
+}  // namespace
+
+CompilerRequest::CompilerRequest(const std::vector<std::string>& arguments) {
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const std::string& word = arguments[i];
+    if (word == "-Xlinker" && i + 1 < arguments.size()) {
+      has_linker_script |= names_linker_script(arguments[++i]);
+      options.insert(options.end(), {word, arguments[i]});
+    } else if (word == "-o" && i + 1 < arguments.size()) {
+      output = arguments[++i];
+    } else if (word.starts_with("-o") && word != "-o") {
+      output = word.substr(2);
+    } else if (!is_newlib_choice(word)) {
+      options.push_back(word);
+      if (word.starts_with("-march=") || word.starts_with("-mabi=")) machine_options.push_back(word);
+      links &= !prevents_linking(word);
+      has_linker_script |= names_linker_script(word);
+      wants_start_code &= word != "-nostartfiles";
+    }
+  }
+}
+
+}  // namespace etsim::sim

@@ -1,0 +1,133 @@
+#include "sim/stand_in/ledger.hpp"
+
+#include <fmt/core.h>
+
+#include <boost/json/value.hpp>
+
+#include "sim/configuration.hpp"
+#include "sim/findings.hpp"
+#include "sim/result_file.hpp"
+#include "sim/text_table.hpp"
+
+namespace etsim::sim::stand_in {
+namespace json = boost::json;
+
+Ledger::Cost& Ledger::Cost::operator+=(const Cost& other) {
+  kernel_cycles += other.kernel_cycles;
+  launch_cycles += other.launch_cycles;
+  instructions += other.instructions;
+  return *this;
+}
+
+std::string Ledger::launch_name(std::string_view kernel, size_t index) {
+  return fmt::format("{}#{}", kernel, index);
+}
+
+double Ledger::joules(const soc::Counters& counters, const Cost& cost) const {
+  return energy_.estimate(counters, seconds_of(cost.cycles(), config_)).joules();
+}
+
+void Ledger::add_launch(const runtime::WatchedLaunch& launch, const runtime::LaunchReport& report) {
+  const Cost cost{report.cycles, report.launch_cycles, report.instructions};
+  if (passes_.empty() || passes_.back().bytes_read_back != 0) passes_.push_back({launches_.size(), 0, 0, {}});
+  ++passes_.back().launches;
+  passes_.back().cost += cost;
+  total_ += cost;
+  counters_ += report.counters;
+  launches_.push_back({launch.kernel_name, cost, joules(report.counters, cost)});
+
+  for (soc::Finding finding : report.findings) {
+    finding.pc = launch.kernel.link_address(finding.pc);
+    fmt::print(stderr, "etsim: launch {}: {}\n", launch.name, describe(finding, &launch.elf));
+    json::object fields = sim::to_json(finding, &launch.elf);
+    fields.insert({{"launch", launch.name}, {"kernel", launch.kernel_name}});
+    findings_.push_back(std::move(fields));
+  }
+}
+
+void Ledger::add_refusal(std::string_view kind, const std::string& message) {
+  json::object finding{{"kind", kind}, {"message", message}};
+  if (!findings_.empty() && findings_.back() == finding) return;
+  fmt::print(stderr, "etsim: {}\n", message);
+  findings_.push_back(std::move(finding));
+}
+
+void Ledger::add_read_back(uint64_t bytes) {
+  if (!passes_.empty()) passes_.back().bytes_read_back += bytes;
+}
+
+void Ledger::add_cost(json::object& fields, const Cost& cost) const {
+  if (timed_) {
+    fields.insert({{"cycles", cost.cycles()},
+                   {"kernel_cycles", cost.kernel_cycles},
+                   {"launch_cycles", cost.launch_cycles}});
+  }
+  fields["instructions"] = cost.instructions;
+}
+
+json::object Ledger::to_json(std::string_view program) const {
+  json::object fields{{"trace", program},
+                      {"layers", 0},
+                      {"layers_in_trace", 0},
+                      {"mode", timed_ ? "timed" : "untimed"},
+                      {"kernels", "program"}};
+  fields["optimisations"] = json::array();
+  add_cost(fields, total_);
+  fields["timed_instructions"] = timed_ ? total_.instructions : 0;
+  if (timed_) fields["estimated_joules"] = joules(counters_, total_);
+  // Only the program knows the right results, so a run here can fail but not pass.
+  fields["validation"] = {{"reference", "none"},
+                          {"launches", 0},
+                          {"passed", findings_.empty() ? json::value() : json::value(false)}};
+  fields["findings"] = findings_;
+
+  json::array passes;
+  for (const Pass& pass : passes_) {
+    json::object entry{{"first_launch", pass.first_launch},
+                       {"launches", pass.launches},
+                       {"bytes_read_back", pass.bytes_read_back}};
+    add_cost(entry, pass.cost);
+    passes.push_back(std::move(entry));
+  }
+  fields["passes"] = std::move(passes);
+
+  json::array launches;
+  for (const Launch& launch : launches_) {
+    json::object entry{
+        {"name", launch_name(launch.kernel, launches.size())}, {"kernel", launch.kernel}, {"timed", timed_}};
+    add_cost(entry, launch.cost);
+    if (timed_) entry["estimated_joules"] = launch.joules;
+    launches.push_back(std::move(entry));
+  }
+  fields["launches"] = std::move(launches);
+  if (timed_) fields["counters"] = sim::to_json(counters_);
+  return fields;
+}
+
+std::string Ledger::pass_table() const {
+  constexpr size_t kMostShown = 10;
+  TextTable table(
+      {{"pass"}, {"launches"}, {"kernel cycles"}, {"launch cycles"}, {"simulated time"}, {"passes/s"}});
+  for (size_t i = passes_.size() - std::min(passes_.size(), kMostShown); i < passes_.size(); ++i) {
+    const Pass& pass = passes_[i];
+    const double seconds = seconds_of(pass.cost.cycles(), config_);
+    table.add({fmt::format("{} of {}", i + 1, passes_.size()), grouped(pass.launches),
+               grouped(pass.cost.kernel_cycles), grouped(pass.cost.launch_cycles), with_prefix(seconds, "s"),
+               fmt::format("{:.2f}", 1 / seconds)});
+  }
+  return table.text();
+}
+
+std::string Ledger::summary() const {
+  const std::string cycles = timed_ ? grouped(total_.cycles()) + " simulated cycles" : "untimed";
+  std::string text = fmt::format(
+      "etsim: {} launch{}, {} instructions, {}. Any times that the program gave are the host's.\n",
+      grouped(launches_.size()), launches_.size() == 1 ? "" : "es", grouped(total_.instructions), cycles);
+  text += describe_changes(config_);
+  if (timed_) text += pass_table();
+  if (!findings_.empty())
+    text += fmt::format("Failed:        findings from launches and calls: {}\n", findings_.size());
+  return text;
+}
+
+}  // namespace etsim::sim::stand_in

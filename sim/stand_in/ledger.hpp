@@ -1,0 +1,69 @@
+// What a program has run so far, as a result file and as a summary.
+#pragma once
+
+#include <boost/json/array.hpp>
+#include <boost/json/object.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/launch_watcher.hpp"
+#include "sim/energy.hpp"
+
+namespace etsim::sim::stand_in {
+
+class Ledger {
+ public:
+  struct Cost {
+    uint64_t kernel_cycles = 0;
+    uint64_t launch_cycles = 0;
+    uint64_t instructions = 0;
+
+    uint64_t cycles() const { return kernel_cycles + launch_cycles; }
+    Cost& operator+=(const Cost& other);
+  };
+
+  struct Launch {
+    std::string_view kernel;  // its ELF outlives the ledger's use
+    Cost cost;
+    double joules = 0;
+  };
+
+  Ledger(const soc::Config& config, const EnergyModel& energy, bool timed)
+      : config_(config), energy_(energy), timed_(timed) {}
+
+  static std::string launch_name(std::string_view kernel, size_t index);
+
+  // Both print their findings at once: the program may ignore the error, or abort on it.
+  void add_launch(const runtime::WatchedLaunch& launch, const runtime::LaunchReport& report);
+  void add_refusal(std::string_view kind, const std::string& message);
+  void add_read_back(uint64_t bytes);
+
+  const std::vector<Launch>& launches() const { return launches_; }
+  boost::json::object to_json(std::string_view program) const;
+  std::string summary() const;
+
+ private:
+  // The launches from one read-back to the next: for llama.cpp, one batch or one token.
+  struct Pass {
+    uint64_t first_launch = 0;
+    uint64_t launches = 0;
+    uint64_t bytes_read_back = 0;
+    Cost cost;
+  };
+
+  double joules(const soc::Counters& counters, const Cost& cost) const;
+  void add_cost(boost::json::object& fields, const Cost& cost) const;
+  std::string pass_table() const;
+
+  soc::Config config_;
+  EnergyModel energy_;
+  bool timed_;
+  std::vector<Launch> launches_;
+  std::vector<Pass> passes_;
+  Cost total_;
+  soc::Counters counters_;
+  boost::json::array findings_;
+};
+
+}  // namespace etsim::sim::stand_in

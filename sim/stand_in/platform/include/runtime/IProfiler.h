@@ -1,0 +1,17 @@
+// Lists the launches between `start` and `stop`, with their simulated cycles.
+#pragma once
+
+#include <ostream>
+
+namespace rt {
+
+class IProfiler {
+ public:
+  enum class OutputType { Json, Binary };  // Binary is outside the subset
+
+  virtual ~IProfiler() = default;
+  virtual void start(std::ostream& output, OutputType type) = 0;
+  virtual void stop() = 0;  // writes the list
+};
+
+}  // namespace rt

@@ -1,0 +1,17 @@
+# Adds the target <name>.elf, linked as the vendor's function of this name links it: with link-time
+# optimisation, the project's own start-up code, and the script in LINKER_SCRIPT if that is set.
+function(add_riscv_executable name)
+  set(target ${name}.elf)
+  add_executable(${target} ${ARGN})
+  target_include_directories(${target} PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/include")
+  target_compile_options(${target} PRIVATE -flto)
+  target_link_options(${target} PRIVATE -nostartfiles LINKER:--gc-sections)
+  if(DEFINED LINKER_SCRIPT)
+    get_filename_component(script "${LINKER_SCRIPT}" ABSOLUTE)
+    target_link_options(${target} PRIVATE "-T${script}")
+    set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS "${script}")
+  endif()
+  if(DEFINED TARGET_RUNTIME_OUTPUT_DIRECTORY)
+    set_property(TARGET ${target} PROPERTY RUNTIME_OUTPUT_DIRECTORY "${TARGET_RUNTIME_OUTPUT_DIRECTORY}")
+  endif()
+endfunction()

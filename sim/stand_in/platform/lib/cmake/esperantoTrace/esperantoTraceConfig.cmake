@@ -1,0 +1,5 @@
+if(NOT TARGET esperantoTrace::et_trace)
+  get_filename_component(etsim_platform "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
+  add_library(esperantoTrace::et_trace INTERFACE IMPORTED)
+  target_include_directories(esperantoTrace::et_trace INTERFACE "${etsim_platform}/include")
+endif()
