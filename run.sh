@@ -7,7 +7,8 @@ source "$root/cmake/build.sh"
 
 install_build_packages
 [[ -f $build/build.ninja || -f $build/Makefile ]] || configure -DETSIM_BUILD_TESTS=OFF
-build_target etsim
+[[ -z ${ETSIM_LLAMA_PREFIX:-} ]] || configure
+build_target all
 
 # Options with no command before them belong to `run`.
 case ${1:---} in

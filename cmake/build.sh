@@ -31,13 +31,15 @@ install_missing() {
 
 install_build_packages() {
   install_missing g++ cmake ninja-build pkg-config gcc-riscv64-unknown-elf libsystemc-dev libboost1.81-dev \
-    libboost-json1.81-dev libfmt-dev libhwy-dev libcli11-dev libelf-dev libdw-dev libssl-dev
+    libboost-json1.81-dev libfmt-dev libhwy-dev libcli11-dev libelf-dev libdw-dev libssl-dev \
+    git glslc libvulkan-dev libvulkan1 mesa-vulkan-drivers
 }
 
 configure() {
   local generator=()
   [[ -f $build/CMakeCache.txt ]] || generator=(-G Ninja)
-  cmake -S "$root" -B "$build" "${generator[@]}" --log-level=WARNING "$@" >&2
+  cmake -S "$root" -B "$build" "${generator[@]}" --log-level=WARNING \
+    ${ETSIM_LLAMA_PREFIX:+"-DETSIM_LLAMA_PREFIX=$ETSIM_LLAMA_PREFIX"} "$@" >&2
 }
 
 build_target() {

@@ -88,6 +88,7 @@ Comparison compare(Type type, std::span<const std::byte> expected_bytes,
   };
 
   const bool is_arithmetic = tolerance.kind == Kind::arithmetic;
+  const bool by_ulp = type == Type::f16 && !tolerance.halves_by_nmse;
   // An element of a rotated pair can be off by the relative error times the pair's length.
   const double slack = is_arithmetic ? std::sqrt(2 * tolerance.nmse_limit) * sums.largest_value : 0;
   for (size_t i = 0; i < expected.size(); ++i) {
@@ -99,14 +100,14 @@ Comparison compare(Type type, std::span<const std::byte> expected_bytes,
     }
     if (same_bits) continue;
     if (tolerance.kind == Kind::bits) return failure(nmse, i, "a copy must be exact");
-    if (type == Type::f16 && !within_one_f16_ulp(expected[i], actual[i], slack)) {
+    if (by_ulp && !within_one_f16_ulp(expected[i], actual[i], slack)) {
       return failure(nmse, i, "more than one F16 ULP apart");
     }
   }
   if (is_arithmetic && sums.energy == 0) {
     return failure(nmse, sums.worst, "a reference that is all zeros proves nothing");
   }
-  if (type == Type::f32 && nmse > tolerance.nmse_limit) {
+  if (!by_ulp && nmse > tolerance.nmse_limit) {
     return failure(nmse, sums.worst, fmt::format("NMSE {:.2g}, limit {:.2g}", nmse, tolerance.nmse_limit));
   }
   return {nmse, std::nullopt};

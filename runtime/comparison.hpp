@@ -13,15 +13,17 @@ namespace etsim::runtime {
 inline constexpr double kFloatNmseLimit = 1e-10;
 
 struct Tolerance {
+  // From the strictest to the loosest.
   enum class Kind {
     bits,        // a copy: bit for bit
-    narrowing,   // a copy from F32 to F16: within one ULP
+    narrowing,   // a copy that may round. F16: within one ULP
     arithmetic,  // F32: within the NMSE limit. F16: within one ULP of a value that is
   };
 
   Kind kind = Kind::arithmetic;
   double nmse_limit = kFloatNmseLimit;
-  double least_energy = 0;  // replaces the reference's sum of squares in the NMSE, if it is larger
+  bool halves_by_nmse = false;  // F16 is held to the NMSE limit instead of to a ULP
+  double least_energy = 0;      // replaces the reference's sum of squares in the NMSE, if it is larger
 };
 
 struct Mismatch {

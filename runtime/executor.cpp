@@ -5,32 +5,37 @@
 #include <map>
 #include <optional>
 
-#include "runtime/dispatch.hpp"
-#include "runtime/reference.hpp"
+#include "runtime/placement.hpp"
 #include "runtime/row_indices.hpp"
-#include "runtime/tensor_memory.hpp"
 
 namespace etsim::runtime {
 namespace {
 
-// Roughly the instructions that the launch executes, with the cost of starting all harts counted in.
-double estimate_work(const Graph& graph, const PlannedLaunch& launch) {
-  constexpr double kPerLaunch = 150'000;
+// Roughly the instructions that the node takes.
+double estimate_work(const Graph& graph, const Node& node) {
   constexpr double kPerElement = 4;
   constexpr double kPerDotProduct = 100;
   constexpr double kPerQuantisedWeight = 0.7;
   constexpr double kPerDenseWeight = 1.5;
-  const Node& node = graph.nodes[launch.nodes.front()];
   const Tensor& first = graph.tensors[node.sources[0]];
   const auto elements =
       static_cast<double>((node.op == "SET_ROWS" ? first : graph.tensors[node.result]).elements());
-  if (node.op != "MUL_MAT") return kPerLaunch + elements * kPerElement;
+  if (node.op == "FLASH_ATTN_EXT") {
+    return elements * 2 * kPerDenseWeight * static_cast<double>(graph.tensors[node.sources[1]].ne[1]);
+  }
+  if (node.op != "MUL_MAT") return elements * kPerElement;
   const double per_weight = first.type == Type::q8_0 ? kPerQuantisedWeight : kPerDenseWeight;
-  return kPerLaunch + elements * (kPerDotProduct + per_weight * static_cast<double>(first.ne[0]));
+  return elements * (kPerDotProduct + per_weight * static_cast<double>(first.ne[0]));
 }
 
-LaunchSignature signature_of(const Graph& graph, const PlannedLaunch& launch) {
-  LaunchSignature signature{kernels::kernel_name(launch.kernel), {}};
+double estimate_work(const Graph& graph, const KernelLaunch& launch) {
+  double work = 150'000;  // starting all harts
+  for (const size_t index : launch.nodes) work += estimate_work(graph, graph.nodes[index]);
+  return work;
+}
+
+LaunchSignature signature_of(const Graph& graph, const KernelLaunch& launch) {
+  LaunchSignature signature{launch.file->name, {}};
   std::vector<uint64_t>& layout = signature.layout;
   const auto append = [&](TensorId id) {
     const Tensor& tensor = graph.tensors[id];
@@ -47,6 +52,14 @@ LaunchSignature signature_of(const Graph& graph, const PlannedLaunch& launch) {
       layout.push_back(rope->n_dims);
       layout.push_back(static_cast<uint64_t>(rope->mode));
     }
+    if (const auto* glu = std::get_if<GluParameters>(&node.parameters)) {
+      layout.push_back(static_cast<uint64_t>(glu->activation));
+    }
+    if (const auto* concat = std::get_if<ConcatParameters>(&node.parameters))
+      layout.push_back(concat->dimension);
+    if (const auto* unary = std::get_if<UnaryParameters>(&node.parameters)) {
+      layout.push_back(static_cast<uint64_t>(unary->activation));
+    }
   }
   return signature;
 }
@@ -60,52 +73,46 @@ const Graph& validated(const Graph& graph) {
 
 struct Executor::State {
   State(Device& target, const Graph& legal_graph)
-      : device(target), graph(legal_graph), memory(device, graph) {
-    for (TensorId id = 0; id < graph.tensors.size(); ++id) {
-      const Tensor& tensor = graph.tensors[id];
-      if (tensor.view_of) continue;
-      place_of[id] = placed.size();
-      placed.push_back({tensor.name, {memory.address(id), memory.address(id) + tensor.bytes()}});
-    }
-    for (const TensorId input : graph.inputs()) mark_filled(input);
-  }
+      : device(target), graph(legal_graph), memory(device, graph), placement(graph, memory) {}
 
-  struct Program {
-    ElfFile elf;
-    LoadedKernel kernel;
-  };
-
-  const Program& load(kernels::Kernel kernel);
-  void mark_filled(TensorId id) { placed[place_of.at(graph.storage(id).owner)].has_contents = true; }
-  LaunchRecord run_on_device(const PlannedLaunch& launch, const RunOptions& options);
+  const LoadedKernel& load(const std::shared_ptr<const KernelFile>& file);
+  LaunchRecord run_on_device(const KernelLaunch& launch, const RunOptions& options);
 
   Device& device;
   const Graph& graph;
   TensorMemory memory;
-  std::map<kernels::Kernel, Program> loaded;
-  std::vector<PlacedTensor> placed;
-  std::map<TensorId, size_t> place_of;
+  Placement placement;
+  std::map<std::shared_ptr<const KernelFile>, LoadedKernel> loaded;
 };
 
-const Executor::State::Program& Executor::State::load(kernels::Kernel kernel) {
-  if (!loaded.contains(kernel)) {
-    const ElfFile elf(std::string(kernels::kernel_name(kernel)), kernels::kernel_elf(kernel));
-    loaded.emplace(kernel, Program{elf, device.load(elf)});
-  }
-  return loaded.at(kernel);
+const LoadedKernel& Executor::State::load(const std::shared_ptr<const KernelFile>& file) {
+  if (!loaded.contains(file)) loaded.emplace(file, device.load(file->elf));
+  return loaded.at(file);
 }
 
-LaunchRecord Executor::State::run_on_device(const PlannedLaunch& launch, const RunOptions& options) {
+LaunchRecord Executor::State::run_on_device(const KernelLaunch& launch, const RunOptions& options) {
   const Node& node = graph.nodes[launch.nodes.back()];
   LaunchRecord record;
   record.name = node.name;
-  record.kernel = kernels::kernel_name(launch.kernel);
+  record.kernel = launch.file->name;
+  record.file = launch.file;
+  for (const size_t index : launch.nodes) record.nodes.push_back(graph.nodes[index].name);
   record.fallback = launch.fallback;
   record.timed = !options.is_timed || options.is_timed(signature_of(graph, launch));
 
-  const auto& [elf, kernel] = load(launch.kernel);
+  const LoadedKernel& kernel = load(launch.file);
+  std::vector<uint64_t> tables;
+  const auto upload = [&](std::span<const std::byte> table) {
+    device.write(tables.emplace_back(device.allocate(table.size())), table);
+    return tables.back();
+  };
+  const std::vector<std::byte> arguments =
+      launch.arguments([this](TensorId id) { return memory.address(id); }, upload);
+  const std::vector<PlacedTensor> placed = options.watcher != nullptr && record.timed
+                                               ? placement.during(launch.nodes)
+                                               : std::vector<PlacedTensor>();
   const WatchedLaunch watched{.device = device,
-                              .elf = elf,
+                              .elf = launch.file->elf,
                               .kernel = kernel,
                               .name = record.name,
                               .kernel_name = record.kernel,
@@ -113,15 +120,16 @@ LaunchRecord Executor::State::run_on_device(const PlannedLaunch& launch, const R
                               .shire_mask = options.shire_mask & device.shire_mask(),
                               .minion_mask = LaunchOptions{}.minion_mask,
                               .timed = record.timed};
-  record.device = launch_watched(
-      watched, launch_arguments(graph, launch, [this](TensorId id) { return memory.address(id); }),
-      options.max_cycles, options.watcher);
-  for (const size_t index : launch.nodes) mark_filled(graph.nodes[index].result);
+  record.device = launch_watched(watched, arguments, options.max_cycles, options.watcher);
+  for (const uint64_t table : tables) device.free(table);
+  for (const size_t index : launch.nodes) placement.mark_filled(graph.nodes[index].result);
   if (!record.device.succeeded()) {
     const soc::Finding& finding = record.device.findings.front();
-    record.failure = fmt::format("node '{}' ({}): {} in kernel {}, hart {}, at {:#x}: {}", node.name, node.op,
-                                 finding.kind, record.kernel, finding.hart, kernel.link_address(finding.pc),
-                                 finding.message);
+    const uint64_t pc = kernel.link_address(finding.pc);
+    const std::optional<std::string> line = launch.file->elf.source_line(pc);
+    record.failure = fmt::format("node '{}' ({}): {} in kernel {}, hart {}, at {:#x}{}: {}", node.name,
+                                 node.op, finding.kind, record.kernel, finding.hart, pc,
+                                 line ? fmt::format(" ({})", *line) : "", finding.message);
   }
   return record;
 }
@@ -135,33 +143,35 @@ void Executor::fill_inputs(const FillInput& fill) {
   for (const TensorId input : state_->graph.inputs()) fill(input, state_->memory.bytes(input));
 }
 
-std::span<const std::byte> Executor::contents(TensorId id) const { return state_->memory.bytes(id); }
+const TensorMemory& Executor::memory() const { return state_->memory; }
 
 std::vector<LaunchRecord> Executor::run(const RunOptions& options) {
   const Graph& graph = state_->graph;
-  const std::vector<PlannedLaunch> launches = plan(graph, options.optimisations);
+  const std::vector<KernelLaunch> launches = options.folder
+                                                 ? folder_launches(graph, *options.folder)
+                                                 : BuiltInKernels().launches(graph, options.optimisations);
   Progress progress;
   progress.launches = launches.size();
-  for (const PlannedLaunch& launch : launches) progress.work += estimate_work(graph, launch);
+  for (const KernelLaunch& launch : launches) progress.work += estimate_work(graph, launch);
   const auto announce = [&](std::string_view next) {
     progress.next = next;
     if (options.on_progress) options.on_progress(progress);
   };
 
   std::optional<Reference> reference;
-  if (options.reference) reference.emplace(graph, state_->memory);
+  if (options.reference) reference.emplace(graph, memory(), options.paths);
   std::vector<LaunchRecord> records;
-  for (const PlannedLaunch& launch : launches) {
+  for (const KernelLaunch& launch : launches) {
     announce(graph.nodes[launch.nodes.back()].name);
-    for (const size_t node : launch.nodes) check_row_indices(graph, graph.nodes[node], state_->memory);
+    for (const size_t node : launch.nodes)
+      check_row_indices(graph, graph.nodes[node], memory().host_addresses());
     if (reference) reference->expect(launch);
     LaunchRecord& record = records.emplace_back(state_->run_on_device(launch, options));
     if (reference && record.passed()) {
-      const Verdict verdict = reference->check(records.size() == launches.size());
+      Verdict verdict = reference->check(records.size() == launches.size());
       record.validated = true;
-      record.host_seconds = verdict.host_seconds;
-      record.error = verdict.error;
-      record.failure = verdict.failure;
+      record.checks = std::move(verdict.checks);
+      record.failure = std::move(verdict.failure);
     }
     ++progress.launches_done;
     progress.work_done += estimate_work(graph, launch);

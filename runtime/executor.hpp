@@ -1,39 +1,43 @@
-// Runs a graph on a device, launch by launch, and checks each launch against the host reference.
+// Runs a graph on a device, launch by launch, and checks each launch against the references.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "runtime/device.hpp"
+#include "runtime/folder/kernel_folder.hpp"
 #include "runtime/graph.hpp"
 #include "runtime/launch_watcher.hpp"
 #include "runtime/plan.hpp"
+#include "runtime/reference.hpp"
 
 namespace etsim::runtime {
 
 struct LaunchRecord {
   std::string name;  // of the last node that it computes
   std::string kernel;
-  std::string fallback;  // why an optimisation that is switched on did not apply; else empty
+  std::shared_ptr<const KernelFile> file;
+  std::vector<std::string> nodes;  // the names of all that it computes
+  std::string fallback;            // why another kernel ran than was asked for; else empty
   bool timed = true;
   LaunchReport device;
-  bool validated = false;   // the reference ran, so the next two mean something
-  double host_seconds = 0;  // the host's SIMD kernels alone
-  double error = 0;         // NMSE against the reference, the largest among the launch's outputs
-  std::string failure;      // names the node and what went wrong; empty if the launch passed
+  bool validated = false;
+  std::vector<PathCheck> checks;  // if so, one for each of the run's paths
+  std::string failure;            // names the node and what went wrong; empty if the launch passed
 
   bool passed() const { return failure.empty(); }
 };
 
 // Launches with equal signatures execute the same instructions on equally aligned data.
 struct LaunchSignature {
-  std::string_view kernel;
+  std::string kernel;
   std::vector<uint64_t> layout;  // each operand's type, shape, strides and offset within a cache line
 
   bool operator==(const LaunchSignature&) const = default;
@@ -52,7 +56,9 @@ struct Progress {
 
 struct RunOptions {
   Optimisations optimisations;
+  std::optional<KernelFolder> folder;  // in place of our kernels and their optimisations
   bool reference = true;
+  ReferencePaths paths{std::make_shared<HostPath>()};
   uint32_t shire_mask = 0xffffffff;  // shires that the chip lacks are left out
   uint64_t max_cycles = soc::kDefaultMaxCycles;
   std::function<bool(const LaunchSignature&)> is_timed;  // if empty, every launch is
@@ -78,7 +84,8 @@ class Executor {
   // Throws std::invalid_argument, naming the node, for a row index outside its table.
   std::vector<LaunchRecord> run(const RunOptions& options);
 
-  std::span<const std::byte> contents(TensorId id) const;
+  const TensorMemory& memory() const;
+  std::span<const std::byte> contents(TensorId id) const { return memory().bytes(id); }
 
  private:
   struct State;

@@ -3,64 +3,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <chrono>
-#include <string_view>
+#include <utility>
 
-#include "kernels/host/operations.hpp"
-#include "runtime/dispatch.hpp"
 #include "runtime/row_indices.hpp"
+#include "runtime/step.hpp"
+#include "runtime/tolerance.hpp"
 
 namespace etsim::runtime {
 namespace {
 
-namespace host = kernels::host;
-
-constexpr size_t kSmallBlockBytes = size_t{64} << 10;
-
-size_t checksum(std::span<const std::byte> bytes) {
-  return std::hash<std::string_view>{}({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
-}
-
-size_t dense_row_bytes(const kernels::Tensor& tensor) {
-  return tensor.ne[0] * kernels::block_bytes(tensor.type);
-}
-
-std::vector<std::byte> pack(const kernels::Tensor& tensor, std::span<const host::RowIndex> rows) {
-  std::vector<std::byte> dense(rows.size() * dense_row_bytes(tensor));
-  for (size_t i = 0; i < rows.size(); ++i)
-    host::pack_row(tensor, rows[i], &dense[i * dense_row_bytes(tensor)]);
-  return dense;
-}
-
-void unpack(std::span<const std::byte> dense, const kernels::Tensor& tensor,
-            std::span<const host::RowIndex> rows) {
-  for (size_t i = 0; i < rows.size(); ++i)
-    host::unpack_row(&dense[i * dense_row_bytes(tensor)], tensor, rows[i]);
-}
-
-// `so_far` is the tolerance of the launch's previous node, whose error a copy passes on.
-Tolerance tolerance_after(const std::optional<Tolerance>& so_far, const Graph& graph, const Node& node,
-                          const NodeArguments& arguments) {
-  if (const auto* rope = std::get_if<kernels::RopeArguments>(&arguments)) {
-    const double radians = host::angle_error_bound(*rope);
-    return {.nmse_limit = kFloatNmseLimit + radians * radians};
-  }
-  if (so_far) return *so_far;
-  if (node.op != "CONT" && node.op != "CPY" && node.op != "GET_ROWS" && node.op != "SET_ROWS") return {};
-  const bool narrows =
-      graph.tensors[node.sources[0]].type == Type::f32 && graph.tensors[node.result].type == Type::f16;
-  return {.kind = narrows ? Tolerance::Kind::narrowing : Tolerance::Kind::bits};
-}
-
-// A fused launch writes its last result, and the residual sum. The rest it keeps in registers.
-bool is_written(const Graph& graph, const PlannedLaunch& launch, size_t node) {
-  if (node == launch.nodes.back()) return true;
-  return graph.nodes[node].op == "ADD" &&
-         !graph.overlap(graph.nodes[node].result, graph.nodes[launch.nodes.back()].result);
-}
-
 // What the launch reads that none of its own nodes has computed.
-std::vector<TensorId> inputs_of(const Graph& graph, const PlannedLaunch& launch) {
+std::vector<TensorId> inputs_of(const Graph& graph, const KernelLaunch& launch) {
   std::vector<TensorId> computed;
   std::vector<TensorId> inputs;
   for (const size_t index : launch.nodes) {
@@ -73,126 +26,111 @@ std::vector<TensorId> inputs_of(const Graph& graph, const PlannedLaunch& launch)
   return inputs;
 }
 
+// Two that agree outvote the third. `chip` holds the chip's comparison with each path.
+std::string blame(const Graph& graph, const Step& step, const ReferencePaths& paths,
+                  std::span<const Comparison> chip) {
+  const Step::Output& output = step.outputs().front();
+  const auto describe = [&](const Mismatch& mismatch) { return output.describe(graph, mismatch); };
+  const std::optional<Mismatch>& with_first = chip.front().mismatch;
+  if (paths.size() == 1) return with_first ? describe(*with_first) : "";
+
+  const auto between = [&](size_t reference, size_t other) {
+    return step.compare(output, output.by_path[reference], output.by_path[other], step.own_tolerance())
+        .mismatch;
+  };
+  const auto outvoted = [&](const Mismatch& mismatch, const std::string& wrong, const std::string& a,
+                            const std::string& b) {
+    return fmt::format("{} is wrong, since {} and {} agree: {}", wrong, a, b, describe(mismatch));
+  };
+  const std::string first = paths[0]->name();
+  const std::string second = paths[1]->name();
+  const std::optional<Mismatch>& with_second = chip.back().mismatch;
+  const std::optional<Mismatch> apart = between(0, 1);
+  if (!apart) return with_first ? outvoted(*with_first, "the chip's kernel", first, second) : "";
+  if (with_first && with_second)
+    return fmt::format("{}; {} and {} disagree too", describe(*with_first), first, second);
+  if (with_first) return outvoted(between(1, 0).value_or(*apart), first, "the chip", second);
+  if (with_second) return outvoted(*apart, second, "the chip", first);
+  return fmt::format("in {}, {}; the reference is {}, and the chip is close to both", second,
+                     describe(*apart), first);
+}
+
 }  // namespace
 
-Reference::Reference(const Graph& graph, const TensorMemory& memory) : graph_(graph), memory_(memory) {
-  for (TensorId id = 0; id < graph.tensors.size(); ++id) {
-    if (!graph.tensors[id].view_of) checksums_[id] = checksum(memory.block(id));
-  }
+Reference::Reference(const Graph& graph, const TensorMemory& memory, ReferencePaths paths)
+    : graph_(graph), memory_(memory), paths_(std::move(paths)), stray_writes_(graph, memory) {
+  for (const auto& path : paths_) path->begin(graph);
 }
 
-// The tensor within the copy of its block, or on the device if that block has no copy.
-kernels::Tensor Reference::in_copy(Blocks& copies, TensorId id) const {
-  const Storage storage = graph_.storage(id);
-  const auto copy = copies.find(storage.owner);
-  if (copy == copies.end()) return memory_.on_host(id);
-  const std::byte* first = copy->second.data() + TensorMemory::kGuardBytes + storage.begin;
-  return describe(graph_.tensors[id], reinterpret_cast<uint64_t>(first));
-}
-
-void Reference::expect(const PlannedLaunch& launch) {
+void Reference::expect(const KernelLaunch& launch) {
+  launch_ = launch;
   inputs_ = inputs_of(graph_, launch);
+  before_.emplace(graph_, memory_, launch.nodes);
   outputs_.clear();
-  blocks_before_.clear();
-  for (const size_t index : launch.nodes) {
-    const TensorId owner = graph_.storage(graph_.nodes[index].result).owner;
-    blocks_before_[owner].assign(memory_.block(owner).begin(), memory_.block(owner).end());
+  for (const size_t index : launch.written) {
+    outputs_.push_back(written_rows(graph_, graph_.nodes[index], memory_.host_addresses()));
   }
-
-  Blocks results = blocks_before_;
-  std::chrono::duration<double> elapsed{};
-  std::optional<Tolerance> tolerance;
-  for (const size_t index : launch.nodes) {
-    const Node& node = graph_.nodes[index];
-    const NodeArguments arguments =
-        node_arguments(graph_, node, [&](TensorId id) { return in_copy(results, id).data; });
-    tolerance = tolerance_after(tolerance, graph_, node, arguments);
-    const auto start = std::chrono::steady_clock::now();
-    std::visit([](const auto& typed) { host::run(typed); }, arguments);
-    elapsed += std::chrono::steady_clock::now() - start;
-    if (!is_written(graph_, launch, index)) continue;
-    Output& output = outputs_.emplace_back(Output{&node, written_rows(node, memory_), {}, *tolerance});
-    output.expected = pack(in_copy(results, node.result), output.rows);
-  }
-  host_seconds_ = elapsed.count();
-
-  for (const Output& output : outputs_) {
-    const auto is_output = [&](TensorId input) { return graph_.overlap(input, output.node->result); };
-    if (std::ranges::none_of(inputs_, is_output)) poison(output);
+  for (const WrittenRows& output : outputs_) {
+    const auto is_output = [&](TensorId input) { return graph_.overlap(input, output.tensor); };
+    if (std::ranges::any_of(inputs_, is_output)) continue;
+    const kernels::Tensor result = memory_.on_host(output.tensor);
+    output.unpack(std::vector(output.bytes(result), std::byte{0xff}), result);
   }
 }
 
-void Reference::poison(const Output& output) const {
-  const std::vector<std::byte> nans(output.expected.size(), std::byte{0xff});
-  unpack(nans, memory_.on_host(output.node->result), output.rows);
-}
-
-Comparison Reference::compare_output(const Output& output) const {
-  const kernels::Tensor result = memory_.on_host(output.node->result);
-  const std::vector<std::byte> actual = pack(result, output.rows);
-  Comparison comparison = compare(result.type, output.expected, actual, output.tolerance);
-  if (!comparison.mismatch || output.node->op != "MUL_MAT") return comparison;
-
-  // With few outputs, the terms may all but cancel. Finding out takes a second pass over the weights.
-  const NodeArguments arguments =
-      node_arguments(graph_, *output.node, [&](TensorId id) { return memory_.on_host(id).data; });
-  Tolerance tolerance = output.tolerance;
-  tolerance.least_energy = host::energy_of_terms(std::get<kernels::MulMatArguments>(arguments));
-  return compare(result.type, output.expected, actual, tolerance);
-}
-
-std::string Reference::find_stray_write(bool check_every_block) {
-  const auto earlier_or_this = [&](TensorId owner) {
-    return fmt::format("this launch or an earlier one wrote to '{}', or just beside it",
-                       graph_.tensors[owner].name);
+bool Reference::outlasts_launch(size_t written) const {
+  const auto overwrites = [&](const WrittenRows& later) {
+    return graph_.overlap(later.tensor, outputs_[written].tensor);
   };
-  for (const auto& [owner, before] : blocks_before_) {
-    if (checksum(before) != checksums_[owner]) return earlier_or_this(owner);
-  }
-  // With the outputs laid over them, the copies must equal the device's blocks.
-  for (const Output& output : outputs_) {
-    const TensorId result = output.node->result;
-    unpack(pack(memory_.on_host(result), output.rows), in_copy(blocks_before_, result), output.rows);
-  }
-  for (const auto& [owner, allowed] : blocks_before_) {
-    const auto [was, now] = std::ranges::mismatch(allowed, memory_.block(owner));
-    if (was != allowed.end()) {
-      return fmt::format("byte {} of '{}' is outside the output, but changed from {:#04x} to {:#04x}",
-                         was - allowed.begin() - static_cast<ptrdiff_t>(TensorMemory::kGuardBytes),
-                         graph_.tensors[owner].name, std::to_integer<int>(*was), std::to_integer<int>(*now));
-    }
-    checksums_[owner] = checksum(allowed);
-  }
-
-  for (const auto& [owner, sum] : checksums_) {
-    const std::span<const std::byte> block = memory_.block(owner);
-    const auto lies_in_block = [this, id = owner](TensorId source) {
-      return graph_.storage(source).owner == id;
-    };
-    const bool is_due =
-        check_every_block || block.size() <= kSmallBlockBytes || std::ranges::any_of(inputs_, lies_in_block);
-    if (is_due && checksum(block) != sum) return earlier_or_this(owner);
-  }
-  return {};
+  return std::ranges::none_of(std::span(outputs_).subspan(written + 1), overwrites);
 }
 
 Verdict Reference::check(bool is_last_launch) {
-  Verdict verdict{host_seconds_, 0, {}};
-  for (const Output& output : outputs_) {
-    const Comparison comparison = compare_output(output);
-    verdict.error = std::max(verdict.error, comparison.nmse);
-    if (!comparison.mismatch) continue;
-    const size_t length = graph_.tensors[output.node->result].ne[0];
-    const host::RowIndex row = output.rows[comparison.mismatch->element / length];
-    verdict.failure = fmt::format("node '{}' ({}): element [{}, {}, {}, {}] {}", output.node->name,
-                                  output.node->op, comparison.mismatch->element % length, row.i1, row.i2,
-                                  row.i3, comparison.mismatch->problem);
+  Verdict verdict{std::vector<PathCheck>(paths_.size()), {}};
+  Workspace workspace = *before_;
+  std::vector<ReferencePath*> paths;
+  for (const auto& path : paths_) paths.push_back(path.get());
+  const std::span<const size_t> nodes = launch_.nodes;
+  auto first = nodes.begin();
+  // A result that the launch has overwritten cannot be judged. Its error may be in any later one.
+  size_t overwritten = 0;
+  Tolerance carried{.kind = Tolerance::Kind::bits};
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    const auto end = std::ranges::find(first, nodes.end(), launch_.written[i]) + 1;
+    const std::span<const size_t> step_nodes(std::exchange(first, end), end);
+    const Step step(graph_, step_nodes, step_nodes.last(1), paths, workspace);
+    const Step::Output& output = step.outputs().front();
+    Tolerance tolerance = looser(carried, step.own_tolerance());
+    if (!launch_.file->built_in) {
+      for (const size_t index : step_nodes)
+        tolerance = looser(tolerance, ggml_tolerance(graph_, graph_.nodes[index]));
+    }
+    for (size_t path = 0; path < paths_.size(); ++path) verdict.checks[path].seconds += step.seconds(path);
+
+    std::string problem;
+    if (outlasts_launch(i)) {
+      const std::vector<std::byte> actual = outputs_[i].pack(memory_.on_host(outputs_[i].tensor));
+      std::vector<Comparison> comparisons;
+      for (size_t path = 0; path < paths_.size(); ++path) {
+        comparisons.push_back(step.compare(output, output.by_path[path], actual, tolerance));
+        verdict.checks[path].error = std::max(verdict.checks[path].error, comparisons.back().nmse);
+      }
+      problem = blame(graph_, step, paths_, comparisons);
+      outputs_[i].unpack(actual, workspace.tensor(outputs_[i].tensor));
+    } else {
+      ++overwritten;
+      carried = tolerance;
+    }
+    if (problem.empty()) continue;
+    if (overwritten > 0) {
+      problem += fmt::format("; the fault may lie in one of {} earlier results that the launch overwrote",
+                             overwritten);
+    }
+    verdict.failure = at_node(*output.node, problem);
     return verdict;
   }
-  if (const std::string stray = find_stray_write(is_last_launch); !stray.empty()) {
-    const Node& node = *outputs_.back().node;
-    verdict.failure = fmt::format("node '{}' ({}): {}", node.name, node.op, stray);
-  }
+  const std::string stray = stray_writes_.find(*before_, outputs_, inputs_, is_last_launch);
+  if (!stray.empty()) verdict.failure = at_node(graph_.nodes[nodes.back()], stray);
   return verdict;
 }
 

@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "runtime/dispatch.hpp"
-
 namespace etsim::runtime {
 
 TensorMemory::TensorMemory(Device& device, const Graph& graph)
@@ -52,6 +50,10 @@ std::span<std::byte> TensorMemory::block(TensorId owner) const {
 
 kernels::Tensor TensorMemory::on_host(TensorId id) const {
   return describe(graph_.tensors[id], reinterpret_cast<uint64_t>(bytes(id).data()));
+}
+
+AddressOf TensorMemory::host_addresses() const {
+  return [this](TensorId id) { return on_host(id).data; };
 }
 
 }  // namespace etsim::runtime

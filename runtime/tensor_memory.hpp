@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "runtime/device.hpp"
+#include "runtime/dispatch.hpp"
 #include "runtime/graph.hpp"
 
 namespace etsim::runtime {
@@ -28,6 +29,7 @@ class TensorMemory {
 
   // The tensor for the host's kernels, which work on device memory where it lies.
   kernels::Tensor on_host(TensorId id) const;
+  AddressOf host_addresses() const;
 
  private:
   uint64_t block_bytes(TensorId owner) const;

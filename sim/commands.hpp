@@ -10,6 +10,7 @@ namespace etsim::sim {
 
 ExitStatus run_command(const RunOptions& options);
 ExitStatus exec_command(const ExecOptions& options);
+ExitStatus capture_command(const CaptureOptions& options);
 ExitStatus calibrate_command(const CalibrateOptions& options);
 ExitStatus config_command(const CommonOptions& options);
 ExitStatus cc_command(const std::vector<std::string>& arguments);

@@ -1,5 +1,8 @@
 #include "sim/data_folder.hpp"
 
+#include <fmt/format.h>
+
+#include <set>
 #include <stdexcept>
 
 namespace etsim::sim {
@@ -11,6 +14,20 @@ std::filesystem::path data_folder() {
     throw std::runtime_error(folder.string() + " is missing; use `cmake --install` to move the program");
   }
   return folder;
+}
+
+std::filesystem::path find_trace(const std::filesystem::path& given) {
+  if (std::filesystem::exists(given) && !std::filesystem::is_directory(given)) return given;
+  if (given.has_parent_path() || given.extension() == ".json")
+    return given;  // reading it will say what is wrong
+  std::set<std::string> shipped;
+  for (const std::filesystem::directory_entry& file :
+       std::filesystem::directory_iterator(data_folder() / "traces")) {
+    if (file.path().stem() == given) return file.path();
+    shipped.insert(file.path().stem());
+  }
+  throw std::invalid_argument(fmt::format("'{}' is neither a file nor a shipped trace ({})", given.string(),
+                                          fmt::join(shipped, ", ")));
 }
 
 }  // namespace etsim::sim

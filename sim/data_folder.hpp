@@ -8,4 +8,7 @@ namespace etsim::sim {
 // PREFIX/share/etsim for a program in PREFIX/bin. Throws std::runtime_error if it is missing.
 std::filesystem::path data_folder();
 
+// A file as given, or the shipped trace of that name. Throws std::invalid_argument with the names there are.
+std::filesystem::path find_trace(const std::filesystem::path& given);
+
 }  // namespace etsim::sim

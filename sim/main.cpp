@@ -1,12 +1,11 @@
 // The command line: options in, exit status out.
 #include <fmt/core.h>
 
-#include <CLI/CLI.hpp>
 #include <cstdio>
-#include <limits>
 #include <new>
 
 #include "sim/calibration.hpp"
+#include "sim/command_line.hpp"
 #include "sim/commands.hpp"
 #include "sim/report/report_command.hpp"
 #include "soc/memory_map.hpp"
@@ -14,42 +13,7 @@
 namespace etsim::sim {
 namespace {
 
-constexpr uint64_t kMostThreads = 1024;
 constexpr uint64_t kMostCycles = uint64_t{1} << 48;
-constexpr uint64_t kLargest32 = std::numeric_limits<uint32_t>::max();
-
-// CLI11 alone would read 010 as octal, and -1 as a huge number.
-CLI::Validator between(uint64_t minimum, uint64_t maximum) {
-  const auto to_decimal = [minimum, maximum](std::string& text) -> std::string {
-    const std::optional<uint64_t> number = parse_unsigned(text);
-    if (!number || *number < minimum || *number > maximum) {
-      return fmt::format("expected a number from {0} to {1} ({1:#x}), not '{2}'", minimum, maximum, text);
-    }
-    text = std::to_string(*number);
-    return {};
-  };
-  return {to_decimal, ""};
-}
-
-CLI::Validator from_one_to(uint64_t maximum) { return between(1, maximum); }
-
-void add_config_options(CLI::App& command, CommonOptions& options) {
-  command
-      .add_option("--config", options.config.file, "Configuration, or a result whose configuration to use")
-      ->type_name("FILE");
-  command.add_option("--set", options.config.settings, "Change one configuration value; may be repeated")
-      ->type_name("KEY=VALUE")
-      ->allow_extra_args(false);
-  command.add_option("--json", options.json, "Also write the result to this file")->type_name("FILE");
-}
-
-void add_common_options(CLI::App& command, CommonOptions& options) {
-  command
-      .add_option("--threads", options.threads, "Host cores to use (default: all); no result depends on it")
-      ->type_name("N")
-      ->transform(from_one_to(kMostThreads));
-  add_config_options(command, options);
-}
 
 void add_profile_options(CLI::App& command, ProfileOptions& options, CLI::Option* untimed) {
   const auto add = [&](CLI::Option* option) { return option->group("Profiling")->excludes(untimed); };
@@ -81,22 +45,28 @@ void add_simulation_options(CLI::App& command, SimulationOptions& options) {
   add_profile_options(command, options.profile, untimed);
 }
 
-void add_list(CLI::App& command, const std::string& name, std::vector<std::string>& list,
-              const std::string& meaning) {
-  command.add_option(name, list, meaning)->type_name("NAME")->delimiter(',')->allow_extra_args(false);
-}
-
 CLI::App* add_run(CLI::App& app, RunOptions& options) {
   CLI::App& run = *app.add_subcommand("run", "Simulate a trace, and check each launch against the host");
-  run.add_option("trace", options.trace, "A trace file, or the name of one that ships with etsim")
+  run.add_option("trace", options.trace, "A trace, the name of a shipped one, or a list for test-backend-ops")
       ->capture_default_str();
-  run.add_option("--kernels", options.kernels, "generic or fused")->type_name("SET")->capture_default_str();
+  run.add_option("--kernels", options.kernels,
+                 "generic, fused, or a folder of ELFs for llama.cpp's ET back end")
+      ->type_name("SET")
+      ->capture_default_str();
+  run.add_flag("--fill-in", options.fill_in, "Run etsim's kernel where the folder has none");
+  run.add_flag("--uberkernel", options.uberkernel, "Run the folder's kernels through its uberkernel.elf");
+  run.add_option("--weights", options.weights, "Run a captured trace on its model, and check the logits")
+      ->type_name("GGUF");
+  run.add_option("--ggml", options.ggml_version, "The version whose numbers a list of operations holds")
+      ->type_name("VERSION");
   add_list(run, "--enable", options.enable, "Switch on one optimisation of those below");
   add_list(run, "--disable", options.disable, "Switch off one optimisation");
   run.add_option("--layers", options.layers, "Run at most so many repeats of the trace's layer")
       ->type_name("N")
       ->transform(from_one_to(kLargest32));
-  add_list(run, "--reference", options.references, "What to check against: simd (default) or none");
+  add_list(run, "--reference", options.references,
+           "What to check against: simd, vulkan or none (default: simd,vulkan)");
+  run.add_flag("--tune-vulkan", options.tune_vulkan, "Search for each Vulkan shader's fastest variant");
   CLI::Option* sample =
       run.add_flag("--sample", options.sample, "Time only the first of launches that repeat");
   add_simulation_options(run, options);
@@ -116,6 +86,30 @@ CLI::App* add_exec(CLI::App& app, ExecOptions& options) {
       ->transform(from_one_to(kLargest32));
   add_simulation_options(exec, options);
   return &exec;
+}
+
+CLI::App* add_capture(CLI::App& app, CaptureOptions& options) {
+  constexpr uint64_t kMostTokens = 1 << 20;
+  CLI::App& capture = *app.add_subcommand("capture", "Record a model's graph from llama.cpp as a trace");
+  const auto add_count = [&](const char* name, auto& count, uint64_t least, const char* meaning) {
+    capture.add_option(name, count, meaning)->type_name("N")->transform(between(least, kMostTokens));
+  };
+  capture.add_option("model", options.model, "The GGUF file")->required();
+  capture.add_option("-o", options.trace, "The trace to write (default: the model's name, with .json)")
+      ->type_name("FILE");
+  add_count("--batch", options.batch, 1, "The tokens of the recorded pass: 1 (default) is a decode step");
+  add_count("--context", options.context, 1,
+            "Those and the cached ones (default: 256 to decode, else the batch)");
+  add_count("--steps", options.steps, 0, "Further decode steps, each on the token that llama.cpp chose");
+  capture.add_option("--flash-attention", options.flash_attention, "Default: off")->type_name("on|off");
+  CLI::Option* prompt =
+      capture.add_option("--prompt", options.prompt, "The text that fills the context")->type_name("FILE");
+  capture
+      .add_flag("--graph-only", options.graph_only,
+                "Compute nothing; the trace then runs on seeded data only")
+      ->excludes(prompt);
+  add_threads_option(capture, options.threads);
+  return &capture;
 }
 
 CLI::App* add_calibrate(CLI::App& app, CalibrateOptions& options) {
@@ -155,12 +149,14 @@ int dispatch(int argc, char** argv) {
 
   RunOptions run_options;
   ExecOptions exec_options;
+  CaptureOptions capture_options;
   CalibrateOptions calibrate_options;
   CommonOptions config_options;
   ReportOptions report_options;
   const CLI::App* run = add_run(app, run_options);
   const CLI::App* exec = add_exec(app, exec_options);
   const CLI::App* cc = add_cc(app);
+  const CLI::App* capture = add_capture(app, capture_options);
   const CLI::App* report = add_report(app, report_options);
   const CLI::App* calibrate = add_calibrate(app, calibrate_options);
   const CLI::App* config = add_config(app, config_options);
@@ -181,6 +177,7 @@ int dispatch(int argc, char** argv) {
   if (run->parsed()) return run_command(run_options);
   if (exec->parsed()) return exec_command(exec_options);
   if (cc->parsed()) return cc_command(cc->remaining());
+  if (capture->parsed()) return capture_command(capture_options);
   if (report->parsed()) return report_command(report_options);
   if (calibrate->parsed()) return calibrate_command(calibrate_options);
   if (config->parsed()) return config_command(config_options);

@@ -43,7 +43,12 @@ struct RunOptions : SimulationOptions {
   std::string kernels = "fused";
   std::vector<std::string> enable;
   std::vector<std::string> disable;
-  std::vector<std::string> references{"simd"};
+  bool fill_in = false;
+  bool uberkernel = false;
+  std::optional<std::string> weights;
+  std::optional<std::string> ggml_version;
+  std::vector<std::string> references;  // if empty, the host's SIMD, and Vulkan where there is a device
+  bool tune_vulkan = false;
   std::optional<uint32_t> layers;
   bool sample = false;
 };
@@ -52,6 +57,18 @@ struct ExecOptions : SimulationOptions {
   std::string kernel;
   uint32_t shire_mask = 1;
   uint32_t minion_mask = 0xffffffff;
+};
+
+struct CaptureOptions {
+  std::string model;
+  std::string trace;
+  std::optional<uint32_t> context;
+  uint32_t batch = 1;
+  uint32_t steps = 0;
+  bool flash_attention = false;
+  std::optional<std::string> prompt;
+  bool graph_only = false;
+  unsigned threads = host_cores();
 };
 
 struct CalibrateOptions : CommonOptions {

@@ -2,10 +2,9 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <set>
 #include <stdexcept>
 
-#include "runtime/executor.hpp"
+#include "kernels/host/threads.hpp"
 #include "sim/commands.hpp"
 #include "sim/configuration.hpp"
 #include "sim/data_folder.hpp"
@@ -15,85 +14,25 @@
 #include "sim/run_result.hpp"
 #include "sim/sampler.hpp"
 #include "workloads/host_memory.hpp"
-#include "workloads/json_input.hpp"
-#include "workloads/spelling.hpp"
+#include "workloads/trace_file.hpp"
 
 namespace etsim::sim {
-namespace fs = std::filesystem;
 namespace {
-
-fs::path find_trace(const fs::path& given) {
-  if (fs::exists(given) && !fs::is_directory(given)) return given;
-  if (given.has_parent_path() || given.extension() == ".json")
-    return given;  // reading it will say what is wrong
-  std::set<std::string> shipped;
-  for (const fs::directory_entry& file : fs::directory_iterator(data_folder() / "traces")) {
-    if (file.path().stem() == given) return file.path();
-    shipped.insert(file.path().stem());
-  }
-  throw std::invalid_argument(fmt::format("'{}' is neither a file nor a shipped trace ({})", given.string(),
-                                          fmt::join(shipped, ", ")));
-}
-
-void turn(runtime::Optimisations& optimisations, const std::string& name, bool on) {
-  std::vector<std::string_view> names;
-  for (const runtime::OptimisationSwitch& option : runtime::kOptimisationSwitches) {
-    if (option.name == workloads::lower_case(name)) {
-      optimisations.*option.enabled = on;
-      return;
-    }
-    names.push_back(option.name);
-  }
-  throw std::invalid_argument(
-      fmt::format("unknown optimisation '{}'; there are {}", name, fmt::join(names, ", ")));
-}
-
-runtime::Optimisations choose_optimisations(const RunOptions& options) {
-  std::optional<runtime::Optimisations> chosen = runtime::find_kernel_set(options.kernels);
-  if (!chosen) {
-    throw std::invalid_argument(fmt::format("--kernels takes generic or fused, not '{}'", options.kernels));
-  }
-  for (const std::string& name : options.enable) turn(*chosen, name, true);
-  for (const std::string& name : options.disable) {
-    if (std::ranges::count(options.enable, name) != 0) {
-      throw std::invalid_argument(fmt::format("'{}' is both enabled and disabled", name));
-    }
-    turn(*chosen, name, false);
-  }
-  return *chosen;
-}
-
-bool wants_reference(const std::vector<std::string>& references) {
-  if (references == std::vector<std::string>{"none"}) return false;
-  for (const std::string& name : references) {
-    if (name == "vulkan")
-      throw std::invalid_argument("this version has no Vulkan reference; use --reference simd");
-    if (name != "simd")
-      throw std::invalid_argument(fmt::format("--reference takes simd or none, not '{}'", name));
-  }
-  return true;
-}
 
 Mode mode_of(const RunOptions& options) {
   if (options.untimed) return Mode::untimed;
   return options.sample ? Mode::sampled : Mode::timed;
 }
 
-std::vector<runtime::LaunchRecord> simulate(const RunResult& plan, const RunOptions& options,
-                                            runtime::LaunchWatcher& watcher) {
-  const workloads::Trace& trace = plan.trace;
-  runtime::Device device(plan.config, options.threads);
-  runtime::Executor executor(device, trace.graph);
-  ProgressLine progress;
-  progress.show("making the inputs");
-  executor.fill_inputs([&](runtime::TensorId id, std::span<std::byte> bytes) {
-    workloads::fill_tensor(trace.graph.tensors[id], trace.fills.at(id), trace.seed, bytes, options.threads);
-  });
-
+std::vector<runtime::LaunchRecord> run_launches(runtime::Executor& executor, const RunResult& plan,
+                                                const RunOptions& options, runtime::LaunchWatcher& watcher,
+                                                ProgressLine& progress) {
   Sampler sampler;
   runtime::RunOptions run;
-  run.optimisations = plan.optimisations;
-  run.reference = plan.reference;
+  run.optimisations = plan.kernels.optimisations;
+  run.folder = plan.kernels.folder;
+  run.reference = plan.references.any();
+  run.paths = plan.references.paths();
   run.max_cycles = options.max_cycles;
   run.watcher = &watcher;
   run.is_timed = [&](const runtime::LaunchSignature& signature) {
@@ -109,38 +48,71 @@ std::vector<runtime::LaunchRecord> simulate(const RunResult& plan, const RunOpti
   return launches;
 }
 
-}  // namespace
+// `recorded` is null for a run on seeded contents.
+void simulate(RunResult& result, const RunOptions& options, const workloads::RecordedContents* recorded,
+              runtime::LaunchWatcher& watcher) {
+  const workloads::Trace& trace = result.trace;
+  const runtime::Graph& graph = trace.graph;
+  runtime::Device device(result.config, options.threads);
+  runtime::Executor executor(device, graph);
+  ProgressLine progress;
+  progress.show("making the inputs");
+  executor.fill_inputs([&](runtime::TensorId id, std::span<std::byte> bytes) {
+    if (recorded != nullptr && recorded->holds(id)) {
+      std::ranges::copy(recorded->contents(id), bytes.begin());
+    } else {
+      workloads::fill_tensor(graph.tensors[id], trace.fills.at(id), trace.seed, bytes, options.threads);
+    }
+  });
 
-std::string describe_optimisations() {
-  std::string text;
-  for (const runtime::OptimisationSwitch& option : runtime::kOptimisationSwitches) {
-    text += fmt::format("  {:<28}{}\n", option.name, option.meaning);
+  // These two come first, since the chip changes the caches among the inputs.
+  std::optional<runtime::Workspace> host;
+  if (recorded != nullptr) {
+    progress.show("running the whole graph on the host");
+    host.emplace(runtime::run_on_host(graph, executor.memory()));
   }
-  return text;
+  if (!options.references.empty() && result.references.simd && result.references.vulkan) {
+    progress.show("running the whole graph on Vulkan");
+    result.fused_vulkan = runtime::run_on_vulkan(graph, executor.memory(), *result.references.vulkan);
+  }
+  result.launches = run_launches(executor, result, options, watcher, progress);
+  if (host && result.launches.back().passed())
+    result.logits = check_logits(graph, executor.memory(), *host, *recorded);
 }
+
+}  // namespace
 
 ExitStatus run_command(const RunOptions& options) {
   const soc::Config config = configure(options.config);
-  const fs::path path = find_trace(options.trace);
+  const std::filesystem::path path = find_trace(options.trace);
   const ResultFile file(options, path);
-  const workloads::Trace trace = workloads::read_trace(workloads::JsonDocument::read(path), options.layers);
+  if (options.json && options.weights) OutputFile(*options.json, {*options.weights});
+  const auto [trace, trace_sha256] = workloads::read_trace_file(path, options.layers, options.ggml_version);
   const EnergyModel energy_model(data_folder() / "probes");
   RunResult result{.trace = trace,
                    .config = config,
                    .energy_model = energy_model,
                    .mode = mode_of(options),
-                   .kernel_set = options.kernels,
-                   .optimisations = choose_optimisations(options),
-                   .reference = wants_reference(options.references),
-                   .launches = {}};
+                   .kernels = choose_kernels(options),
+                   .references = choose_references(options),
+                   .trace_sha256 = trace_sha256,
+                   .on_real_weights = options.weights.has_value()};
   workloads::check_fits(trace, workloads::available_host_bytes());
+  // A missing kernel is refused now, before the inputs are made.
+  if (result.kernels.folder) runtime::folder_launches(trace.graph, *result.kernels.folder);
+  std::optional<workloads::RecordedContents> recorded;
+  if (options.weights) recorded.emplace(trace, path, *options.weights);
   Instruments instruments = make_instruments(options, config);
+  kernels::host::set_threads(options.threads);
 
   const Stopwatch stopwatch;
   try {
-    result.launches = simulate(result, options, instruments);
+    simulate(result, options, recorded ? &*recorded : nullptr, instruments);
   } catch (const std::invalid_argument& error) {
     throw std::invalid_argument(fmt::format("{}: {}", path.string(), error.what()));
+  } catch (const runtime::BeyondVulkanLimits& error) {
+    throw std::invalid_argument(
+        fmt::format("{}: {}; --reference simd leaves Vulkan out", path.string(), error.what()));
   }
   result.wall_seconds = stopwatch.seconds();
   print(result);

@@ -10,59 +10,83 @@ namespace etsim::sim {
 namespace json = boost::json;
 namespace {
 
-std::string_view mode_name(Mode mode) {
-  if (mode == Mode::timed) return "timed";
-  return mode == Mode::sampled ? "sampled" : "untimed";
-}
-
-void add_cycles(json::object& fields, const RunResult& result, const Totals& sum) {
-  if (result.mode == Mode::untimed) return;
-  fields["cycles"] = sum.cycles();
-  fields["kernel_cycles"] = sum.kernel_cycles;
-  fields["launch_cycles"] = sum.launch_cycles;
-  fields["estimated_joules"] = result.energy(sum).joules();
-}
-
 json::object launch_json(const RunResult& result, const runtime::LaunchRecord& record) {
   json::object fields{{"name", record.name}, {"kernel", record.kernel}, {"timed", record.timed}};
-  add_cycles(fields, result, Totals{} += record);
+  const Totals alone = Totals{} += record;
+  if (result.mode != Mode::untimed) add_cycles(fields, alone, result.config, result.energy_model);
   fields["instructions"] = record.device.instructions;
-  if (record.validated) fields.insert({{"error", record.error}, {"host_seconds", record.host_seconds}});
+  if (record.validated) {
+    fields["error"] = alone.worst_error();
+    if (result.references.simd) fields["host_seconds"] = record.checks.front().seconds;
+    if (result.references.vulkan) fields["vulkan_seconds"] = record.checks.back().seconds;
+  }
   if (!record.fallback.empty()) fields["fallback"] = record.fallback;
+  fields["nodes"] = json::array(record.nodes.begin(), record.nodes.end());
   return fields;
+}
+
+json::object wrong_result(const std::string& message) {
+  return {{"kind", "wrong-result"}, {"message", message}};
 }
 
 json::array findings_json(const RunResult& result) {
   const runtime::LaunchRecord& last = result.launches.back();
-  std::vector<json::object> findings;
-  findings.reserve(last.device.findings.size());
+  json::array findings;
   for (const soc::Finding& finding : last.device.findings) findings.push_back(to_json(finding, nullptr));
-  if (findings.empty() && !last.passed())
-    findings.push_back({{"kind", "wrong-result"}, {"message", last.failure}});
-  for (json::object& finding : findings) finding.insert({{"launch", last.name}, {"kernel", last.kernel}});
-  json::array list(findings.begin(), findings.end());
-  return list;
+  if (findings.empty() && !last.passed()) findings.push_back(wrong_result(last.failure));
+  for (json::value& finding : findings)
+    finding.as_object().insert({{"launch", last.name}, {"kernel", last.kernel}});
+  for (const std::string& failure : result.other_failures()) findings.push_back(wrong_result(failure));
+  return findings;
 }
 
 json::object validation_json(const RunResult& result, const Totals& all) {
-  json::object fields{{"reference", result.reference ? "simd" : "none"},
-                      {"launches", all.validated_launches}};
+  json::object fields{{"reference", result.references.names()}, {"launches", all.validated_launches}};
   // What was not checked has neither passed nor failed.
-  fields["passed"] = result.reference || !result.passed() ? json::value(result.passed()) : json::value();
-  if (all.validated_launches > 0) fields["worst_error"] = all.worst_error;
+  fields["passed"] =
+      result.references.any() || !result.passed() ? json::value(result.passed()) : json::value();
+  if (all.validated_launches > 0) fields["worst_error"] = all.worst_error();
   return fields;
+}
+
+json::object vulkan_json(const RunResult& result) {
+  const runtime::VulkanBackend& backend = result.references.vulkan->backend();
+  json::object fields{{"device", backend.device_name()}, {"is_cpu", backend.is_cpu()}};
+  if (const auto& fused = result.fused_vulkan) {
+    fields.insert({{"fused_dispatches", fused->dispatches},
+                   {"fused_seconds", fused->seconds},
+                   {"fused_error", fused->worst_error}});
+  }
+  return fields;
+}
+
+json::object logits_json(const PassLogits& pass) {
+  return {{"name", pass.name},
+          {"token", pass.token},
+          {"host_token", pass.host.token},
+          {"host_error", pass.host.error},
+          {"llama_token", pass.llama.token},
+          {"llama_error", pass.llama.error}};
+}
+
+void add_inputs(json::object& fields, const RunResult& result) {
+  const std::vector<std::string_view> enabled = result.kernels.enabled_optimisations();
+  fields["optimisations"] = json::array(enabled.begin(), enabled.end());
+  json::array& files = fields["kernel_files"].emplace_array();
+  for (const runtime::KernelFile* file : kernel_files(result.launches)) files.push_back(to_json(*file));
+  fields["trace_sha256"] = result.trace_sha256;
+  if (result.on_real_weights) fields["model_sha256"] = result.trace.recording->model_sha256;
 }
 
 }  // namespace
 
 json::object to_json(const RunResult& result) {
   const Totals all = result.totals();
-  const std::vector<std::string_view> enabled = result.enabled_optimisations();
   json::object fields{{"trace", result.trace.name},     {"seed", result.trace.seed},
                       {"layers", result.trace.layers},  {"layers_in_trace", result.trace.layers_in_file},
-                      {"mode", mode_name(result.mode)}, {"kernels", result.kernel_set}};
-  fields["optimisations"] = json::array(enabled.begin(), enabled.end());
-  add_cycles(fields, result, all);
+                      {"mode", mode_name(result.mode)}, {"kernels", result.kernels.name}};
+  add_inputs(fields, result);
+  if (result.mode != Mode::untimed) add_cycles(fields, all, result.config, result.energy_model);
   if (result.mode != Mode::untimed && result.passed()) {
     fields["tokens_per_second"] = result.tokens_per_second();
     fields["estimated_joules_per_token"] = result.energy(all).joules() / result.tokens();
@@ -70,6 +94,11 @@ json::object to_json(const RunResult& result) {
   fields["instructions"] = all.instructions;
   fields["timed_instructions"] = all.timed_instructions;
   fields["validation"] = validation_json(result, all);
+  if (result.references.vulkan) fields["vulkan"] = vulkan_json(result);
+  if (!result.logits.empty()) {
+    json::array& logits = fields["logits"].emplace_array();
+    for (const PassLogits& pass : result.logits) logits.push_back(logits_json(pass));
+  }
   fields["findings"] = findings_json(result);
 
   json::array launches;

@@ -6,6 +6,7 @@
 #include <map>
 #include <utility>
 
+#include "runtime/hash.hpp"
 #include "sim/configuration.hpp"
 #include "sim/run_result.hpp"
 #include "sim/text_table.hpp"
@@ -21,9 +22,15 @@ void print_heading(const RunResult& result, const Totals& all) {
   const workloads::Trace& trace = result.trace;
   fmt::print("Trace:         {}{}\n", trace.name,
              trace.layers > 0 ? fmt::format(", {} of {} layers", trace.layers, trace.layers_in_file) : "");
-  const std::vector<std::string_view> enabled = result.enabled_optimisations();
-  fmt::print("Kernels:       {}{}\n", result.kernel_set,
+  const std::vector<std::string_view> enabled = result.kernels.enabled_optimisations();
+  fmt::print("Kernels:       {}{}\n", result.kernels.name,
              enabled.empty() ? "" : fmt::format(" ({})", fmt::join(enabled, ", ")));
+  if (const auto& vulkan = result.references.vulkan) {
+    fmt::print("Vulkan:        {}{}\n", vulkan->backend().device_name(),
+               vulkan->backend().is_cpu() ? "; its times are a CPU's, not a GPU's" : "");
+  } else if (!result.references.why_no_vulkan.empty()) {
+    fmt::print("Vulkan:        left out, since there is no device: {}\n", result.references.why_no_vulkan);
+  }
   fmt::print("{}", describe_changes(result.config));
   if (result.mode == Mode::untimed) fmt::print("Untimed:       results only, no cycles\n");
   if (result.mode == Mode::sampled) {
@@ -51,7 +58,11 @@ void print_kernels(const RunResult& result, const Totals& all) {
   } else {
     columns.push_back({"instructions"});
   }
-  if (result.reference) columns.insert(columns.end(), {{"host SIMD"}, {"error"}});
+  if (result.references.simd) columns.push_back({"host SIMD"});
+  if (const auto& vulkan = result.references.vulkan) {
+    columns.push_back({vulkan->backend().is_cpu() ? "Vulkan (CPU)" : "Vulkan"});
+  }
+  if (result.references.any()) columns.push_back({"error"});
 
   TextTable table(columns);
   auto rows = by_kernel(result);
@@ -64,12 +75,51 @@ void print_kernels(const RunResult& result, const Totals& all) {
     } else {
       cells.push_back(grouped(sum.instructions));
     }
-    if (sum.validated_launches > 0) {
-      cells.insert(cells.end(), {with_prefix(sum.host_seconds, "s"), fmt::format("{:.1e}", sum.worst_error)});
-    }
+    for (const runtime::PathCheck& check : sum.checks) cells.push_back(with_prefix(check.seconds, "s"));
+    if (sum.validated_launches > 0) cells.push_back(fmt::format("{:.1e}", sum.worst_error()));
     table.add(cells);
   }
   fmt::print("\n{}\n", table.text());
+}
+
+void print_kernel_files(const RunResult& result) {
+  TextTable table(
+      {{"kernel", Align::left}, {"whose", Align::left}, {"SHA-256", Align::left}, {"compiler", Align::left}});
+  for (const runtime::KernelFile* file : kernel_files(result.launches)) {
+    table.add({file->name, file->built_in ? "etsim's" : "the folder's",
+               runtime::sha256(file->elf.image()).substr(0, 16), file->elf.compiler()});
+  }
+  fmt::print("{}\n", table.text());
+}
+
+void print_logits(std::span<const PassLogits> passes) {
+  const auto print_against = [&](std::string_view whose, PassLogits::Other PassLogits::*other) {
+    size_t same = 0;
+    double sum = 0;
+    double worst = 0;
+    for (const PassLogits& pass : passes) {
+      same += pass.token == (pass.*other).token ? 1 : 0;
+      sum += (pass.*other).error;
+      worst = std::max(worst, (pass.*other).error);
+    }
+    fmt::print("Logits:        {} of {} next tokens are {}; NMSE {:.1e} on average, {:.1e} at worst\n", same,
+               passes.size(), whose, sum / passes.size(), worst);
+  };
+  print_against("the host's", &PassLogits::host);
+  print_against("llama.cpp's", &PassLogits::llama);
+}
+
+void print_validation(const RunResult& result, const Totals& all) {
+  if (const auto& fused = result.fused_vulkan) {
+    fmt::print("Vulkan alone:  {} in {} dispatches with its own fusions, each checked against the host\n",
+               with_prefix(fused->seconds, "s"), fused->dispatches);
+  }
+  std::vector<std::string> names;
+  for (const auto& path : result.references.paths()) names.push_back(path->name());
+  fmt::print("Validation:    {}\n",
+             names.empty() ? "none was asked for"
+                           : fmt::format("passed, {} of {} launches against {} kernels",
+                                         all.validated_launches, all.launches, fmt::join(names, " and ")));
 }
 
 void print_fallbacks(const RunResult& result) {
@@ -100,7 +150,10 @@ void print_time(const RunResult& result, const Totals& all) {
 void print_failure(const RunResult& result) {
   const runtime::LaunchRecord& last = result.launches.back();
   std::fflush(stdout);
-  fmt::print(stderr, "FAILED at launch {} ({}): {}\n", result.launches.size(), last.kernel, last.failure);
+  if (!last.passed()) {
+    fmt::print(stderr, "FAILED at launch {} ({}): {}\n", result.launches.size(), last.kernel, last.failure);
+  }
+  for (const std::string& failure : result.other_failures()) fmt::print(stderr, "FAILED: {}\n", failure);
 }
 
 }  // namespace
@@ -109,7 +162,9 @@ void print(const RunResult& result) {
   const Totals all = result.totals();
   print_heading(result, all);
   print_kernels(result, all);
+  if (result.kernels.folder) print_kernel_files(result);
   print_fallbacks(result);
+  if (!result.logits.empty()) print_logits(result.logits);
   if (!result.passed()) {
     print_failure(result);
     return;
@@ -117,10 +172,7 @@ void print(const RunResult& result) {
   if (result.mode != Mode::untimed) print_time(result, all);
   fmt::print("Instructions:  {}, simulated in {}\n", grouped(all.instructions),
              with_prefix(result.wall_seconds, "s"));
-  fmt::print("Validation:    {}\n",
-             result.reference ? fmt::format("passed, {} of {} launches against the host's SIMD kernels",
-                                            all.validated_launches, all.launches)
-                              : "none was asked for");
+  print_validation(result, all);
 }
 
 }  // namespace etsim::sim

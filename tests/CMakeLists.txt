@@ -26,3 +26,13 @@ add_executable(etsim_benchmark benchmarks/speed.cpp)
 target_link_libraries(etsim_benchmark PRIVATE etsim_sim)
 target_compile_definitions(etsim_benchmark PRIVATE ETSIM_PROGRAM="$<TARGET_FILE:etsim>")
 add_dependencies(etsim_benchmark etsim)
+
+add_executable(etsim_host_benchmark benchmarks/host.cpp)
+target_link_libraries(etsim_host_benchmark PRIVATE etsim_kernels fmt::fmt)
+
+if(TARGET etsim-capture)
+  target_sources(sim_tests PRIVATE sim/capture/capture_test.cpp)
+  add_dependencies(sim_tests etsim-capture)
+else()
+  message(NOTICE "Without ETSIM_LLAMA_PREFIX, `etsim capture` is neither built nor tested")
+endif()

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstring>
 #include <functional>
+#include <limits>
 #include <numbers>
 #include <thread>
 
@@ -53,7 +54,11 @@ void store_element(std::byte* place, Type type, double value) {
   }
 }
 
-double element(const Fill& fill, const RandomStream& stream, uint64_t index) {
+double element(const runtime::Tensor& tensor, const Fill& fill, const RandomStream& stream, uint64_t index) {
+  if (const auto* mask = std::get_if<CausalMaskFill>(&fill)) {
+    const uint64_t row = index / tensor.ne[0] % tensor.ne[1];
+    return index % tensor.ne[0] <= mask->first_position + row ? 0 : -std::numeric_limits<double>::infinity();
+  }
   if (const auto* sequence = std::get_if<SequenceFill>(&fill))
     return sequence->start + index * sequence->step;
   if (const auto* list = std::get_if<ValuesFill>(&fill)) return list->values[index % list->values.size()];
@@ -104,6 +109,7 @@ void in_parallel(uint64_t count, unsigned threads, const std::function<void(uint
 
 void fill_tensor(const runtime::Tensor& tensor, const Fill& fill, uint64_t seed, std::span<std::byte> bytes,
                  unsigned threads) {
+  if (std::holds_alternative<ScratchFill>(fill)) return;
   const RandomStream stream(seed, tensor.name);
   const uint64_t step = kernels::block_bytes(tensor.type);
   in_parallel(bytes.size() / step, threads, [&](uint64_t first, uint64_t last) {
@@ -112,7 +118,7 @@ void fill_tensor(const runtime::Tensor& tensor, const Fill& fill, uint64_t seed,
       return;
     }
     for (uint64_t i = first; i < last; ++i)
-      store_element(&bytes[i * step], tensor.type, element(fill, stream, i));
+      store_element(&bytes[i * step], tensor.type, element(tensor, fill, stream, i));
   });
 }
 

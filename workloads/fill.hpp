@@ -28,7 +28,15 @@ struct ValuesFill {
   std::vector<double> values;
 };
 
-using Fill = std::variant<RandomFill, SequenceFill, ValuesFill>;
+// Row i is 0 up to element first_position + i, and -inf after it. For F32 and F16, without gaps.
+struct CausalMaskFill {
+  int64_t first_position = 0;
+};
+
+// Memory in which results take turns. It is written before it is read.
+struct ScratchFill {};
+
+using Fill = std::variant<RandomFill, SequenceFill, ValuesFill, CausalMaskFill, ScratchFill>;
 
 // The bytes depend on the seed and the tensor's name alone: not on the threads, nor on other tensors.
 // Elements are counted as they lie in memory, gaps between rows included.

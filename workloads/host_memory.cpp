@@ -54,20 +54,26 @@ uint64_t available_host_bytes() {
                    process_limit(RLIMIT_AS)});
 }
 
-void check_fits(const Trace& trace, uint64_t available_bytes) {
-  uint64_t tensor_bytes = 0;
+uint64_t needed_host_bytes(const Trace& trace) {
+  uint64_t bytes = kSimulatorBytes;
   for (const runtime::Tensor& tensor : trace.graph.tensors) {
-    if (!tensor.view_of) tensor_bytes += tensor.bytes();
+    if (!tensor.view_of) bytes += tensor.bytes();
   }
+  return bytes;
+}
+
+void check_fits(const Trace& trace, uint64_t available_bytes) {
+  const uint64_t needed = needed_host_bytes(trace);
+  const uint64_t tensor_bytes = needed - kSimulatorBytes;
   const std::string_view way_out = trace.layers > 1 ? "; run fewer layers with --layers N" : "";
   if (tensor_bytes > soc::kDramBytes) {
     throw std::runtime_error(fmt::format("{} has {:.1f} GB of tensors, and the card holds {:.1f} GB{}",
                                          trace.name, tensor_bytes / 1e9, soc::kDramBytes / 1e9, way_out));
   }
-  if (tensor_bytes + kSimulatorBytes > available_bytes) {
+  if (needed > available_bytes) {
     throw std::runtime_error(
         fmt::format("{} needs about {:.1f} GB of host memory, and {:.1f} GB are available{}", trace.name,
-                    (tensor_bytes + kSimulatorBytes) / 1e9, available_bytes / 1e9, way_out));
+                    needed / 1e9, available_bytes / 1e9, way_out));
   }
 }
 

@@ -10,6 +10,8 @@ namespace etsim::workloads {
 // The least of what the system has free, what the control group allows and the process's own limits.
 uint64_t available_host_bytes();
 
+uint64_t needed_host_bytes(const Trace& trace);
+
 // Throws std::runtime_error with the estimate and the way out.
 void check_fits(const Trace& trace, uint64_t available_bytes);
 

@@ -23,8 +23,7 @@ std::string excerpt(const json::value& value) {
 }
 
 json::value parse(std::string_view name, std::string_view text) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  text = without_byte_order_mark(text);
   if (text.empty()) throw std::invalid_argument(fmt::format("{}: the file is empty", name));
 
   json::parse_options options;
@@ -147,6 +146,13 @@ std::string JsonField::keyword(const std::vector<std::string_view>& choices) con
 
 JsonDocument::JsonDocument(std::string name, std::string_view text)
     : name_(std::move(name)), value_(parse(name_, text)) {}
+
+JsonDocument JsonDocument::of(std::string name, json::value value) {
+  JsonDocument document;
+  document.name_ = std::move(name);
+  document.value_ = std::move(value);
+  return document;
+}
 
 JsonDocument JsonDocument::read(const std::filesystem::path& path) {
   return {path.string(), runtime::read_file(path, kMaxFileBytes)};

@@ -22,6 +22,10 @@ class JsonField {
 
   [[noreturn]] void refuse(std::string_view cause) const;
 
+  // A value that was made from this one, and whose faults are reported at this one's place.
+  JsonField standing_for(const boost::json::value& made) const { return {made, file_, place_}; }
+
+  const boost::json::value& value() const { return *value_; }
   bool is_object() const { return value_->is_object(); }
   bool is_string() const { return value_->is_string(); }
 
@@ -52,11 +56,14 @@ class JsonDocument {
   static constexpr uint64_t kMaxFileBytes = uint64_t{16} << 20;
 
   JsonDocument(std::string name, std::string_view text);
+  static JsonDocument of(std::string name, boost::json::value value);
   static JsonDocument read(const std::filesystem::path& path);
 
   JsonField root() const { return {value_, name_, ""}; }
 
  private:
+  JsonDocument() = default;
+
   std::string name_;
   boost::json::value value_;
 };

@@ -7,6 +7,11 @@
 
 namespace etsim::workloads {
 
+inline std::string_view without_byte_order_mark(std::string_view text) {
+  constexpr std::string_view kMark = "\xef\xbb\xbf";
+  return text.substr(text.starts_with(kMark) ? kMark.size() : 0);
+}
+
 std::string lower_case(std::string_view text);
 std::string upper_case(std::string_view text);
 

@@ -10,6 +10,7 @@
 
 #include "soc/memory_map.hpp"
 #include "workloads/json_input.hpp"
+#include "workloads/models/model.hpp"
 #include "workloads/op_parameters.hpp"
 #include "workloads/spelling.hpp"
 #include "workloads/trace_fields.hpp"
@@ -103,7 +104,7 @@ class GraphBuilder {
     if (node.op == "PERMUTE" || node.op == "TRANSPOSE") entry.at("strides");
 
     Tensor like_source;
-    like_source.ne = trace_.graph.tensors[node.sources[0]].ne;
+    like_source.ne = implied_shape(trace_.graph, node);
     Tensor result = read_tensor(entry, viewed_source(node), like_source);
     node.parameters = read_parameters(entry, node.op, result, keys);
     node.name = result.name;
@@ -168,7 +169,8 @@ Trace read_trace(const JsonDocument& document, std::optional<uint32_t> max_layer
   const JsonField root = document.root();
   root.at("format").keyword({"etsim-trace"});
   check_version(root.at("version"), kTraceVersion);
-  root.allow_only({"format", "version", "name", "description", "seed", "tokens", "graph"});
+  root.allow_only(
+      {"format", "version", "name", "description", "seed", "tokens", "recording", "model", "graph"});
 
   Trace trace;
   trace.name = root.at("name").text();
@@ -176,16 +178,29 @@ Trace read_trace(const JsonDocument& document, std::optional<uint32_t> max_layer
   if (const auto tokens = root.find("tokens")) {
     trace.tokens = tokens->integer(1, std::numeric_limits<int32_t>::max());
   }
-  const JsonField graph = root.at("graph");
-  GraphBuilder(trace, max_layers).add_all(graph);
+  if (const auto recording = root.find("recording")) {
+    recording->allow_only({"file", "sha256", "model_sha256"});
+    trace.recording = {recording->at("file").text(), lower_case(recording->at("sha256").text()),
+                       lower_case(recording->at("model_sha256").text())};
+  }
+  const std::optional<JsonField> model = root.find("model");
+  const JsonField graph = model ? *model : root.at("graph");
+  if (model) {
+    if (root.find("graph")) model->refuse("a trace has a \"model\" or a \"graph\", not both");
+    const boost::json::value entries = model_graph(*model);
+    GraphBuilder(trace, max_layers).add_all(model->standing_for(entries));
+    if (!trace.tokens) trace.tokens = model_tokens(*model);
+  } else {
+    GraphBuilder(trace, max_layers).add_all(graph);
+  }
 
-  const auto computes = [](const runtime::Node& node) { return !runtime::is_view_op(node.op); };
-  if (std::ranges::none_of(trace.graph.nodes, computes)) graph.refuse("no node computes anything");
   try {
     runtime::validate(trace.graph);
   } catch (const std::invalid_argument& error) {
     graph.refuse(error.what());
   }
+  const auto is_idle = [&](const runtime::Node& node) { return trace.graph.has_no_work(node); };
+  if (std::ranges::all_of(trace.graph.nodes, is_idle)) graph.refuse("no node computes anything");
   return trace;
 }
 

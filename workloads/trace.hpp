@@ -16,12 +16,20 @@ class JsonDocument;
 inline constexpr int kTraceVersion = 1;
 inline constexpr size_t kMaxTensors = 100'000;  // with every repeat written out
 
+// What llama.cpp computed with the real weights while the trace was captured.
+struct Recording {
+  std::string file;  // beside the trace
+  std::string sha256;
+  std::string model_sha256;
+};
+
 struct Trace {
   std::string name;
   uint64_t seed = 0;
   std::optional<uint32_t> tokens;  // that one pass computes, if it is a language model's
   uint64_t layers = 0;             // in `graph`
   uint64_t layers_in_file = 0;
+  std::optional<Recording> recording;
   runtime::Graph graph;
   std::map<runtime::TensorId, Fill> fills;  // one for each of the graph's inputs
 };

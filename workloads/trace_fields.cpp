@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -29,7 +30,7 @@ runtime::Shape read_shape(const JsonField& field) {
   runtime::Shape shape{1, 1, 1, 1};
   size_t dimension = 0;
   for (const JsonField& extent : field.elements(1, kDimensions))
-    shape[dimension++] = extent.integer(1, kMaxExtent);
+    shape[dimension++] = extent.integer(0, kMaxExtent);
   return shape;
 }
 
@@ -41,7 +42,7 @@ void check_elements(const JsonField& entry, const runtime::Tensor& tensor) {
   }
   double bytes =
       static_cast<double>(kernels::block_bytes(tensor.type)) / kernels::block_elements(tensor.type);
-  for (const int64_t extent : tensor.ne) bytes *= extent;
+  for (const int64_t extent : tensor.ne) bytes *= std::max<int64_t>(extent, 1);
   if (bytes > kMaxBytes) {
     entry.refuse(fmt::format("the shape [{}] needs more than the card's {} GiB", fmt::join(tensor.ne, ", "),
                              kMaxBytes >> 30));
@@ -50,7 +51,8 @@ void check_elements(const JsonField& entry, const runtime::Tensor& tensor) {
 
 void check_strides(const JsonField& entry, const runtime::Tensor& tensor) {
   double reach = 0;
-  for (int i = 1; i < kDimensions; ++i) reach += static_cast<double>(tensor.ne[i] - 1) * tensor.nb[i];
+  for (int i = 1; i < kDimensions; ++i)
+    reach += static_cast<double>(std::max<int64_t>(tensor.ne[i] - 1, 0)) * tensor.nb[i];
   reach += static_cast<double>(tensor.ne[0]) / kernels::block_elements(tensor.type) * tensor.nb[0];
   if (reach > kMaxBytes)
     entry.refuse(fmt::format("the strides reach past the card's {} GiB", kMaxBytes >> 30));
@@ -116,6 +118,13 @@ ValuesFill read_values(const JsonField& field, const runtime::Tensor& tensor) {
   return fill;
 }
 
+CausalMaskFill read_causal_mask(const JsonField& field, const runtime::Tensor& tensor) {
+  field.allow_only({"kind", "first_position"});
+  if (is_integer(tensor.type) || !tensor.is_contiguous()) field.refuse("a mask is F32 or F16, without gaps");
+  const std::optional<JsonField> first = field.find("first_position");
+  return {first ? first->integer(0, kMaxExtent) : 0};
+}
+
 }  // namespace
 
 void read_layout(const JsonField& entry, runtime::Tensor& tensor) {
@@ -143,9 +152,15 @@ void read_layout(const JsonField& entry, runtime::Tensor& tensor) {
 }
 
 Fill read_fill(const JsonField& field, const runtime::Tensor& tensor) {
-  const std::string kind = field.at("kind").keyword({"random", "sequence", "values"});
+  const std::string kind =
+      field.at("kind").keyword({"random", "sequence", "values", "causal_mask", "scratch"});
+  if (kind == "scratch") {
+    field.allow_only({"kind"});
+    return ScratchFill{};
+  }
   if (kind == "random") return read_random(field, tensor.type);
   if (tensor.type == Type::q8_0) field.refuse("Q8_0 is filled with \"random\"");
+  if (kind == "causal_mask") return read_causal_mask(field, tensor);
   if (kind == "sequence") return read_sequence(field, tensor);
   return read_values(field, tensor);
 }

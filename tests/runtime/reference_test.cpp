@@ -62,8 +62,8 @@ class Validation : public testing::Test, protected test::GraphBuilder {
   void begin_launch() {
     memory_.emplace(device_, graph);
     for (const TensorId id : graph.inputs()) std::ranges::copy(contents.at(id), memory_->bytes(id).begin());
-    reference_.emplace(graph, *memory_);
-    reference_->expect(plan(graph, {}).front());
+    reference_.emplace(graph, *memory_, ReferencePaths{std::make_shared<HostPath>()});
+    reference_->expect(BuiltInKernels().launches(graph, {}).front());
   }
 
   void launch_rightly() {

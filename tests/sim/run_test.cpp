@@ -53,8 +53,7 @@ TEST_F(RunCommand, EachOptimisationSavesCyclesAlone) {
   const Outcome fused = tiny_llama({"--layers", "2"});
   EXPECT_LT(fused.list("launches").size(), generic.list("launches").size());
   std::string all;
-  for (const runtime::OptimisationSwitch& option : runtime::kOptimisationSwitches) {
-    const std::string name(option.name);
+  for (const std::string name : {"two-hart-norm", "rope-cache-fusion", "add-norm-fusion"}) {
     const Outcome alone = tiny_llama({"--layers", "2", "--kernels", "generic", "--enable", name});
     ASSERT_EQ(alone.status, 0) << alone.errors;
     EXPECT_EQ(alone.text("/optimisations/0"), name);
@@ -63,6 +62,29 @@ TEST_F(RunCommand, EachOptimisationSavesCyclesAlone) {
     all += (all.empty() ? "" : ",") + name;
   }
   EXPECT_EQ(tiny_llama({"--layers", "2", "--disable", all}).at("/cycles"), generic.at("/cycles"));
+}
+
+TEST_F(RunCommand, VulkanIsOnByDefaultAndItsDeviceIsNamed) {
+  const Outcome run = tiny_llama({"--layers", "1", "--untimed"});
+  EXPECT_EQ(run.text("/validation/reference"), "simd,vulkan");
+  EXPECT_GT(run.at<double>("/launches/0/vulkan_seconds"), 0);
+  EXPECT_THAT(run.output, HasSubstr(run.text("/vulkan/device")));
+  EXPECT_EQ(run.output.find("a CPU's") != std::string::npos, run.at<bool>("/vulkan/is_cpu"));
+  const Outcome asked = tiny_llama({"--layers", "1", "--untimed", "--reference", "Vulkan,SIMD"});
+  EXPECT_LT(asked.at("/vulkan/fused_dispatches"), asked.list("launches").size());
+}
+
+TEST_F(RunCommand, WithoutAVulkanDeviceTheDefaultSaysSoAndAskingIsAnError) {
+  std::vector<std::string> command{"VK_DRIVER_FILES=" + scratch("no driver").string(), ETSIM_PROGRAM, "run",
+                                   "rms-norm-2048"};
+  const Outcome run = etsim(command, "env");
+  EXPECT_EQ(run.status, 0) << run.errors;
+  EXPECT_EQ(run.text("/validation/reference"), "simd");
+  EXPECT_THAT(run.output, HasSubstr("left out, since there is no device"));
+  command.insert(command.end(), {"--reference", "simd,vulkan"});
+  const Outcome asked = etsim(command, "env");
+  EXPECT_EQ(asked.status, 2);
+  EXPECT_THAT(asked.errors, HasSubstr("Vulkan was asked for, but there is no device"));
 }
 
 TEST_F(RunCommand, ThreadsChangeNothing) {
@@ -124,7 +146,7 @@ TEST_F(RunCommand, RefusesBadInput) {
   expect_refusal({"run", source_path("LICENSE")}, "not JSON");
   expect_refusal({"run", "--kernels", "best"}, "generic or fused");
   expect_refusal({"run", "--enable", "magic"}, "two-hart-norm");
-  expect_refusal({"run", "--reference", "simd,vulkan"}, "no Vulkan");
+  expect_refusal({"run", "--reference", "simd,none"}, "or none alone");
   expect_refusal({"run", "--layers", "0"}, "--layers");
   expect_refusal({"run", "--sample", "--untimed"}, "excludes");
   expect_refusal({"run", trace_with(R"(

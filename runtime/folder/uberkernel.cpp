@@ -1,0 +1,66 @@
+#include "runtime/folder/uberkernel.hpp"
+
+#include <cstdint>
+#include <map>
+#include <utility>
+
+#include "soc/line.hpp"
+
+namespace etsim::runtime {
+namespace {
+
+// Of the kernels that traces use. A number is the kernel's place, from 1, among the uberkernel's sorted
+// names.
+const std::map<std::string_view, uint16_t> kKernelNumbers{
+    {"concat_f32", 1},        {"cont_f16", 2},
+    {"el_map_f32", 5},        {"flash_attn_ext_f16_me", 7},
+    {"glu_f32", 10},          {"mul_mat_Q8_0", 15},
+    {"mul_mat_f16", 16},      {"mul_mat_f16_matrix_engine", 17},
+    {"mul_mat_f32", 18},      {"mul_mat_f32_matrix_engine", 19},
+    {"norm_f32", 21},         {"rms_norm_f32", 24},
+    {"rms_norm_mul_f32", 25}, {"rope_f32", 26},
+    {"set_rows_f32", 31},     {"softmax_f32", 32}};
+
+struct Entry {
+  uint16_t kernel;
+  uint16_t flags;
+  uint32_t arguments_offset;
+  uint32_t arguments_size;
+};
+
+struct Arguments {
+  uint32_t entry_count;
+  uint32_t entry_size;
+  uint64_t entries;
+  uint64_t arguments;
+};
+
+}  // namespace
+
+bool uberkernel_holds(std::string_view kernel) { return kKernelNumbers.contains(kernel); }
+
+KernelLaunch uberkernel_launch(const Graph& graph, std::shared_ptr<const KernelFile> file,
+                               const std::vector<BackEndCall>& calls) {
+  KernelLaunch launch;
+  launch.file = std::move(file);
+  for (const BackEndCall& call : calls) {
+    launch.nodes.insert(launch.nodes.end(), call.nodes.begin(), call.nodes.end());
+    launch.written.push_back(call.nodes.back());
+  }
+  launch.arguments = [&graph, calls](const AddressOf& address_of, const Upload& upload) {
+    std::vector<Entry> entries;
+    std::vector<std::byte> blocks;
+    for (const BackEndCall& call : calls) {
+      const std::vector<std::byte> block = back_end_arguments(graph, call, address_of);
+      blocks.resize(soc::line_of(blocks.size() + soc::kLineBytes - 1));
+      entries.push_back({kKernelNumbers.at(call.kernel), 0, static_cast<uint32_t>(blocks.size()),
+                         static_cast<uint32_t>(block.size())});
+      blocks.insert(blocks.end(), block.begin(), block.end());
+    }
+    return argument_bytes(Arguments{static_cast<uint32_t>(entries.size()), sizeof(Entry),
+                                    upload(std::as_bytes(std::span(entries))), upload(blocks)});
+  };
+  return launch;
+}
+
+}  // namespace etsim::runtime

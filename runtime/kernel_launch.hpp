@@ -1,0 +1,52 @@
+// A launch that is ready to run: the ELF, the nodes that it computes, and how to make its arguments.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "runtime/dispatch.hpp"
+#include "runtime/elf_file.hpp"
+#include "runtime/plan.hpp"
+
+namespace etsim::runtime {
+
+struct KernelFile {
+  std::string name;
+  ElfFile elf;
+  bool built_in = true;  // else the ELF's name is its path
+};
+
+// Copies a table to the device for the length of one launch, and returns its address.
+using Upload = std::function<uint64_t(std::span<const std::byte>)>;
+
+struct KernelLaunch {
+  std::shared_ptr<const KernelFile> file;
+  std::vector<size_t> nodes;    // indices into Graph::nodes, views left out; the last names the launch
+  std::vector<size_t> written;  // those whose results reach memory
+  std::string fallback;         // why another kernel runs than was asked for; else empty
+  std::function<std::vector<std::byte>(const AddressOf&, const Upload&)> arguments;
+};
+
+template <class Arguments>
+std::vector<std::byte> argument_bytes(const Arguments& arguments) {
+  const auto bytes = std::as_bytes(std::span(&arguments, 1));
+  return {bytes.begin(), bytes.end()};
+}
+
+// Our own kernels. The graph must outlive the launches.
+class BuiltInKernels {
+ public:
+  KernelLaunch launch(const Graph& graph, const PlannedLaunch& planned);
+  std::vector<KernelLaunch> launches(const Graph& graph, const Optimisations& optimisations);
+
+ private:
+  std::map<kernels::Kernel, std::shared_ptr<const KernelFile>> files_;
+};
+
+}  // namespace etsim::runtime

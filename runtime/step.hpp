@@ -1,0 +1,48 @@
+// Consecutive nodes, computed by each reference from the same bytes so that their results can be compared.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/comparison.hpp"
+#include "runtime/reference_path.hpp"
+#include "runtime/workspace.hpp"
+
+namespace etsim::runtime {
+
+class Step {
+ public:
+  struct Output {
+    const Node* node;
+    WrittenRows rows;
+    std::vector<std::vector<std::byte>> by_path;
+
+    // "element [3, 0, 0, 0] is 1, but the reference has 2 (...)"
+    std::string describe(const Graph& graph, const Mismatch& mismatch) const;
+  };
+
+  // `kept` are the nodes whose results to keep. The first path's results stay in the workspace.
+  Step(const Graph& graph, std::span<const size_t> nodes, std::span<const size_t> kept,
+       std::span<ReferencePath* const> paths, Workspace& workspace);
+
+  const std::vector<Output>& outputs() const { return outputs_; }
+  const Tolerance& own_tolerance() const { return own_tolerance_; }
+  double seconds(size_t path) const { return seconds_[path]; }
+
+  Comparison compare(const Output& output, std::span<const std::byte> expected,
+                     std::span<const std::byte> actual, Tolerance tolerance) const;
+
+ private:
+  const Graph& graph_;
+  Workspace& workspace_;
+  Tolerance own_tolerance_{.kind = Tolerance::Kind::bits};
+  std::vector<Output> outputs_;
+  std::vector<double> seconds_;
+};
+
+std::string at_node(const Node& node, std::string_view problem);
+
+}  // namespace etsim::runtime

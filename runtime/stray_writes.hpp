@@ -1,0 +1,31 @@
+// Finds out whether a launch wrote anything but its outputs.
+//
+// Only the blocks that a launch writes are ever copied. Every other block, weights included, is known by its
+// checksum, which is checked after each launch if the block is small or an operand, and after the last.
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <span>
+#include <string>
+
+#include "runtime/workspace.hpp"
+
+namespace etsim::runtime {
+
+class StrayWrites {
+ public:
+  // The inputs must have been filled.
+  StrayWrites(const Graph& graph, const TensorMemory& memory);
+
+  // After each launch, with the blocks as they were before it. Empty if there was none.
+  std::string find(Workspace& before, std::span<const WrittenRows> outputs, std::span<const TensorId> inputs,
+                   bool is_last_launch);
+
+ private:
+  const Graph& graph_;
+  const TensorMemory& memory_;
+  std::map<TensorId, size_t> checksums_;  // by owner
+};
+
+}  // namespace etsim::runtime

@@ -1,0 +1,18 @@
+// How close each operation must come to its reference. docs/kernels.md gives the reasons.
+#pragma once
+
+#include "runtime/comparison.hpp"
+#include "runtime/dispatch.hpp"
+
+namespace etsim::runtime {
+
+// For our own kernels, on any of the three paths. It reads the node's sources, so ask before it has run.
+Tolerance own_tolerance(const Graph& graph, const Node& node, const AddressOf& host_address);
+
+// For users' kernels: what ggml's test-backend-ops asks of a back end.
+Tolerance ggml_tolerance(const Graph& graph, const Node& node);
+
+// For a result that both have a part in.
+Tolerance looser(const Tolerance& a, const Tolerance& b);
+
+}  // namespace etsim::runtime

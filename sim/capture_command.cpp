@@ -1,0 +1,115 @@
+#include <fmt/format.h>
+
+#include <boost/json/parse.hpp>
+#include <boost/json/serialize.hpp>
+#include <filesystem>
+#include <stdexcept>
+
+#include "runtime/hash.hpp"
+#include "runtime/process.hpp"
+#include "sim/commands.hpp"
+#include "sim/output_file.hpp"
+#include "sim/progress.hpp"
+#include "sim/text_table.hpp"
+#include "workloads/gguf.hpp"
+#include "workloads/json_input.hpp"
+#include "workloads/trace.hpp"
+
+namespace etsim::sim {
+namespace fs = std::filesystem;
+namespace json = boost::json;
+namespace {
+
+fs::path find_recorder() {
+  fs::path program = fs::canonical("/proc/self/exe").replace_filename("etsim-capture");
+  if (fs::exists(program)) return program;
+  throw std::invalid_argument(
+      "this etsim was built without llama.cpp; configure it with -DETSIM_LLAMA_PREFIX=DIR (see "
+      "docs/capture.md)");
+}
+
+uint32_t context_of(const CaptureOptions& options) {
+  constexpr uint32_t kDecodeContext = 256;
+  const uint32_t context = options.context.value_or(options.batch == 1 ? kDecodeContext : options.batch);
+  if (context < options.batch) {
+    throw std::invalid_argument(
+        fmt::format("a context of {} cannot hold a batch of {}", context, options.batch));
+  }
+  return context;
+}
+
+json::value record(const CaptureOptions& options, const fs::path& contents) {
+  const json::object request{{"model", options.model},
+                             {"contents", options.graph_only ? "" : contents.string()},
+                             {"prompt", options.prompt.value_or("")},
+                             {"context", context_of(options)},
+                             {"batch", options.batch},
+                             {"steps", options.steps},
+                             {"threads", options.threads},
+                             {"flash_attention", options.flash_attention}};
+  ProgressLine progress;
+  progress.show("running llama.cpp");
+  const runtime::ProcessResult recorder = runtime::run_process({find_recorder(), json::serialize(request)});
+  if (recorder.status == kBadInput) throw std::invalid_argument(recorder.errors);
+  if (recorder.status != kFine) {
+    throw std::runtime_error(fmt::format("{}: llama.cpp ended with status {}:\n{}", options.model,
+                                         recorder.status, recorder.errors));
+  }
+  return json::parse(recorder.output);
+}
+
+// One entry to a line, so that traces can be read and diffed.
+std::string trace_text(const json::object& head, const json::array& graph) {
+  std::string text = "{\n";
+  for (const auto& [key, value] : head)
+    text += fmt::format("  {}: {},\n", json::serialize(key), json::serialize(value));
+  text += "  \"graph\": [";
+  for (const json::value& entry : graph)
+    text += (&entry == graph.begin() ? "\n    " : ",\n    ") + json::serialize(entry);
+  return text + "\n  ]\n}\n";
+}
+
+}  // namespace
+
+ExitStatus capture_command(const CaptureOptions& options) {
+  const fs::path model_path = options.model;
+  const workloads::GgufFile model(model_path);
+  const fs::path path =
+      options.trace.empty() ? model_path.filename().replace_extension("json") : fs::path(options.trace);
+  const OutputFile trace_file(path, {model_path, options.prompt.value_or("")});
+  const OutputFile contents_file(fs::path(path).replace_extension("recorded.gguf"), {model_path, path});
+
+  const runtime::TemporaryFolder folder;
+  const json::value graph = record(options, folder.path() / "contents");
+  const std::string description = fmt::format(
+      "Captured from {}: a batch of {} in a context of {}, {} more decode steps, flash attention {}.",
+      model_path.filename().string(), options.batch, context_of(options), options.steps,
+      options.flash_attention ? "on" : "off");
+  json::object head{{"format", "etsim-trace"},
+                    {"version", workloads::kTraceVersion},
+                    {"name", path.stem().string()},
+                    {"description", description},
+                    {"tokens", options.batch + options.steps}};
+  std::optional<runtime::MappedFile> contents;
+  if (!options.graph_only) {
+    head["recording"] = {{"file", contents_file.path().filename().string()},
+                         {"sha256", runtime::sha256(contents.emplace(folder.path() / "contents").bytes())},
+                         {"model_sha256", runtime::sha256(model.bytes())}};
+  }
+
+  const std::string text = trace_text(head, graph.as_array());
+  if (text.size() > workloads::JsonDocument::kMaxFileBytes) {
+    throw std::invalid_argument(
+        fmt::format("the trace would pass the limit of {} MiB; record fewer steps or a smaller batch",
+                    workloads::JsonDocument::kMaxFileBytes >> 20));
+  }
+  const workloads::Trace trace = workloads::read_trace({fmt::format("the graph of {}", options.model), text});
+  if (contents)
+    contents_file.write({reinterpret_cast<const char*>(contents->bytes().data()), contents->bytes().size()});
+  trace_file.write(text);
+  fmt::print("{}\nWrote {} nodes to {}{}\n", description, grouped(trace.graph.nodes.size()), path.string(),
+             contents ? fmt::format(", and llama.cpp's results to {}", contents_file.path().string()) : "");
+  return kFine;
+}
+
+}  // namespace etsim::sim

@@ -1,0 +1,48 @@
+// Sums over launches, and what a result says of them, whoever made the launches.
+#pragma once
+
+#include <boost/json/object.hpp>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "runtime/executor.hpp"
+#include "sim/energy.hpp"
+#include "soc/config.hpp"
+
+namespace etsim::sim {
+
+enum class Mode : uint8_t { timed, sampled, untimed };
+
+std::string_view mode_name(Mode mode);
+
+struct Totals {
+  uint64_t launches = 0;
+  uint64_t timed_launches = 0;
+  uint64_t validated_launches = 0;
+  uint64_t kernel_cycles = 0;
+  uint64_t launch_cycles = 0;
+  uint64_t instructions = 0;
+  uint64_t timed_instructions = 0;
+  std::vector<runtime::PathCheck> checks;  // by reference: the sum of the seconds, and the worst error
+  soc::Counters counters;
+
+  uint64_t cycles() const { return kernel_cycles + launch_cycles; }
+  double worst_error() const;
+  Totals& operator+=(const runtime::LaunchRecord& record);
+};
+
+Totals sum_of(std::span<const runtime::LaunchRecord> launches);
+
+// The fields `cycles`, `kernel_cycles`, `launch_cycles` and `estimated_joules`.
+void add_cycles(boost::json::object& fields, const Totals& sum, const soc::Config& config,
+                const EnergyModel& energy);
+
+// Each file once, in the order of first use.
+std::vector<const runtime::KernelFile*> kernel_files(std::span<const runtime::LaunchRecord> launches);
+
+// An entry of `kernel_files` in a result.
+boost::json::object to_json(const runtime::KernelFile& file);
+
+}  // namespace etsim::sim

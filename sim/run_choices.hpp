@@ -1,0 +1,39 @@
+// What the options of `etsim run` choose: the kernels and the references. Bad ones throw
+// std::invalid_argument.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/executor.hpp"
+#include "runtime/vulkan_path.hpp"
+#include "sim/options.hpp"
+
+namespace etsim::sim {
+
+struct KernelChoice {
+  std::string name;  // of the set, or the folder
+  runtime::Optimisations optimisations;
+  std::optional<runtime::KernelFolder> folder;
+
+  std::vector<std::string_view> enabled_optimisations() const;
+};
+
+KernelChoice choose_kernels(const RunOptions& options);
+
+struct References {
+  bool simd = false;
+  std::shared_ptr<runtime::VulkanPath> vulkan;
+  std::string why_no_vulkan;  // if the default run wanted it
+
+  bool any() const { return simd || vulkan; }
+  runtime::ReferencePaths paths() const;  // the host's first
+  std::string names() const;              // as --reference takes them
+};
+
+References choose_references(const RunOptions& options);
+
+}  // namespace etsim::sim

@@ -1,0 +1,158 @@
+// `etsim capture` over a real llama.cpp, on models that the tests write.
+#include <gmock/gmock.h>
+
+#include <set>
+
+#include "tests/sim/program.hpp"
+#include "tests/support/gguf_writer.hpp"
+#include "workloads/trace_file.hpp"
+
+namespace etsim::test {
+namespace {
+
+using testing::HasSubstr;
+
+// Each node with its operands' layouts and the nodes that they come from, but no name and no address.
+std::vector<std::string> outline(const runtime::Graph& graph) {
+  std::map<runtime::TensorId, size_t> producers;
+  std::vector<std::string> lines;
+  const auto describe = [&](runtime::TensorId id) {
+    const runtime::Tensor& tensor = graph.tensors[id];
+    std::string text = std::string(runtime::type_name(tensor.type));
+    for (size_t i = 0; i < tensor.ne.size(); ++i) {
+      text +=
+          tensor.ne[i] == 1 ? " 1" : " " + std::to_string(tensor.ne[i]) + "/" + std::to_string(tensor.nb[i]);
+    }
+    return text + (producers.contains(id) ? " from " + std::to_string(producers[id]) : "");
+  };
+  for (const runtime::Node& node : graph.nodes) {
+    std::string line = node.op + ' ' + describe(node.result);
+    for (const runtime::TensorId source : node.sources) line += ", " + describe(source);
+    if (const auto* rope = std::get_if<runtime::RopeParameters>(&node.parameters)) {
+      line += testing::PrintToString(std::tuple(rope->n_dims, static_cast<int>(rope->mode), rope->freq_base));
+    }
+    if (const auto* norm = std::get_if<runtime::NormParameters>(&node.parameters))
+      line += std::to_string(norm->eps);
+    if (const auto* soft = std::get_if<runtime::SoftMaxParameters>(&node.parameters))
+      line += std::to_string(soft->scale);
+    producers[node.result] = lines.size();
+    lines.push_back(line);
+  }
+  return lines;
+}
+
+class Capture : public ProgramTest {
+ protected:
+  runtime::ProcessResult capture(const ModelShape& shape, std::vector<std::string> options = {}) const {
+    seeded_model(shape).write(model_);
+    options.insert(options.begin(), {ETSIM_PROGRAM, "capture", model_, "-o", trace_, "--threads", "1"});
+    return runtime::run_process(options);
+  }
+
+  runtime::Graph captured(const ModelShape& shape, const std::vector<std::string>& options = {}) const {
+    const runtime::ProcessResult process = capture(shape, options);
+    EXPECT_EQ(process.status, 0) << process.errors;
+    return workloads::read_trace_file(trace_).trace.graph;
+  }
+
+  Outcome run(std::vector<std::string> options) const {
+    options.insert(options.begin(), {"run", trace_, "--set", "chip.shires=1"});
+    return etsim(options);
+  }
+
+  const std::string model_ = scratch("mon modèle.gguf");
+  const std::string trace_ = scratch("ma trace.json");
+};
+
+TEST_F(Capture, TheShippedLlamaTracesHaveTheNodesOfACapture) {
+  const ModelShape llama{"llama", 16, 2048, 32, 8, 8192, 128256, 500000, true, false};
+  const std::map<std::string, std::vector<std::string>> shipped{
+      {"llama32-1b-decode", {"--graph-only"}},
+      {"llama32-1b-decode-flash", {"--graph-only", "--flash-attention", "on"}},
+      {"llama32-1b-prefill", {"--graph-only", "--batch", "32"}}};
+  for (const auto& [name, options] : shipped) {
+    const runtime::Graph graph =
+        workloads::read_trace_file(source_path("traces/" + name + ".json")).trace.graph;
+    const std::vector<std::string> ours = outline(graph);
+    const std::vector<std::string> theirs = outline(captured(llama, options));
+    const auto [a, b] = std::ranges::mismatch(ours, theirs);
+    ASSERT_EQ(a == ours.end() ? "" : *a, b == theirs.end() ? "" : *b)
+        << name << ", node " << a - ours.begin();
+  }
+}
+
+TEST_F(Capture, KeepsTheAllocatorsReuseOfMemory) {
+  const runtime::Graph graph = captured({}, {"--graph-only"});
+  std::set<uint64_t> offsets;
+  size_t in_place = 0;
+  size_t results = 0;
+  for (const runtime::Node& node : graph.nodes) {
+    if (graph.has_no_work(node) || node.op == "SET_ROWS") continue;
+    ++results;
+    EXPECT_EQ(graph.storage(node.result).begin % 64, 0) << node.name;
+    offsets.insert(graph.storage(node.result).begin);
+    in_place += graph.same_elements(node.result, node.sources[0]) ? 1 : 0;
+  }
+  EXPECT_GT(in_place, 4);
+  EXPECT_LT(offsets.size(), results - in_place);
+  const Outcome seeded = run({"--check"});
+  EXPECT_EQ(seeded.status, 0) << seeded.errors;
+}
+
+TEST_F(Capture, APromptAndItsStepsGiveLlamasLogitsOnTheRealWeights) {
+  for (const auto& [architecture, flash] : {std::pair{"llama", "off"}, {"llama", "on"}, {"qwen3", "off"}}) {
+    captured({.architecture = architecture},
+             {"--context", "9", "--batch", "5", "--steps", "2", "--flash-attention", flash});
+    const Outcome real = run({"--weights", model_, "--untimed"});
+    ASSERT_EQ(real.status, 0) << real.errors;
+    ASSERT_EQ(real.list("logits").size(), 3);
+    for (const boost::json::value& pass : real.list("logits")) {
+      EXPECT_EQ(pass.at("token"), pass.at("host_token"));
+      EXPECT_LT(pass.at("host_error").to_number<double>(), 1e-6);
+      EXPECT_LT(pass.at("llama_error").to_number<double>(), 2e-3);
+    }
+    EXPECT_EQ(real.text("/model_sha256").size(), 64);
+  }
+}
+
+TEST_F(Capture, LogitsThatDifferFromLlamasFailTheRun) {
+  captured({}, {"--context", "4"});
+  std::string text = runtime::read_file(trace_, 1 << 24);
+  text.replace(text.find("\"eps\":1E-5"), 10, "\"eps\":1E+2");
+  write_file(trace_, text);
+  const Outcome real = run({"--weights", model_, "--untimed"});
+  EXPECT_EQ(real.status, 1);
+  EXPECT_THAT(real.text("/findings/0/message"), HasSubstr("differ from llama.cpp's"));
+}
+
+TEST_F(Capture, OtherWeightsThanTheCapturedOnesAreRefused) {
+  captured({}, {"--context", "4"});
+  seeded_model({}, 2).write(model_);
+  expect_refusal({"run", trace_, "--weights", model_}, "not the file that the trace was captured with");
+  captured({}, {"--graph-only"});
+  expect_refusal({"run", trace_, "--weights", model_}, "without --graph-only");
+}
+
+TEST_F(Capture, NamesWhatEtsimLacksAndWritesNothing) {
+  // This architecture scales its logits.
+  GgufWriter granite = seeded_model({.architecture = "granite"});
+  granite.add_key("granite.logit_scale", 2.0F);
+  granite.write(model_);
+  const runtime::ProcessResult process =
+      runtime::run_process({ETSIM_PROGRAM, "capture", model_, "-o", trace_});
+  EXPECT_EQ(process.status, 2);
+  EXPECT_THAT(process.errors, HasSubstr("no kernels for:\n  SCALE: 'result_output'"));
+  EXPECT_FALSE(std::filesystem::exists(trace_));
+}
+
+TEST_F(Capture, BadRequestsNameTheirCause) {
+  EXPECT_THAT(capture({}, {"--batch", "9", "--context", "4"}).errors, HasSubstr("cannot hold a batch of 9"));
+  EXPECT_THAT(capture({}, {"--prompt", write_file(scratch("prompt"), "Hello")}).errors,
+              HasSubstr("no tokenizer"));
+  const runtime::ProcessResult unknown = capture({.architecture = "unheard-of"});
+  EXPECT_EQ(unknown.status, 2);
+  EXPECT_THAT(unknown.errors, HasSubstr("unheard-of"));
+}
+
+}  // namespace
+}  // namespace etsim::test

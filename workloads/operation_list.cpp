@@ -1,0 +1,180 @@
+#include "workloads/operation_list.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/json/array.hpp>
+#include <boost/json/value.hpp>
+#include <cctype>
+#include <charconv>
+#include <filesystem>
+#include <limits>
+#include <sstream>
+#include <stdexcept>
+
+#include "soc/memory_map.hpp"
+#include "workloads/ggml_entries.hpp"
+#include "workloads/ggml_numbers.hpp"
+#include "workloads/spelling.hpp"
+#include "workloads/trace.hpp"
+
+namespace etsim::workloads {
+namespace json = boost::json;
+namespace {
+
+constexpr int64_t kLargest = std::numeric_limits<int32_t>::max();
+constexpr int64_t kMostSources = 10;
+constexpr size_t kLongestName = 64;
+
+class Line {
+ public:
+  Line(const std::string& text, std::string place) : words_(text), place_(std::move(place)) {}
+
+  [[noreturn]] void refuse(std::string_view cause) const {
+    throw std::invalid_argument(fmt::format("{}: {}", place_, cause));
+  }
+
+  // Empty at the end of the line.
+  std::string word() {
+    std::string text;
+    words_ >> text;
+    text.resize(std::min(text.size(), kLongestName));
+    std::ranges::replace_if(
+        text, [](unsigned char letter) { return std::isgraph(letter) == 0; }, '?');
+    return text;
+  }
+
+  int64_t number(std::string_view what, int64_t lowest, int64_t highest) {
+    const std::string text = word();
+    if (text.empty()) refuse(fmt::format("the line ends before {}", what));
+    int64_t value = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    if (error != std::errc{} || end != text.data() + text.size() || value < lowest || value > highest) {
+      refuse(fmt::format("expected {} from {} to {}, found '{}'", what, lowest, highest, text));
+    }
+    return value;
+  }
+
+  GgmlLayout layout(bool has_strides) {
+    GgmlLayout layout{.type = static_cast<uint64_t>(number("a type", 0, kLargest))};
+    double elements = 1;
+    for (int64_t& extent : layout.ne) {
+      extent = number("an extent", 0, kLargest);
+      elements *= static_cast<double>(std::max<int64_t>(extent, 1));
+    }
+    if (elements > kLargest) refuse(fmt::format("a tensor has more than {} elements", kLargest));
+    if (has_strides) {
+      for (uint64_t& stride : layout.nb) stride = number("a stride", 0, soc::kDramBytes);
+    } else if (const auto type = runtime::find_type(ggml_type_name(layout.type))) {
+      layout.nb = runtime::contiguous_strides(*type, layout.ne);
+    }
+    return layout;
+  }
+
+ private:
+  std::istringstream words_;
+  std::string place_;
+};
+
+std::string read_op(Line& line, std::optional<int> minor) {
+  const int64_t number = line.number("an operation's number", 0, kLargest);
+  const auto oldest = ggml_op_name(number, minor.value_or(kOldestGgmlMinor));
+  const auto newest = ggml_op_name(number, minor.value_or(kNewestGgmlMinor));
+  if (!newest) line.refuse(fmt::format("ggml has no operation {}", number));
+  if (oldest != newest) {
+    line.refuse(fmt::format(
+        "operation {} is {} in ggml 0.{} but {} in 0.{}; say which wrote the file with --ggml VERSION",
+        number, oldest.value_or("unused"), kOldestGgmlMinor, *newest, kNewestGgmlMinor));
+  }
+  return std::string(*newest);
+}
+
+// Distinct, and spread over the table as far as they fit.
+json::object index_fill(const GgmlLayout& indices, int64_t rows) {
+  const int64_t count = std::max<int64_t>(indices.ne[0], 1);
+  const int64_t step = std::max<int64_t>(rows / count, 1);
+  if (count <= rows && indices.ne[1] * indices.ne[2] * indices.ne[3] == 1 &&
+      indices.nb[0] == (indices.type == static_cast<uint64_t>(runtime::Type::i64) ? 8 : 4)) {
+    return {{"kind", "sequence"}, {"start", step - 1}, {"step", step}};
+  }
+  constexpr int64_t kMostListed = 4096;
+  json::array values;
+  for (int64_t i = 0; i < std::min({count, std::max<int64_t>(rows, 1), kMostListed}); ++i)
+    values.push_back(i * step);
+  return {{"kind", "values"}, {"values", std::move(values)}};
+}
+
+json::object fill_of(const std::string& op, size_t source, std::span<const GgmlLayout> sources,
+                     const GgmlLayout& result) {
+  const GgmlLayout& layout = sources[source];
+  if (std::ranges::count(layout.ne, 0) != 0) return exact_fill({}, 0);
+  if (source == 1 && op == "GET_ROWS") return index_fill(layout, sources[0].ne[1]);
+  if (source == 1 && op == "SET_ROWS") return index_fill(layout, result.ne[1]);
+  if (ggml_type_name(layout.type).starts_with('I')) return {{"kind", "sequence"}, {"start", 1}};
+  if ((source == 1 && op == "SOFT_MAX") || (source == 3 && op == "FLASH_ATTN_EXT")) {
+    return {{"kind", "causal_mask"},
+            {"first_position", std::max<int64_t>(layout.ne[0] - sources[0].ne[1], 0)}};
+  }
+  if (source == 2 && op == "ROPE") return random_fill(Role::factors, layout);
+  return random_fill(source == 0 && op == "MUL_MAT" ? Role::matrix : Role::activations, layout);
+}
+
+void add_line(Line& line, size_t number, std::optional<int> minor, GgmlEntries& entries, json::array& graph) {
+  GgmlOperation operation{.op = read_op(line, minor), .sources = {}};
+  const GgmlLayout result = line.layout(false);
+  const int64_t words = line.number("the count of parameters", 0, std::ssize(operation.words));
+  for (int64_t i = 0; i < words; ++i) {
+    operation.words[i] = static_cast<int32_t>(line.number("a parameter", -kLargest - 1, 2 * kLargest + 1));
+  }
+  std::vector<GgmlLayout> sources(line.number("the count of sources", 1, kMostSources));
+  for (GgmlLayout& source : sources) source = line.layout(true);
+
+  const std::string place = fmt::format("line {}", number);
+  const std::string given = line.word();
+  const std::string name =
+      fmt::format("{} ({})", given.empty() || given == "-" ? operation.op : given, place);
+  for (size_t i = 0; i < sources.size(); ++i) {
+    json::object input = entries.tensor(
+        operation.sources.emplace_back(fmt::format("source {} of {}", i, place)), sources[i], place);
+    input["fill"] = fill_of(operation.op, i, sources, result);
+    graph.push_back(std::move(input));
+  }
+  const bool writes_last_source =
+      (operation.op == "SET_ROWS" && sources.size() == 3) || (operation.op == "CPY" && sources.size() == 2);
+  json::object node = entries.tensor(name, writes_last_source ? sources.back() : result, place);
+  entries.add_operation(node, operation, place);
+  if (runtime::is_view_op(operation.op)) node["strides"] = json::array(result.nb.begin(), result.nb.end());
+  node["is_output"] = true;
+  graph.push_back(std::move(node));
+}
+
+}  // namespace
+
+bool is_operation_list(std::string_view text) {
+  text = without_byte_order_mark(text);
+  const size_t first = text.find_first_not_of(" \t\r\n");
+  return first != std::string_view::npos && std::isdigit(static_cast<unsigned char>(text[first])) != 0;
+}
+
+json::object trace_of_operation_list(const std::string& file, std::string_view text,
+                                     std::optional<int> ggml_minor_version) {
+  GgmlEntries entries;
+  json::array graph;
+  std::istringstream lines{std::string(without_byte_order_mark(text))};
+  size_t number = 0;
+  for (std::string words; std::getline(lines, words);) {
+    ++number;
+    if (words.find_first_not_of(" \t\r") == std::string::npos) continue;
+    Line line(words, fmt::format("{}:{}", file, number));
+    if (graph.size() > kMaxTensors)
+      line.refuse(fmt::format("the list grows past the limit of {} tensors", kMaxTensors));
+    add_line(line, number, ggml_minor_version, entries, graph);
+  }
+  entries.refuse_what_is_lacking(file);
+  return {{"format", "etsim-trace"},
+          {"version", kTraceVersion},
+          {"name", std::filesystem::path(file).stem().string()},
+          {"graph", std::move(graph)}};
+}
+
+}  // namespace etsim::workloads
