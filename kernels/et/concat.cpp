@@ -6,10 +6,10 @@ namespace etsim::kernels::et {
 
 extern "C" int entry_point(void* params, void* env) {
   const auto& arguments = *static_cast<const ConcatArguments*>(params);
-  return share_blocks<kFloatsPerLine>(env, arguments.result,
-                                      [&arguments](const Chunk& chunk, const Output<>& output, int64_t at) {
-                                        concatenate(arguments, chunk, output, at);
-                                      });
+  return share_blocks<1>(env, arguments.result,
+                         [&arguments](const Chunk& chunk, const Output<>& output, int64_t at) {
+                           concatenate(arguments, chunk, output, at);
+                         });
 }
 
 }  // namespace etsim::kernels::et

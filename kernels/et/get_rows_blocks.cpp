@@ -5,13 +5,13 @@
 namespace etsim::kernels::et {
 namespace {
 
-constexpr uint32_t kFewestFloats = 1024;
+constexpr uint32_t kFewestLines = 1024 / kFloatsPerLine;
 
 }  // namespace
 
 extern "C" int entry_point(void* params, void* env) {
   const auto& arguments = *static_cast<const GetRowsArguments*>(params);
-  return share_blocks<kFewestFloats>(
+  return share_blocks<kFewestLines>(
       env, arguments.result, [&arguments](const Chunk& chunk, const Output<>& output, int64_t at) {
         const Type type = arguments.table.type;
         const Row source = chosen_row(arguments, chunk.row);

@@ -39,16 +39,17 @@ ETSIM_INLINE void for_each_chunk(const Tensor& result, Block block, Work work) {
 }
 
 // Gives each hart at most one block. In a contiguous result the cuts fall between cache lines.
-template <uint32_t kFewestFloats, class Work>
+template <uint32_t kFewestLines, class Work>
 ETSIM_INLINE int share_blocks(const void* environment, const Tensor& result, Work work) {
-  static_assert(kFewestFloats % kFloatsPerLine == 0);
   const Team team = team_of(environment);
   if (team.rank >= team.size) return kDone;
   const uint32_t lead =
       result.data % kLineBytes / sizeof(float);  // floats of the first line before the result
   const uint32_t end = lead + result.elements();
-  const uint32_t even_share = ((end - 1) / (team.size * uint32_t{kFloatsPerLine}) + 1) * kFloatsPerLine;
-  const uint32_t size = even_share > kFewestFloats ? even_share : kFewestFloats;
+  const uint32_t even_share = (end - 1) / (team.size * uint32_t{kFloatsPerLine}) + 1;
+  const uint32_t lines = even_share > kFewestLines ? even_share : kFewestLines;
+  // With an odd number of lines the harts start at different L3 slices and DRAM channels, not all at a few.
+  const uint32_t size = (lines | 1) * kFloatsPerLine;
   const uint32_t first = team.rank == 0 ? lead : team.rank * size;
   if (first >= end) return kDone;
   const auto on_block = [](uint32_t /*item*/, const Tensor* whole, Block block, Work inner) {
