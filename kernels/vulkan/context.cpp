@@ -46,7 +46,7 @@ std::string_view missing_feature(const vk::raii::PhysicalDevice& device) {
   if (!features.get<vk::PhysicalDevice16BitStorageFeatures>().storageBuffer16BitAccess)
     return "16-bit storage";
   if (!features.get<vk::PhysicalDeviceFeatures2>().features.shaderStorageBufferArrayDynamicIndexing ||
-      properties.limits.maxPerStageDescriptorStorageBuffers < kSlots) {
+      properties.limits.maxPerStageDescriptorStorageBuffers < 1 + kSlots) {
     return "arrays of storage buffers";
   }
   if (!(extra_properties<vk::PhysicalDeviceSubgroupProperties>(device).supportedOperations &

@@ -100,7 +100,7 @@ class Device::State {
   Windows windows_;
   std::string name_ = context_.properties().deviceName.data();
   Limits limits_;
-  Buffer block_ = allocate(context_, sizeof(PassBlock), vk::BufferUsageFlagBits::eUniformBuffer, kHostMemory);
+  Buffer block_ = allocate(context_, sizeof(PassBlock), vk::BufferUsageFlagBits::eStorageBuffer, kHostMemory);
   vk::raii::DescriptorSetLayout set_layout_{nullptr};
   vk::raii::PipelineLayout layout_{nullptr};
   vk::raii::DescriptorPool descriptor_pool_{nullptr};
@@ -118,17 +118,18 @@ Device::State::State(const DeviceOptions& options)
       limits_(limits_of(context_, windows_, options)) {
   using enum vk::DescriptorType;
   const std::array bindings{
-      vk::DescriptorSetLayoutBinding(0, eUniformBuffer, 1, vk::ShaderStageFlagBits::eCompute),
-      vk::DescriptorSetLayoutBinding(1, eStorageBuffer, kSlots, vk::ShaderStageFlagBits::eCompute)};
-  const std::array sizes{vk::DescriptorPoolSize(eUniformBuffer, 1),
-                         vk::DescriptorPoolSize(eStorageBuffer, kSlots)};
+      vk::DescriptorSetLayoutBinding(0, eStorageBuffer, 1, vk::ShaderStageFlagBits::eCompute),
+      vk::DescriptorSetLayoutBinding(1, eStorageBuffer, kSlots, vk::ShaderStageFlagBits::eCompute),
+      vk::DescriptorSetLayoutBinding(2, eUniformTexelBuffer, kSlots, vk::ShaderStageFlagBits::eCompute)};
+  const std::array sizes{vk::DescriptorPoolSize(eStorageBuffer, 1 + kSlots),
+                         vk::DescriptorPoolSize(eUniformTexelBuffer, kSlots)};
   set_layout_ = device_.createDescriptorSetLayout({{}, bindings});
   layout_ = device_.createPipelineLayout({{}, *set_layout_});
   descriptor_pool_ =
       device_.createDescriptorPool({vk::DescriptorPoolCreateFlagBits::eFreeDescriptorSet, 1, sizes});
   set_ = std::move(device_.allocateDescriptorSets({*descriptor_pool_, *set_layout_}).front());
   const vk::DescriptorBufferInfo block(*block_.buffer, 0, block_.size);
-  device_.updateDescriptorSets(vk::WriteDescriptorSet(*set_, 0, 0, eUniformBuffer, {}, block), {});
+  device_.updateDescriptorSets(vk::WriteDescriptorSet(*set_, 0, 0, eStorageBuffer, {}, block), {});
   command_pool_ = device_.createCommandPool(
       {vk::CommandPoolCreateFlagBits::eResetCommandBuffer, context_.queue_family()});
   commands_ = std::move(
@@ -190,7 +191,10 @@ double Device::State::run(const Job& job, const Variant& variant) {
   for (const Box& tile : tiles) {
     windows_.open(job, tile);
     device_.updateDescriptorSets(
-        vk::WriteDescriptorSet(*set_, 1, 0, vk::DescriptorType::eStorageBuffer, {}, windows_.bindings()), {});
+        {vk::WriteDescriptorSet(*set_, 1, 0, vk::DescriptorType::eStorageBuffer, {}, windows_.bindings()),
+         vk::WriteDescriptorSet(*set_, 2, 0, vk::DescriptorType::eUniformTexelBuffer, {}, {},
+                                windows_.texels())},
+        {});
     // A driver may put compiling off until the first dispatch, so that one has no items.
     if (std::exchange(is_new, false)) run_pass(pipeline, {}, 1);
     seconds += run_pass(pipeline, block_of(job, tile, windows_), workgroups(tile, variant));

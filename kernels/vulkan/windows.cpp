@@ -14,6 +14,8 @@ using Usage = vk::BufferUsageFlagBits;
 // What every device can bind. A higher limit would only make the staging buffers larger.
 constexpr uint64_t kMostBindingBytes = uint64_t{128} << 20;
 constexpr uint64_t kBindingAlignment = 256;  // no device asks for more
+constexpr uint64_t kTexelBytes = 16;
+constexpr vk::BufferUsageFlags kOperandUsage = Usage::eStorageBuffer | Usage::eUniformTexelBuffer;
 
 Buffer import(const Context& context, const Range& pages) {
   constexpr auto kHandle = vk::ExternalMemoryHandleTypeFlagBits::eHostAllocationEXT;
@@ -22,8 +24,7 @@ Buffer import(const Context& context, const Range& pages) {
   const vk::ExternalMemoryBufferCreateInfo external(kHandle);
   Buffer made;
   made.size = pages.size();
-  made.buffer =
-      device.createBuffer(vk::BufferCreateInfo({}, made.size, Usage::eStorageBuffer).setPNext(&external));
+  made.buffer = device.createBuffer(vk::BufferCreateInfo({}, made.size, kOperandUsage).setPNext(&external));
   const uint32_t types = made.buffer.getMemoryRequirements().memoryTypeBits &
                          device.getMemoryHostPointerPropertiesEXT(kHandle, first).memoryTypeBits;
   const vk::ImportMemoryHostPointerInfoEXT pointer(kHandle, first);
@@ -56,15 +57,18 @@ Windows::Windows(const Context& context, bool import_host_memory)
     : context_(context),
       imports_(import_host_memory && context.import_alignment()),
       page_bytes_(std::max(kBindingAlignment, imports_ ? context.import_alignment().value_or(0) : 0)),
-      unused_(allocate(context, kBindingAlignment, Usage::eStorageBuffer,
-                       vk::MemoryPropertyFlagBits::eDeviceLocal)) {}
+      unused_(allocate(context, kBindingAlignment, kOperandUsage, vk::MemoryPropertyFlagBits::eDeviceLocal)) {
+}
 
 uint64_t Windows::widest() const {
-  return std::min<uint64_t>(context_.properties().limits.maxStorageBufferRange, kMostBindingBytes) -
+  const vk::PhysicalDeviceLimits& stated = context_.properties().limits;
+  return std::min({uint64_t{stated.maxStorageBufferRange}, kTexelBytes * stated.maxTexelBufferElements,
+                   kMostBindingBytes}) -
          2 * page_bytes_;
 }
 
 void Windows::open(const Job& job, const Box& tile) {
+  views_.clear();
   imported_.clear();
   uploads_.clear();
   downloads_.clear();
@@ -79,6 +83,12 @@ void Windows::open(const Job& job, const Box& tile) {
     bindings_[slot] = vk::DescriptorBufferInfo(*imported.buffer, 0, imported.size);
   }
   if (!imports_) stage(job, tile);
+  for (size_t slot = 0; slot < kSlots; ++slot) {
+    const vk::DescriptorBufferInfo& binding = bindings_[slot];
+    texels_[slot] = *views_.emplace_back(
+        context_.device(), vk::BufferViewCreateInfo({}, binding.buffer, vk::Format::eR32G32B32A32Uint,
+                                                    binding.offset, binding.range));
+  }
 }
 
 void Windows::stage(const Job& job, const Box& tile) {
@@ -89,8 +99,7 @@ void Windows::stage(const Job& job, const Box& tile) {
     const uint64_t size = std::bit_ceil(total);
     staging_ = {};  // first, so that the old and the new never add up
     on_device_ = {};
-    on_device_ =
-        allocate(context_, size, copied | Usage::eStorageBuffer, vk::MemoryPropertyFlagBits::eDeviceLocal);
+    on_device_ = allocate(context_, size, copied | kOperandUsage, vk::MemoryPropertyFlagBits::eDeviceLocal);
     staging_ = allocate(context_, size, copied, kHostMemory);
   }
 
@@ -130,6 +139,7 @@ void Windows::record_download(const vk::raii::CommandBuffer& commands) const {
 }
 
 void Windows::close(const Job& job, const Box& tile) {
+  views_.clear();
   imported_.clear();
   if (imports_) return;
   for (size_t slot = 0; slot < job.operands.size(); ++slot) {

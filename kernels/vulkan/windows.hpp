@@ -33,7 +33,8 @@ class Windows {
 
   void open(const Job& job, const Box& tile);
   const std::array<vk::DescriptorBufferInfo, kSlots>& bindings() const { return bindings_; }
-  uint64_t host_address(size_t slot) const { return pages_[slot].begin; }  // of the binding's first byte
+  const std::array<vk::BufferView, kSlots>& texels() const { return texels_; }  // of the same bytes
+  uint64_t host_address(size_t slot) const { return pages_[slot].begin; }       // of the binding's first byte
   void record_upload(const vk::raii::CommandBuffer& commands) const;
   void record_download(const vk::raii::CommandBuffer& commands) const;
   void close(const Job& job, const Box& tile);  // once the pass has run
@@ -51,6 +52,8 @@ class Windows {
   std::vector<Buffer> imported_;
   Buffer staging_;  // laid out as on_device_
   Buffer on_device_;
+  std::vector<vk::raii::BufferView> views_;
+  std::array<vk::BufferView, kSlots> texels_;
   std::vector<vk::BufferCopy> uploads_;
   std::vector<vk::BufferCopy> downloads_;
 };

@@ -7,7 +7,7 @@ const uint kTable = 0, kIndices = 1, kResult = 2;
 float load_q8_weight(Row row, uint i) {
   const uint block = row.first + i / kQ8Weights * kQ8BlockBytes;
   const uint address = block + 2 + i % kQ8Weights;
-  const int weight = bitfieldExtract(int(words_in[row.slot].at[address / 4]), int(address % 4 * 8), 8);
+  const int weight = bitfieldExtract(int(load_word(row.slot, address)), int(address % 4 * 8), 8);
   return uintBitsToFloat(widen_bits(load_half(row.slot, block))) * weight;
 }
 

@@ -76,9 +76,11 @@ void main() {
       store(normalised, i, load(columns[0], i) * scale * load(norm_weights, i));
     }
   }
-  [[unroll]] for (uint c = 0; c < kColumns; ++c) {
-    const vec4 first = scale * team_sum(sums[c][0]);
-    const vec4 second = scale * team_sum(sums[c][1]);
+  for (uint c = 0; c < kColumns; ++c) {
+    // Shifting the sums down keeps every index into them constant, and so keeps them in registers.
+    const vec4 first = scale * team_sum(sums[0][0]);
+    const vec4 second = scale * team_sum(sums[0][1]);
+    [[unroll]] for (uint later = 1; later < kColumns; ++later) sums[later - 1] = sums[later];
     const uvec3 column = uvec3(corner.y + c, at.zw);
     const Row result = row_of(kResult, column);
     const Row residual = repeated_row_of(kResidual, column);

@@ -19,14 +19,18 @@ struct Operand {
   uint first;
 };
 
-layout(binding = 0, std140) uniform Pass {
+struct Pass {
   Operand operands[kSlots];
   uvec4 origin;  // of the box of work items that this pass covers
   uvec4 extent;
   vec4 numbers;
   uint integer;
   uint items;
-} pass;
+};
+
+// Not a uniform buffer, for whose every new content lavapipe compiles the shader again.
+layout(binding = 0, std430) readonly buffer Given { Pass given; };
+Pass pass;
 
 const uint kTeam = kReduction == kSerial ? 1 : gl_WorkGroupSize.x;
 
@@ -41,6 +45,7 @@ uvec4 position_in(uvec4 shape, uint flat_index) {
 
 // False past the last item. The grid has two dimensions because one may end at 65,535 workgroups.
 bool find_item(out uvec4 item) {
+  pass = given;  // before any branch, where one load serves all lanes
   const uint group = gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x;
   const uint index = kReduction == kSerial ? group * gl_WorkGroupSize.x + gl_LocalInvocationIndex : group;
   item = pass.origin + position_in(pass.extent, index);

@@ -14,8 +14,8 @@ layout(constant_id = 8) const uint kType4 = kAbsent;
 layout(constant_id = 9) const uint kType5 = kAbsent;
 layout(constant_id = 10) const uint kType6 = kAbsent;
 
-layout(binding = 1) readonly buffer WordsIn { uint at[]; } words_in[kSlots];
-layout(binding = 1) readonly buffer QuadsIn { uvec4 at[]; } quads_in[kSlots];
+// Operands are read as texels, because lavapipe loads from a storage buffer one lane at a time.
+layout(binding = 2) uniform usamplerBuffer quads_in[kSlots];
 layout(binding = 1) writeonly buffer WordsOut { uint at[]; } words_out[kSlots];
 layout(binding = 1) writeonly buffer HalvesOut { uint16_t at[]; } halves_out[kSlots];
 
@@ -56,12 +56,26 @@ uint narrow_bits(uint float_bits) {
   return float_bits >> 16 & 0x8000 | (magnitude > 0x7f800000 ? 0x7e00 : finite);
 }
 
-uint load_half(uint slot, uint address) { return words_in[slot].at[address / 4] >> 8 * (address & 2) & 0xffff; }
+// Not every device takes a variable index into an array of texel buffers. The compiler drops the other cases.
+uvec4 load_granule(uint slot, uint granule) {
+  switch (slot) {
+    case 0: return texelFetch(quads_in[0], int(granule));
+    case 1: return texelFetch(quads_in[1], int(granule));
+    case 2: return texelFetch(quads_in[2], int(granule));
+    case 3: return texelFetch(quads_in[3], int(granule));
+    case 4: return texelFetch(quads_in[4], int(granule));
+    case 5: return texelFetch(quads_in[5], int(granule));
+    default: return texelFetch(quads_in[6], int(granule));
+  }
+}
+
+uint load_word(uint slot, uint address) { return load_granule(slot, address / 16)[address / 4 % 4]; }
+uint load_half(uint slot, uint address) { return load_word(slot, address) >> 8 * (address & 2) & 0xffff; }
 
 // An element as it lies in memory; of an I64, the low word.
 uint load_raw(Row row, uint i) {
   const uint address = row.first + i * row.step;
-  return type_of(row.slot) == kF16 ? load_half(row.slot, address) : words_in[row.slot].at[address / 4];
+  return type_of(row.slot) == kF16 ? load_half(row.slot, address) : load_word(row.slot, address);
 }
 
 // A 16-bit store, so that the other half of the word is left alone.

@@ -3,11 +3,11 @@
 // Bytes `offset` to `offset + 16` of a row of `size` bytes, with zeros past its end.
 uvec4 load_16_bytes(Row row, uint offset, uint size) {
   const uint address = row.first + offset;
-  if (kAligned) return quads_in[row.slot].at[address / 16];
+  if (kAligned) return load_granule(row.slot, address / 16);
 
   const uint last = (row.first + size - 1) / 16;
-  const uvec4 low = quads_in[row.slot].at[min(address / 16, last)];
-  const uvec4 high = quads_in[row.slot].at[min(address / 16 + 1, last)];
+  const uvec4 low = load_granule(row.slot, min(address / 16, last));
+  const uvec4 high = load_granule(row.slot, min(address / 16 + 1, last));
   const bool by_8 = (address & 8) != 0;
   const bool by_4 = (address & 4) != 0;
   const uvec4 head = by_8 ? uvec4(low.zw, high.xy) : low;
@@ -46,7 +46,7 @@ float load_q8_block(Row row, uint block, out vec4 weights[8]) {
   const uint address = row.first + block * kQ8BlockBytes;
   uint words[12];
   [[unroll]] for (uint i = 0; i < 3; ++i) {
-    const uvec4 quad = quads_in[row.slot].at[address / 16 + i];
+    const uvec4 quad = load_granule(row.slot, address / 16 + i);
     [[unroll]] for (uint j = 0; j < 4; ++j) words[4 * i + j] = quad[j];
   }
   [[unroll]] for (uint i = 0; i < 10; ++i) words[i] = (address & 8) != 0 ? words[i + 2] : words[i];
