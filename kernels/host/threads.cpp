@@ -7,32 +7,36 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/thread_pool.hpp>
 #include <cfenv>
+#include <chrono>
 #include <exception>
+#include <latch>
 #include <memory>
 #include <mutex>
 
 namespace etsim::kernels::host {
 namespace {
 
-// Enough that a thread which wakes late, or shares its core, leaves its part to the others.
-constexpr int64_t kRangesPerThread = 8;
+unsigned thread_count = 1;
 
 class Job {
  public:
-  Job(int64_t count, int64_t step, const std::function<void(int64_t, int64_t)>& work)
-      : count_(count), step_(step), work_(work), unfinished_(static_cast<int>(divide_up(count, step))) {
+  Job(int64_t count, int64_t grain, const std::function<void(int64_t, int64_t)>& work)
+      : count_(count), grain_(grain), work_(work), unfinished_(count) {
     std::fegetenv(&environment_);
   }
 
-  // A helper that comes after the last range was taken must not touch `work_`, which may be gone.
+  // Ranges shrink, so that the threads finish together however late they woke. A helper that comes after the
+  // last range was taken must not touch `work_`, which may be gone.
   void take_ranges() {
-    for (int64_t first = next_.fetch_add(step_); first < count_; first = next_.fetch_add(step_)) {
+    for (int64_t first = next_; first < count_; first = next_) {
+      const int64_t end = std::min(first + grain_ * divide_up(count_ - first, grain_ * parts_), count_);
+      if (!next_.compare_exchange_weak(first, end)) continue;
       try {
-        work_(first, std::min(first + step_, count_));
+        work_(first, end);
       } catch (...) {
         if (!failed_.exchange(true)) failure_ = std::current_exception();
       }
-      if (--unfinished_ == 0) unfinished_.notify_one();
+      if ((unfinished_ -= end - first) == 0) finished_.count_down();
     }
   }
 
@@ -42,23 +46,28 @@ class Job {
     take_ranges();
   }
 
+  // The last ranges are short: they usually end sooner than a sleeping thread could be woken.
   void wait() {
-    for (int left = unfinished_; left != 0; left = unfinished_) unfinished_.wait(left);
+    const auto patience = std::chrono::steady_clock::now() + std::chrono::microseconds(50);
+    while (!finished_.try_wait() && std::chrono::steady_clock::now() < patience) {
+    }
+    finished_.wait();
     if (failure_) std::rethrow_exception(failure_);
   }
 
  private:
   int64_t count_;
-  int64_t step_;
+  int64_t grain_;
+  int64_t parts_ = int64_t{2} * thread_count;
   const std::function<void(int64_t, int64_t)>& work_;
   std::fenv_t environment_{};
   std::atomic<int64_t> next_ = 0;
-  std::atomic<int> unfinished_;
+  std::atomic<int64_t> unfinished_;
+  std::latch finished_{1};
   std::atomic<bool> failed_ = false;
   std::exception_ptr failure_;
 };
 
-unsigned thread_count = 1;
 std::mutex pool_mutex;
 std::unique_ptr<boost::asio::thread_pool> pool;
 
@@ -93,9 +102,8 @@ unsigned threads() { return thread_count; }
 void share(int64_t count, int64_t grain, const std::function<void(int64_t, int64_t)>& work) {
   if (count <= 0) return;
   if (thread_count == 1 || count <= grain) return work(0, count);
-  const int64_t step = grain * divide_up(count, grain * kRangesPerThread * thread_count);
-  const auto job = std::make_shared<Job>(count, step, work);
-  const int64_t wanted = std::min<int64_t>(thread_count, divide_up(count, step)) - 1;
+  const auto job = std::make_shared<Job>(count, grain, work);
+  const int64_t wanted = std::min<int64_t>(thread_count, divide_up(count, grain)) - 1;
   for (int64_t i = 0; i < wanted; ++i) boost::asio::post(helpers(), [job] { job->help(); });
   job->take_ranges();
   job->wait();
