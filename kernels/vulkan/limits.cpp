@@ -58,7 +58,7 @@ Variant default_variant(const Job& job, const Limits& limits) {
   if (!job.row_work) return serial;
   const RowWork& work = *job.row_work;
   // A CPU gains nothing from neighbouring lanes reading neighbouring bytes, and pays for each reduction.
-  if (limits.is_cpu && job.items.size() >= limits.subgroup_size && suits(work, serial, limits)) return serial;
+  if (limits.is_cpu && suits(work, serial, limits)) return serial;
 
   Variant shared{limits.is_cpu ? limits.subgroup_size : std::max(serial.width, limits.subgroup_size),
                  Reduction::subgroup};

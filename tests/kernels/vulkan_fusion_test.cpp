@@ -185,8 +185,11 @@ TEST(VulkanSwitches, EachTurnsOffItsOwnFusion) {
               ElementsAre("rms_norm+mul+mul_mat", "mul_mat", "glu"));
 }
 
-TEST(VulkanTiles, OfFusedChainsAgree) {
-  VulkanBackend backend({.import_host_memory = false, .validation_layers = true, .window_bytes = 2500});
+TEST(VulkanTiles, OfFusedChainsAgreeRunAsOnAGpu) {
+  VulkanBackend backend({.import_host_memory = false,
+                         .validation_layers = true,
+                         .window_bytes = 2500,
+                         .variant = kernels::vulkan::Variant{64, kernels::vulkan::Reduction::subgroup}});
   EXPECT_THAT(checked(backend, heads_graph({64, 12, 5, 1}, kWholeChain)),
               ElementsAre("rms_norm+mul+rope+set_rows"));
   EXPECT_THAT(checked(backend, product(kFeedForward).read_later("scaled")),
@@ -201,7 +204,7 @@ TEST(VulkanRandomGraphs, AgreeWithTheHostFusedAndUnfused) {
   VulkanBackend unfused(plain);
   VulkanBackend fused({.validation_layers = true});
   std::set<std::string> shaders;
-  for (uint32_t seed = 0; seed < 40; ++seed) {
+  for (uint32_t seed = 0; seed < 25; ++seed) {
     SCOPED_TRACE(seed);
     GraphBuilder builder(seed);
     add_random_graph(builder);

@@ -1,7 +1,7 @@
 // Vulkan lets sin and cos be off by 2^-11, and exp by 3 + 2|x| ULPs. These are right to about an ULP, and
 // make no infinity.
 
-const float kLowest = -3.0e38;
+const float kLowest = -3.40282347e38;
 
 // Zero below e^-87, and no more than e^87.
 float exponential(float x) {
