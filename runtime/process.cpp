@@ -2,11 +2,14 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
+#include <csignal>
 #include <cstdlib>
 #include <cstring>
 #include <stdexcept>
@@ -15,33 +18,88 @@
 #include "runtime/files.hpp"
 
 namespace etsim::runtime {
+namespace {
 
-ProcessResult run_process(const std::vector<std::string>& command) {
-  constexpr uint64_t kMaxOutputBytes = uint64_t{256} << 20;
-  const TemporaryFolder folder;
-  const std::filesystem::path output = folder.path() / "output";
-  const std::filesystem::path errors = folder.path() / "errors";
+void check(bool succeeded, const std::string& what) {
+  if (!succeeded) throw std::system_error(errno, std::generic_category(), what);
+}
 
-  std::vector<char*> arguments;
-  arguments.reserve(command.size() + 1);
-  for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
-  arguments.push_back(nullptr);
+// A file with no name, so that neither a kill nor a full disk matters to it.
+class MemoryFile {
+ public:
+  explicit MemoryFile(std::string_view contents = {}) : descriptor_(memfd_create("etsim", MFD_CLOEXEC)) {
+    check(descriptor_ >= 0 && (contents.empty() || pwrite(descriptor_, contents.data(), contents.size(), 0) ==
+                                                       std::ssize(contents)),
+          "cannot make a file in memory");
+  }
+  ~MemoryFile() { close(descriptor_); }
+  MemoryFile(const MemoryFile&) = delete;
+  MemoryFile& operator=(const MemoryFile&) = delete;
 
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output.c_str(), O_WRONLY | O_CREAT, 0600);
-  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, errors.c_str(), O_WRONLY | O_CREAT, 0600);
-  pid_t child = 0;
-  const int error = posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0)
-    throw std::runtime_error(fmt::format("cannot run {}: {}", command[0], std::strerror(error)));
+  bool become(int stream) const { return dup2(descriptor_, stream) == stream; }
+  std::string contents() const {
+    constexpr uint64_t kMaxOutputBytes = uint64_t{256} << 20;
+    return read_file(fmt::format("/proc/self/fd/{}", descriptor_), kMaxOutputBytes);
+  }
+
+ private:
+  int descriptor_;
+};
+
+std::vector<std::string> changed_environment(const Environment& changes) {
+  std::vector<std::string> entries;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    if (!changes.contains(std::string(*entry, std::strcspn(*entry, "=")))) entries.emplace_back(*entry);
+  }
+  for (const auto& [name, value] : changes) {
+    if (value) entries.push_back(name + "=" + *value);
+  }
+  return entries;
+}
+
+std::vector<char*> pointers_to(const std::vector<std::string>& words) {
+  std::vector<char*> pointers;
+  pointers.reserve(words.size() + 1);
+  for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+}  // namespace
+
+ProcessResult run_process(const std::vector<std::string>& command, const ProcessOptions& options) {
+  const MemoryFile input(options.input.value_or(""));
+  const MemoryFile output;
+  const MemoryFile errors;
+  const std::vector<std::string> environment = changed_environment(options.environment);
+  const std::vector<char*> arguments = pointers_to(command);
+  const std::vector<char*> variables = pointers_to(environment);
+
+  // The child sends errno through this pipe if it cannot start the program. posix_spawn would do that too,
+  // but cannot tie the child's life to ours.
+  std::array<int, 2> ends{};
+  check(pipe2(ends.data(), O_CLOEXEC) == 0, "cannot make a pipe");
+  const pid_t child = fork();
+  if (child == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if ((!options.input || input.become(STDIN_FILENO)) && output.become(STDOUT_FILENO) &&
+        (options.errors_in_output ? output : errors).become(STDERR_FILENO) &&
+        (options.folder.empty() || chdir(options.folder.c_str()) == 0)) {
+      execvpe(arguments[0], arguments.data(), variables.data());
+    }
+    _exit(write(ends[1], &errno, sizeof(int)) < 0 ? 126 : 127);
+  }
+  int error = errno;
+  close(ends[1]);
+  const bool started = child > 0 && read(ends[0], &error, sizeof error) <= 0;
+  close(ends[0]);
 
   int status = 0;
-  if (waitpid(child, &status, 0) < 0) throw std::system_error(errno, std::generic_category(), command[0]);
+  while (child > 0 && waitpid(child, &status, 0) < 0) check(errno == EINTR, command[0]);
+  if (!started) throw std::runtime_error(fmt::format("cannot run {}: {}", command[0], std::strerror(error)));
   return {.status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
-          .output = read_file(output, kMaxOutputBytes),
-          .errors = read_file(errors, kMaxOutputBytes)};
+          .output = output.contents(),
+          .errors = errors.contents()};
 }
 
 TemporaryFolder::TemporaryFolder() {

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,8 +15,19 @@ struct ProcessResult {
   std::string errors;
 };
 
-// Finds `command[0]` on the PATH and waits for it. Throws std::runtime_error if it cannot be started.
-ProcessResult run_process(const std::vector<std::string>& command);
+// Changes to this process's environment. A variable without a value is removed.
+using Environment = std::map<std::string, std::optional<std::string>>;
+
+struct ProcessOptions {
+  std::filesystem::path folder = {};  // to run in; this process's if empty
+  Environment environment = {};
+  std::optional<std::string> input = {};  // its standard input; this process's if absent
+  bool errors_in_output = false;          // in the order in which they were written, as a log has them
+};
+
+// Finds `command[0]` on the PATH and waits for it; it does not outlive this process.
+// Throws std::runtime_error if it cannot be started.
+ProcessResult run_process(const std::vector<std::string>& command, const ProcessOptions& options = {});
 
 // A fresh private folder, removed with its contents at the end of the scope.
 class TemporaryFolder {

@@ -74,16 +74,26 @@ JobOutcome collect(const Child& child) {
   return outcome;
 }
 
+bool fits(size_t index, const std::vector<Child>& running, const MemoryBudget& memory) {
+  if (running.empty() || memory.needed_bytes.empty()) return true;
+  uint64_t bytes = memory.needed_bytes[index];
+  for (const Child& child : running) bytes += memory.needed_bytes[child.index];
+  return bytes <= memory.available_bytes;
+}
+
 }  // namespace
 
 std::vector<JobOutcome> run_child_jobs(size_t count, unsigned processes,
                                        const std::function<std::string(size_t)>& job,
-                                       const std::function<void(size_t)>& on_progress) {
+                                       const std::function<void(size_t)>& on_progress,
+                                       const MemoryBudget& memory) {
   std::vector<JobOutcome> outcomes(count);
   std::vector<Child> running;
   size_t started = 0;
   for (size_t ended = 1; ended <= count; ++ended) {
-    while (started < count && running.size() < processes) running.push_back(start(job, started++));
+    while (started < count && running.size() < processes && fits(started, running, memory)) {
+      running.push_back(start(job, started++));
+    }
     const auto child = await_any(running);
     outcomes[child->index] = collect(*child);
     running.erase(child);

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
+#include <random>
 #include <stdexcept>
 
 namespace etsim::sim {
@@ -22,10 +23,12 @@ bool is_stream(const fs::path& path) { return fs::is_other(fs::status(path)); }
 
 fs::path resolved(const fs::path& path) { return fs::weakly_canonical(fs::absolute(path)); }
 
+// Some file systems report a full disk only when asked to store the data.
 bool write_text(const fs::path& path, std::string_view text) {
   FILE* const file = std::fopen(path.c_str(), "wb");
   if (file == nullptr) return false;
-  const bool written = std::fwrite(text.data(), 1, text.size(), file) == text.size();
+  const bool written = std::fwrite(text.data(), 1, text.size(), file) == text.size() &&
+                       std::fflush(file) == 0 && (is_stream(path) || fsync(fileno(file)) == 0);
   return std::fclose(file) == 0 && written;
 }
 
@@ -47,12 +50,14 @@ OutputFile::OutputFile(fs::path path, const std::vector<fs::path>& in_use) : pat
 void OutputFile::write(std::string_view text) const {
   std::fflush(stdout);
   if (is_standard_output(path_)) {
-    fmt::print("{}", text);  // replacing the file would lose the report that is already in it
+    print_whole(text);  // replacing the file would lose the report that is already in it
   } else if (is_stream(path_)) {
     if (!write_text(path_, text)) refuse(std::strerror(errno));
   } else {
     const fs::path target = resolved(path_);
-    const fs::path partial = target.parent_path() / fmt::format(".etsim-{}.partial", getpid());
+    // Hosts that share a folder may have equal process ids.
+    const fs::path partial =
+        target.parent_path() / fmt::format(".etsim-{}-{:08x}.partial", getpid(), std::random_device()());
     if (write_text(partial, text) && std::rename(partial.c_str(), target.c_str()) == 0) return;
     const std::string cause = std::strerror(errno);
     std::remove(partial.c_str());
@@ -62,6 +67,12 @@ void OutputFile::write(std::string_view text) const {
 
 void OutputFile::refuse(std::string_view cause) const {
   throw std::invalid_argument(fmt::format("{}: cannot write: {}", path_.string(), cause));
+}
+
+void print_whole(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    throw std::runtime_error(fmt::format("standard output: cannot write: {}", std::strerror(errno)));
+  }
 }
 
 }  // namespace etsim::sim

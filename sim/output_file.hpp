@@ -22,4 +22,7 @@ class OutputFile {
   std::filesystem::path path_;
 };
 
+// To standard output. Throws std::runtime_error if it did not all arrive, as on a full disk.
+void print_whole(std::string_view text);
+
 }  // namespace etsim::sim

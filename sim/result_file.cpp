@@ -8,30 +8,34 @@
 #include <cmath>
 
 #include "sim/configuration.hpp"
+#include "sim/printable.hpp"
+#include "sim/provenance.hpp"
 
 namespace etsim::sim {
 namespace fs = std::filesystem;
 namespace json = boost::json;
 namespace {
 
-// Boost.JSON writes everything on one line. Here the outer two levels get a line for each entry, so that
+// Boost.JSON writes everything on one line. Here the outer levels get a line for each entry, so that
 // results can be read and diffed.
-std::string laid_out(const json::value& value, size_t depth) {
+std::string laid_out(const json::value& value, size_t depth, size_t levels) {
   if (value.is_double()) {
     return std::isfinite(value.get_double()) ? fmt::format("{}", value.get_double()) : "null";
   }
+  if (value.is_string()) return json::serialize(json::string_view(valid_utf8(value.get_string())));
   if (!value.is_structured()) return json::serialize(value);
 
   std::vector<std::string> entries;
   if (value.is_array()) {
-    for (const json::value& element : value.get_array()) entries.push_back(laid_out(element, depth + 1));
+    for (const json::value& element : value.get_array())
+      entries.push_back(laid_out(element, depth + 1, levels));
   } else {
     for (const auto& [key, member] : value.get_object()) {
-      entries.push_back(json::serialize(key) + ": " + laid_out(member, depth + 1));
+      entries.push_back(json::serialize(key) + ": " + laid_out(member, depth + 1, levels));
     }
   }
   const std::string_view brackets = value.is_array() ? "[]" : "{}";
-  if (depth >= 2 || entries.empty()) {
+  if (depth >= levels || entries.empty()) {
     return fmt::format("{}{}{}", brackets[0], fmt::join(entries, ", "), brackets[1]);
   }
   const std::string indent = "\n" + std::string(2 * depth, ' ');
@@ -50,8 +54,11 @@ void ResultFile::write(std::string_view format, const soc::Config& config, const
   json::object result{{"format", format}, {"version", kResultVersion}, {"etsim", ETSIM_VERSION}};
   result.insert(fields.begin(), fields.end());
   result["config"] = to_json(config);
-  file_->write(laid_out(result, 0) + '\n');
+  result["provenance"] = provenance(config);
+  file_->write(json_text(result));
 }
+
+std::string json_text(const json::value& value, size_t levels) { return laid_out(value, 0, levels) + '\n'; }
 
 json::object to_json(const soc::Counters& counters) {
   json::object values;

@@ -1,6 +1,6 @@
 #include "sim/report/page.hpp"
 
-#include "sim/report/style.hpp"
+#include "sim/report/parts.hpp"
 #include "sim/text_table.hpp"
 
 namespace etsim::sim {
@@ -27,12 +27,6 @@ Html table(const std::vector<std::string_view>& titles, const Html& rows) {
   Html head;
   for (const std::string_view title : titles) head += html("<th>{}</th>", title);
   return html("<table><thead><tr>{}</tr></thead><tbody>\n{}</tbody></table>", head, rows);
-}
-
-Html bar(const Html& segments) { return html(R"(<div class="bar">{}</div>)", segments); }
-
-Html segment(std::string_view style, double width, std::string_view tip) {
-  return html(R"(<span class="{}" style="width:{:.2f}%" title="{}"></span>)", style, 100 * width, tip);
 }
 
 Html legend_entry(std::string_view style, std::string_view meaning) {
@@ -173,16 +167,30 @@ Html against_host(const Summary& summary) {
       html("<p>The chip's time includes the launch cost. The others were measured while validating.</p>");
   if (!total.simd_seconds) parts += absent("Launches that were not validated have no host SIMD time.");
   if (!total.vulkan_seconds) parts += absent("This result lacks Vulkan times.");
+  if (summary.vulkan) {
+    parts += html("<p>Vulkan ran on {}{}.</p>", summary.vulkan->name,
+                  summary.vulkan->is_cpu ? ", which is the host's CPU and not a GPU" : "");
+  }
   return parts;
 }
 
-Html findings(const Summary& summary) {
-  if (summary.findings.empty()) return html("<p>None.</p>");
+Html findings(const std::vector<Summary::Finding>& list) {
+  if (list.empty()) return html("<p>None.</p>");
   Html items;
-  for (const auto& [kind, place, message] : summary.findings) {
+  for (const auto& [kind, place, message] : list) {
     items += html("<li><b>{}</b> {}<p>{}</p></li>\n", kind, message, place);
   }
   return html("<ul>{}</ul>", items);
+}
+
+Html facts(const std::vector<std::string_view>& titles, const std::vector<std::vector<std::string>>& list) {
+  Html rows;
+  for (const std::vector<std::string>& texts : list) {
+    Html cells;
+    for (const std::string& text : texts) cells += html("<td>{}</td>", text);
+    rows += html("<tr>{}</tr>\n", cells);
+  }
+  return list.empty() ? absent("This result does not say.") : table(titles, rows);
 }
 
 Html section(std::string_view id, std::string_view title, const Html& body) {
@@ -208,19 +216,15 @@ Html report_page(const Summary& summary) {
   figures += section("roofline", "Roofline", roofline(summary));
   figures += section("host", "Chip against host", against_host(summary));
   figures += section("memory", "Memory by level", memory_levels(summary));
+  figures += section("elfs", "Whose kernels ran",
+                     facts({"kernel", "origin", "compiler", "SHA-256"}, summary.kernel_files));
+  figures += section("provenance", "Provenance", facts({"", ""}, summary.provenance));
+  if (!summary.notes.empty()) figures += section("notes", "Notes from --check", findings(summary.notes));
   // Findings make the figures doubtful, so they come first.
-  const Html found = section("findings", "Findings", findings(summary));
+  const Html found = section("findings", "Findings", findings(summary.findings));
   const Html sections =
       summary.findings.empty() ? html("{}{}", figures, found) : html("{}{}", found, figures);
-  return html(R"(<!DOCTYPE html>
-<html lang="en"><head><meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>etsim: {}</title><style>{}</style></head>
-<body>{}<main>
-{}</main></body></html>
-)",
-              summary.title, Html{std::string(kStyle)}, headline(summary), sections);
+  return whole_page(summary.title, html("{}<main>\n{}</main>", headline(summary), sections));
 }
 
 }  // namespace etsim::sim

@@ -14,7 +14,12 @@ p { color: #566173; margin: 8px 0 0 }
 main { display: grid; gap: 14px; grid-template-columns: repeat(auto-fit, minmax(min(100%, 480px), 1fr)) }
 section, dl div { background: white; border: 1px solid #dce1e8; border-radius: 8px; padding: 14px 16px }
 section { overflow-x: auto }
-#findings { grid-column: 1 / -1 }
+#findings, #notes, #elfs, #provenance, .comparison section { grid-column: 1 / -1 }
+#elfs :is(th, td), #provenance td, .comparison .text { text-align: left; white-space: normal; min-width: 6em }
+.comparison { margin-top: 14px }
+.comparison td:has(.bar) { width: 16% }
+.mismatches h2, .findings h2 { color: #b3261e }
+.less { background: #2e9457 } .more { background: #c8372d }
 #findings li b { color: #b3261e }
 dl { display: flex; flex-wrap: wrap; gap: 14px; margin: 14px 0 }
 dl div { flex: 1 1 150px; padding: 10px 16px }

@@ -6,15 +6,14 @@
 #include <limits>
 #include <set>
 
+#include "sim/compare/result_fields.hpp"
 #include "sim/result_file.hpp"
-#include "workloads/json_input.hpp"
 
 namespace etsim::sim {
 namespace {
 
-using workloads::JsonField;
+using namespace fields;
 
-constexpr size_t kMostEntries = 1'000'000;
 constexpr double kLargestNumber = 1e18;
 
 uint64_t count(const JsonField& field) { return field.integer(0, std::numeric_limits<int64_t>::max()); }
@@ -67,7 +66,7 @@ std::optional<double> optional_amount(const JsonField& parent, std::string_view 
 }
 
 Summary::Kernel read_launch(const JsonField& launch, bool timed, std::string_view cycles_key) {
-  return {.name = launch.at("kernel").text(),
+  return {.name = name(launch.at("kernel")),
           .launches = 1,
           .kernel_cycles = timed ? count(launch.at(cycles_key)) : 0,
           .launch_cycles = timed ? count(launch.at("launch_cycles")) : 0,
@@ -76,8 +75,8 @@ Summary::Kernel read_launch(const JsonField& launch, bool timed, std::string_vie
 }
 
 void read_run(const JsonField& root, Summary& summary) {
-  summary.title = root.at("trace").text();
-  summary.scope = fmt::format("{} kernels", root.at("kernels").text());
+  summary.title = name(root.at("trace"));
+  summary.scope = fmt::format("{} kernels", name(root.at("kernels")));
   const uint64_t layers = count(root.at("layers"));
   const uint64_t layers_in_trace = count(root.at("layers_in_trace"));
   if (layers != layers_in_trace) summary.scope += fmt::format(", {} of {} layers", layers, layers_in_trace);
@@ -132,7 +131,7 @@ Summary::Profile read_profile(const JsonField& field) {
       profile.chosen_harts.push_back(hart.integer(0, kHarts - 1));
   }
   for (const JsonField& kernel : field.at("kernels").elements(0, kMostEntries)) {
-    profile.kernels.push_back({kernel.at("kernel").text(), count(kernel.at("cycles")),
+    profile.kernels.push_back({name(kernel.at("kernel")), count(kernel.at("cycles")),
                                amount(kernel.at("idle_shires")), read_causes(kernel.at("causes")),
                                read_counters(kernel.at("counters"))});
   }
@@ -143,15 +142,38 @@ Summary::Profile read_profile(const JsonField& field) {
 
 Summary::Finding read_finding(const JsonField& field) {
   std::vector<std::string> place;
-  if (const auto launch = field.find("launch")) place.push_back("launch " + launch->text());
+  if (const auto launch = field.find("launch")) place.push_back("launch " + name(*launch));
   if (const auto hart = field.find("hart")) place.push_back(fmt::format("hart {}", count(*hart)));
   if (const auto harts = field.find("harts"); harts && count(*harts) > 1) {
     place.push_back(fmt::format("{} harts in all", count(*harts)));
   }
   for (const std::string_view key : {"source", "pc"}) {
-    if (const auto value = field.find(key)) place.push_back(value->text());
+    if (const auto value = field.find(key)) place.push_back(name(*value));
   }
-  return {field.at("kind").text(), fmt::format("{}", fmt::join(place, ", ")), field.at("message").text()};
+  return {field.at("kind").text(), fmt::format("{}", fmt::join(place, ", ")), name(field.at("message"))};
+}
+
+void read_origins(const JsonField& root, Summary& summary) {
+  for (const JsonField& file : list_or_nothing(root, "kernel_files")) {
+    summary.kernel_files.push_back({name(file.at("name")), name_or_nothing(file, "origin"),
+                                    name_or_nothing(file, "compiler"), name(file.at("sha256"))});
+  }
+  const auto add = [&](const char* what, const JsonField& parent, std::string_view key) {
+    if (const auto field = unless_null(parent, key)) summary.provenance.push_back({what, name(*field)});
+  };
+  if (const auto provenance = root.find("provenance")) {
+    if (const auto revision = provenance->find("revision")) {
+      add("revision", *revision, "commit");
+      add("revision's uncommitted tree", *revision, "uncommitted_tree");
+    }
+    add("etsim's commit", *provenance, "commit");
+    add("etsim's uncommitted tree", *provenance, "uncommitted_tree");
+    add("etsim's compiler", *provenance, "compiler");
+    add("simulator", *provenance, "simulator_sha256");
+    add("configuration", *provenance, "config_sha256");
+  }
+  add("trace", root, "trace_sha256");
+  add("model file", root, "model_sha256");
 }
 
 }  // namespace
@@ -163,13 +185,11 @@ Summary::Kernel Summary::total() const {
   return sum;
 }
 
-Summary read_summary(const std::filesystem::path& path) {
-  const auto document = workloads::JsonDocument::read(path);
-  const JsonField root = document.root();
+Summary read_summary(const JsonField& root) {
   const std::string format = root.at("format").text();
   if (format != kRunFormat && format != kExecFormat) {
-    root.refuse(
-        fmt::format("its format is \"{}\"; a report needs what run or exec wrote with --json", format));
+    root.refuse(fmt::format(
+        "its format is \"{}\"; a report needs what run, exec or compare wrote with --json", format));
   }
   workloads::check_version(root.at("version"), kResultVersion);
 
@@ -183,6 +203,11 @@ Summary read_summary(const std::filesystem::path& path) {
   for (const JsonField& finding : root.at("findings").elements(0, kMostEntries)) {
     summary.findings.push_back(read_finding(finding));
   }
+  for (const JsonField& note : list_or_nothing(root, "notes")) summary.notes.push_back(read_finding(note));
+  if (const auto vulkan = unless_null(root, "vulkan")) {
+    summary.vulkan = {name(vulkan->at("device")), vulkan->at("is_cpu").boolean()};
+  }
+  read_origins(root, summary);
   return summary;
 }
 

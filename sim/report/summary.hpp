@@ -1,7 +1,6 @@
 // What the report needs from a result of `etsim run` or `etsim exec`.
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +9,10 @@
 #include "sim/profile/mesh_links.hpp"
 #include "soc/config.hpp"
 #include "soc/counters.hpp"
+
+namespace etsim::workloads {
+class JsonField;
+}
 
 namespace etsim::sim {
 
@@ -54,6 +57,11 @@ struct Summary {
     std::string message;
   };
 
+  struct VulkanDevice {
+    std::string name;
+    bool is_cpu = false;
+  };
+
   std::string title;
   std::string mode;
   std::string scope;   // the kernel set and layers, or the masks
@@ -65,6 +73,10 @@ struct Summary {
   std::vector<Kernel> kernels;  // the costliest first
   std::optional<Profile> profile;
   std::vector<Finding> findings;
+  std::vector<Finding> notes;
+  std::optional<VulkanDevice> vulkan;
+  std::vector<std::vector<std::string>> kernel_files;  // name, origin, compiler and hash
+  std::vector<std::vector<std::string>> provenance;    // what, and which
 
   bool timed() const { return mode != "untimed"; }
   Kernel total() const;
@@ -74,6 +86,6 @@ struct Summary {
 };
 
 // Throws std::invalid_argument, with the file, the place and the cause.
-Summary read_summary(const std::filesystem::path& path);
+Summary read_summary(const workloads::JsonField& root);
 
 }  // namespace etsim::sim

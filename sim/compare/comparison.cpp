@@ -1,0 +1,214 @@
+#include "sim/compare/comparison.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/json/array.hpp>
+#include <boost/json/value.hpp>
+#include <cmath>
+#include <stdexcept>
+
+#include "sim/compare/difference.hpp"
+#include "sim/compare/verdict.hpp"
+#include "sim/result_file.hpp"
+
+namespace etsim::sim {
+namespace json = boost::json;
+namespace {
+
+// The verdict and the geometric mean over several traces.
+class Suite {
+ public:
+  Verdict add(const Measurement& base, const Measurement& head, const CompareOptions& options) {
+    const Verdict verdict = judge(base, head, options);
+    worst_ = std::max(worst_, verdict);
+    ++traces_;
+    if (have_comparable_cycles(base, head) && base.total.cycles > 0 && head.total.cycles > 0) {
+      logarithms_.push_back(
+          std::log(static_cast<double>(head.total.cycles) / static_cast<double>(base.total.cycles)));
+    }
+    return verdict;
+  }
+
+  // Of the head's cycles over the base's. A mean of only some traces would flatter.
+  std::optional<double> ratio() const {
+    if (traces_ == 0 || logarithms_.size() != traces_) return std::nullopt;
+    double sum = 0;
+    for (const double logarithm : logarithms_) sum += logarithm;
+    return std::exp(sum / static_cast<double>(traces_));
+  }
+
+  Verdict verdict() const {
+    return worst_ == Verdict::slower && ratio().value_or(1) < 1 ? Verdict::faster : worst_;
+  }
+
+  void add_to(json::object& fields) const {
+    fields["verdict"] = name_of(verdict());
+    if (const std::optional<double> mean = ratio()) {
+      fields["geometric_mean"] = {{"percent", 100 * (*mean - 1)}, {"speedup", 1 / *mean}};
+    }
+  }
+
+ private:
+  Verdict worst_ = Verdict::untimed;
+  size_t traces_ = 0;
+  std::vector<double> logarithms_;
+};
+
+// Each commit is set against the last one before it that ran and was right.
+class Walk {
+ public:
+  Walk(const std::vector<Side>& steps, size_t traces, const CompareOptions& options)
+      : options_(options), first_(traces), last_(traces) {
+    for (const Side& step : steps) commits_.push_back(take(step));
+    add_shares();
+  }
+
+  const json::array& commits() const { return commits_; }
+  bool found_mistake() const { return found_mistake_; }
+  bool lacks_a_step() const { return lacks_a_step_; }
+
+ private:
+  struct Good {
+    const Measurement* result = nullptr;
+    size_t step = 0;
+  };
+
+  json::object take(const Side& step) {
+    json::object fields = step.identity;
+    fields.erase("stack");
+    if (step.failure) {
+      lacks_a_step_ = true;
+      fields.insert({{"verdict", "failed"}, {"failure", *step.failure}, {"traces", json::array()}});
+      return fields;
+    }
+    Suite suite;
+    json::array traces;
+    for (size_t i = 0; i < last_.size(); ++i)
+      traces.push_back(take(step.results[i], first_[i], last_[i], suite));
+    if (commits_.empty()) {
+      fields["verdict"] = "start";
+    } else {
+      suite.add_to(fields);
+      found_mistake_ = found_mistake_ || suite.verdict() >= Verdict::finding;
+    }
+    fields["traces"] = std::move(traces);
+    return fields;
+  }
+
+  json::object take(const Measurement& result, Good& first, Good& last, Suite& suite) {
+    const size_t step = commits_.size();
+    json::object fields{{"trace", result.name}};
+    Measurement nothing_right;
+    nothing_right.wrong = true;
+    nothing_right.findings = result.findings;
+    const Measurement& before = last.result != nullptr ? *last.result : nothing_right;
+    const Verdict verdict = suite.add(before, result, options_);
+    fields["verdict"] = step == 0 && verdict != Verdict::wrong ? "start" : name_of(verdict);
+    if (verdict >= Verdict::finding) {
+      const std::vector<Measurement::Finding> found =
+          result.wrong ? result.findings : sort_findings(before, result).fresh;
+      fields["cause"] = found.empty() ? "perplexity" : fmt::format("{}: {}", found[0].kind, found[0].message);
+    }
+    if (verdict == Verdict::wrong) return fields;
+    if (have_comparable_cycles(before, result)) {
+      fields["cycles"] = change_json(before.total.cycles, result.total.cycles);
+      fields["commits_covered"] = step - last.step;
+    } else if (result.timed()) {
+      fields["cycles"] = json::object{{"head", result.total.cycles}};
+    }
+    last = {&result, step};
+    if (first.result == nullptr) first = last;
+    return fields;
+  }
+
+  // The changes add up to the whole, and so the shares to 100.
+  void add_shares() {
+    for (json::value& commit : commits_) {
+      json::array& traces = commit.at("traces").as_array();
+      for (size_t i = 0; i < traces.size(); ++i) {
+        json::object& trace = traces[i].as_object();
+        if (!trace.contains("commits_covered")) continue;
+        const int64_t whole = last_[i].result->total.cycles - first_[i].result->total.cycles;
+        const int64_t part = trace.at("cycles").at("change").as_int64();
+        if (whole != 0)
+          trace["share_percent"] =
+              part == 0 ? 0 : 100.0 * static_cast<double>(part) / static_cast<double>(whole);
+      }
+    }
+  }
+
+  const CompareOptions& options_;
+  std::vector<Good> first_;
+  std::vector<Good> last_;
+  json::array commits_;
+  bool found_mistake_ = false;
+  bool lacks_a_step_ = false;
+};
+
+void add_once(std::vector<std::string>& list, const std::string& entry) {
+  if (std::ranges::count(list, entry) == 0) list.push_back(entry);
+}
+
+void add_notes(std::vector<std::string>& notes, const Measurement& base, const Measurement& head) {
+  const auto note = [&](bool applies, const char* text) {
+    if (applies) add_once(notes, text);
+  };
+  note(!base.origin.contains("provenance") || !head.origin.contains("provenance"),
+       "A result has no provenance, so nothing shows that both came from one simulator and one trace file.");
+  note(!head.validated && !head.wrong && !head.perplexity,
+       "A result of the head was not validated against the host, so nothing here shows that it is right.");
+  note(base.checked != head.checked, "Only one side ran with --check.");
+  note(have_comparable_cycles(base, head) && !(base.profiled && head.profiled),
+       "Stall causes need --profile on both sides.");
+  note(base.mode == "sampled" || head.mode == "sampled",
+       "Sampled cycles are estimates, and stall causes cover only the timed launches.");
+  note(base.wrong || head.wrong,
+       "A run stops at its first wrong launch, so the cycles of one that went wrong are not compared.");
+  const json::value* const layers = head.origin.if_contains("layers");
+  const json::value* const all_layers = head.origin.if_contains("layers_in_trace");
+  note(layers != nullptr && all_layers != nullptr && *layers != *all_layers,
+       "Only some of a trace's layers ran, so its tokens/s are not the model's.");
+}
+
+}  // namespace
+
+Comparison compare(const Sides& sides, const CompareOptions& options) {
+  std::vector<std::string> unlike;
+  std::vector<std::string> notes = sides.notes;
+  Suite suite;
+  json::array traces;
+  for (size_t i = 0; i < sides.head.results.size(); ++i) {
+    const Measurement& base = sides.base.results[i];
+    const Measurement& head = sides.head.results[i];
+    for (const std::string& mismatch : mismatches(base, head)) add_once(unlike, mismatch);
+    add_notes(notes, base, head);
+    suite.add(base, head, options);
+    traces.push_back(difference(base, head, options));
+  }
+  if (!unlike.empty() && !options.allow_mismatch) {
+    throw std::invalid_argument(fmt::format(
+        "the results differ in more than their kernels; --allow-mismatch compares them anyway\n  {}",
+        fmt::join(unlike, "\n  ")));
+  }
+
+  const Walk walk(sides.steps, traces.size(), options);
+  Comparison comparison{
+      {{"format", kComparisonFormat}, {"version", kResultVersion}, {"etsim", ETSIM_VERSION}}};
+  if (walk.lacks_a_step()) comparison.status = kBadInput;
+  if (fails(suite.verdict()) || walk.found_mistake()) comparison.status = kFinding;
+  json::object& fields = comparison.fields;
+  fields["passed"] = comparison.status == kFine;
+  suite.add_to(fields);
+  fields["threshold_percent"] = options.threshold;
+  fields["perplexity_threshold_percent"] = options.perplexity_threshold;
+  fields["base"] = sides.base.identity;
+  fields["head"] = sides.head.identity;
+  fields["mismatches"] = json::array(unlike.begin(), unlike.end());
+  fields["notes"] = json::array(notes.begin(), notes.end());
+  fields["traces"] = std::move(traces);
+  if (options.each) fields["commits"] = walk.commits();
+  return comparison;
+}
+
+}  // namespace etsim::sim

@@ -1,0 +1,19 @@
+// A whole comparison, as the JSON that every other form of it is drawn from.
+#pragma once
+
+#include <boost/json/object.hpp>
+
+#include "sim/compare/options.hpp"
+#include "sim/compare/sides.hpp"
+
+namespace etsim::sim {
+
+struct Comparison {
+  boost::json::object fields;
+  ExitStatus status = kFine;
+};
+
+// Throws std::invalid_argument if more than the kernels differs and the options do not allow that.
+Comparison compare(const Sides& sides, const CompareOptions& options);
+
+}  // namespace etsim::sim

@@ -1,0 +1,145 @@
+#include "sim/compare/measurement.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "runtime/files.hpp"
+#include "sim/compare/result_fields.hpp"
+#include "sim/result_file.hpp"
+
+namespace etsim::sim {
+namespace json = boost::json;
+namespace {
+
+using namespace fields;
+
+int64_t count(const JsonField& field) { return field.integer(0, std::numeric_limits<int64_t>::max()); }
+
+void add(int64_t& sum, int64_t term) {
+  if (__builtin_add_overflow(sum, term, &sum))
+    throw std::invalid_argument("a result's counts are too large to add");
+}
+
+Cost read_cost(const JsonField& field, bool timed) {
+  Cost cost;
+  cost.launches = 1;
+  cost.instructions = count(field.at("instructions"));
+  cost.error = optional_real(field, "error");
+  if (!timed) return cost;
+  cost.cycles = count(field.at("cycles"));
+  cost.kernel_cycles =
+      count(field.find("kernel_cycles").value_or(field.at("cycles")));  // exec has only cycles
+  cost.launch_cycles = count(field.at("launch_cycles"));
+  cost.joules = optional_real(field, "estimated_joules").value_or(0);
+  return cost;
+}
+
+std::map<std::string, int64_t> read_causes(const JsonField& usage) {
+  std::map<std::string, int64_t> causes;
+  for (const auto& [cause, cycles] : usage.at("causes").members()) causes[cause] = count(cycles);
+  causes.erase("finished");  // a hart that has returned waits for nothing
+  return causes;
+}
+
+void read_launches(const JsonField& root, Measurement& result) {
+  const std::optional<JsonField> profile = root.find("profile");
+  const std::vector<JsonField> profiled =
+      profile ? list_or_nothing(*profile, "launches") : std::vector<JsonField>();
+  auto next_profiled = profiled.begin();
+  Cost sum;
+  for (const JsonField& field : root.at("launches").elements(0, kMostEntries)) {
+    Measurement::Launch launch{name(field.at("name")), name(field.at("kernel")),
+                               read_cost(field, result.timed())};
+    // A program's launches are numbered, and one launch fewer would rename all that follow.
+    if (const std::string number = fmt::format("#{}", result.launches.size());
+        launch.name.ends_with(number)) {
+      launch.name.resize(launch.name.size() - number.size());
+    }
+    const std::optional<JsonField> timed = field.find("timed");
+    if ((!timed || timed->boolean()) && next_profiled != profiled.end()) {
+      launch.cost.causes = read_causes(*next_profiled++);
+    }
+    sum += launch.cost;
+    result.launches.push_back(std::move(launch));
+  }
+  result.total.launches = sum.launches;
+  result.total.error = sum.error;
+}
+
+void read_outcome(const JsonField& root, Measurement& result) {
+  if (const auto validation = root.find("validation")) {
+    const std::optional<JsonField> passed = unless_null(*validation, "passed");
+    result.validated = passed && name_or_nothing(*validation, "reference") != "none";
+    result.wrong = passed && !passed->boolean();
+  }
+  for (const JsonField& field : root.at("findings").elements(0, kMostEntries)) {
+    result.findings.push_back({name(field.at("kind")), name_or_nothing(field, "kernel"),
+                               name_or_nothing(field, "launch"), name_or_nothing(field, "message")});
+    // Only the checker's findings, which say what is missing, let a run go on.
+    if (!field.find("missing")) result.wrong = true;
+  }
+}
+
+}  // namespace
+
+Cost& Cost::operator+=(const Cost& more) {
+  add(launches, more.launches);
+  add(cycles, more.cycles);
+  add(kernel_cycles, more.kernel_cycles);
+  add(launch_cycles, more.launch_cycles);
+  add(instructions, more.instructions);
+  joules += more.joules;
+  error = std::max(error, more.error);
+  for (const auto& [cause, hart_cycles] : more.causes) add(causes[cause], hart_cycles);
+  return *this;
+}
+
+json::value read_result(const std::filesystem::path& path) {
+  return workloads::JsonDocument(path.string(), runtime::read_file(path, kMaxResultBytes)).root().value();
+}
+
+Measurement measurement_of(const json::value& document, const std::string& file) {
+  const JsonField root(document, file, "");
+  const std::string format = root.at("format").text();
+  if (format != kRunFormat && format != kExecFormat) {
+    root.refuse(
+        fmt::format("its format is \"{}\"; a comparison needs what run or exec wrote with --json", format));
+  }
+  workloads::check_version(root.at("version"), kResultVersion);
+
+  Measurement result;
+  result.name = name(root.at(format == kRunFormat ? "trace" : "kernel"));
+  result.mode = root.at("mode").keyword({"timed", "sampled", "untimed"});
+  for (const char* key :
+       {"format", "etsim", "trace", "trace_sha256", "model_sha256", "seed", "layers", "layers_in_trace",
+        "shires", "minions", "kernels", "optimisations", "kernel_files", "provenance"}) {
+    if (const auto field = unless_null(root, key)) result.origin[key] = field->value();
+  }
+  for (const auto& [key, field] : root.at("config").members()) result.config[key] = field.value();
+  result.total = read_cost(root, result.timed());
+  if (const auto profile = root.find("profile")) {
+    result.profiled = true;
+    result.total.causes = read_causes(*profile);
+  }
+  if (format == kRunFormat) {
+    read_launches(root, result);
+  } else {
+    result.launches.push_back({"launch", "kernel", result.total});
+  }
+  result.tokens_per_second = optional_real(root, "tokens_per_second");
+  if (const auto passes = list_or_nothing(root, "passes"); !passes.empty() && result.timed()) {
+    result.last_pass_cycles = count(passes.back().at("cycles"));
+  }
+  result.perplexity = optional_real(root, "perplexity");
+  result.checked = root.find("check").has_value();
+  read_outcome(root, result);
+  return result;
+}
+
+Measurement read_measurement(const std::filesystem::path& path) {
+  return measurement_of(read_result(path), path.string());
+}
+
+}  // namespace etsim::sim

@@ -1,0 +1,66 @@
+// What `compare` and `sweep` read from a result of any version of etsim.
+#pragma once
+
+#include <boost/json/object.hpp>
+#include <boost/json/value.hpp>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace etsim::sim {
+
+// Of a launch, or of several.
+struct Cost {
+  int64_t launches = 0;
+  int64_t cycles = 0;
+  int64_t kernel_cycles = 0;
+  int64_t launch_cycles = 0;
+  int64_t instructions = 0;
+  double joules = 0;
+  std::optional<double> error;            // the worst of those validated; infinite for a NaN
+  std::map<std::string, int64_t> causes;  // hart-cycles, if profiled
+
+  Cost& operator+=(const Cost& more);
+};
+
+struct Measurement {
+  struct Launch {
+    std::string name;
+    std::string kernel;
+    Cost cost;
+  };
+
+  struct Finding {
+    std::string kind;
+    std::string kernel;
+    std::string launch;
+    std::string message;
+  };
+
+  std::string name;
+  std::string mode;
+  boost::json::object origin;  // the fields that say what ran, and on what
+  boost::json::object config;
+  Cost total;
+  std::vector<Launch> launches;
+  std::vector<Finding> findings;
+  std::optional<double> tokens_per_second;
+  std::optional<int64_t> last_pass_cycles;  // of a program; in a decode, its last token
+  std::optional<double> perplexity;         // infinite for a NaN
+  bool validated = false;
+  bool checked = false;
+  bool profiled = false;
+  bool wrong = false;  // a launch failed, and so the figures may cover only a part of the work
+
+  bool timed() const { return mode != "untimed"; }
+};
+
+// These throw std::invalid_argument, with the file, the place and the cause.
+boost::json::value read_result(const std::filesystem::path& path);
+Measurement measurement_of(const boost::json::value& result, const std::string& file);
+Measurement read_measurement(const std::filesystem::path& path);
+
+}  // namespace etsim::sim

@@ -1,0 +1,84 @@
+// Runs of `etsim run` in child processes, whose results go to the cache.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "sim/compare/cache.hpp"
+#include "sim/compare/options.hpp"
+
+namespace etsim::sim {
+
+std::filesystem::path this_program();
+
+// The ELF files directly in a folder, in the order of their names.
+std::vector<std::filesystem::path> elf_files(const std::filesystem::path& folder);
+
+// A file, or a folder of kernels, as it was when a run was planned.
+struct Input {
+  std::string path;
+  std::string sha256;
+
+  static Input at(const std::filesystem::path& path);
+};
+
+struct Run {
+  std::string key;  // of the command, with hashes in the place of paths
+  std::vector<std::string> command;
+  std::vector<Input> inputs;
+  uint64_t host_bytes = 0;
+};
+
+// Reads and hashes each input once. Throws std::invalid_argument for a bad one, before anything runs.
+class RunPlanner {
+ public:
+  explicit RunPlanner(const BatchOptions& options);
+
+  size_t traces() const { return traces_.size(); }
+  const std::string& trace_name(size_t index) const { return traces_[index].name; }
+
+  // `kernels` is a built-in set's name, or else a folder.
+  Run plan(const std::filesystem::path& program, size_t trace, const std::string& kernels,
+           const std::vector<std::string>& settings);
+
+ private:
+  struct Trace {
+    std::string name;
+    std::filesystem::path path;
+    uint64_t host_bytes;
+  };
+
+  const BatchOptions& options_;
+  std::vector<Trace> traces_;
+  std::map<std::filesystem::path, Input> inputs_;
+};
+
+// The traces, the configuration and the model, which no output may replace.
+std::vector<std::filesystem::path> files_read(const BatchOptions& options);
+
+bool is_built_in_set(const std::string& kernels);
+
+// Throws std::invalid_argument for an option that none of these kernel sets would heed.
+void check_options_apply(const BatchOptions& options, const std::vector<std::string>& kernel_sets);
+
+// A file that cannot be read as a result does not count.
+bool is_cached(const Cache& cache, const std::string& key);
+
+// Those that the cache lacks, each key once. With `afresh` their results are first removed from it.
+std::vector<Run> missing_runs(const Cache& cache, const std::vector<Run>& runs, bool afresh);
+
+// A wrong result is a result. Throws std::runtime_error if there is none, or if an input has changed.
+void simulate(const Cache& cache, const Run& run, unsigned threads);
+
+using Failures = std::map<std::string, std::string>;  // the cause, by key
+
+// As many at a time as the cores and the memory allow.
+Failures simulate_all(const Cache& cache, const std::vector<Run>& runs, const BatchOptions& options);
+
+size_t count_distinct(const std::vector<Run>& runs);
+void print_run_counts(size_t runs, size_t attempted, size_t failed);
+
+}  // namespace etsim::sim

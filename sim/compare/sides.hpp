@@ -1,0 +1,31 @@
+// From what the user named to results: it reads, builds and simulates whatever that takes.
+#pragma once
+
+#include <boost/json/object.hpp>
+#include <boost/json/value.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sim/compare/measurement.hpp"
+#include "sim/compare/options.hpp"
+
+namespace etsim::sim {
+
+struct Side {
+  boost::json::object identity;               // its `name`, and a revision's `commit` and the like
+  std::vector<boost::json::value> documents;  // one for each trace, then one for each --run
+  std::vector<Measurement> results;           // of the documents
+  std::optional<std::string> failure;         // why there are none; never so for the base or the head
+};
+
+struct Sides {
+  Side base;
+  Side head;
+  std::vector<Side> steps;  // with --each: the commit that the stack starts from, then its own
+  std::vector<std::string> notes;
+};
+
+Sides measure_sides(const CompareOptions& options);
+
+}  // namespace etsim::sim

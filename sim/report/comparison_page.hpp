@@ -1,0 +1,11 @@
+// A comparison as one HTML page, with a bar for each change.
+#pragma once
+
+#include "sim/compare/document.hpp"
+#include "sim/report/html.hpp"
+
+namespace etsim::sim {
+
+Html comparison_page(const Document& document);
+
+}  // namespace etsim::sim
