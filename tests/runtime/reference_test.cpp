@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "kernels/host/operations.hpp"
+#include "runtime/comparison.hpp"
 #include "runtime/dispatch.hpp"
 #include "tests/support/graph_builder.hpp"
 
