@@ -7,6 +7,7 @@
 #include "sim/calibration.hpp"
 #include "sim/command_line.hpp"
 #include "sim/commands.hpp"
+#include "sim/compare/command_line.hpp"
 #include "sim/report/report_command.hpp"
 #include "soc/memory_map.hpp"
 
@@ -157,6 +158,8 @@ int dispatch(int argc, char** argv) {
   const CLI::App* exec = add_exec(app, exec_options);
   const CLI::App* cc = add_cc(app);
   const CLI::App* capture = add_capture(app, capture_options);
+  ExitStatus status = kFine;
+  add_comparing_commands(app, status);
   const CLI::App* report = add_report(app, report_options);
   const CLI::App* calibrate = add_calibrate(app, calibrate_options);
   const CLI::App* config = add_config(app, config_options);
@@ -181,6 +184,7 @@ int dispatch(int argc, char** argv) {
   if (report->parsed()) return report_command(report_options);
   if (calibrate->parsed()) return calibrate_command(calibrate_options);
   if (config->parsed()) return config_command(config_options);
+  if (!app.get_subcommands().empty()) return status;
   fmt::print(stderr, "{}", app.help());
   return kBadInput;
 }
