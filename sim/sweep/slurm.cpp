@@ -36,6 +36,14 @@ std::string slurm(const std::vector<std::string>& command) {
   return result.output;
 }
 
+// Slurm expands each % in a file's name, unless the name has a backslash, which then escapes.
+std::string as_pattern(const std::string& path) {
+  const char special = path.find('\\') != std::string::npos ? '\\' : '%';
+  std::string pattern;
+  for (const char letter : path) pattern.append(letter == special ? 2 : 1, letter);
+  return pattern;
+}
+
 size_t largest_array() {
   std::istringstream config(slurm({"scontrol", "show", "config"}));
   size_t tasks = 0;
@@ -121,7 +129,11 @@ std::string SlurmArray::submit(const std::vector<Run>& runs, const SweepOptions&
   OutputFile(folder_ / "task.sh", {}).write("#!/bin/sh\nexec \"$@\"\n");
 
   std::vector<std::string> command{
-      "sbatch", "--parsable", "--chdir=" + folder_.string(), "--output=%a.log",
+      "sbatch",
+      "--parsable",
+      "--chdir=" + folder_.string(),
+      "--output=" + as_pattern(folder_ / "tasks.log"),
+      "--open-mode=append",
       fmt::format("--mem={}M", (most_bytes + most_bytes / 4) >> 20)};  // a margin over the estimate
   command.insert(command.end(), options.sbatch_options.begin(), options.sbatch_options.end());
   command.insert(command.end(), {"--job-name=" + name_,
@@ -142,10 +154,9 @@ Failures SlurmArray::simulate(const std::vector<Run>& runs, const SweepOptions& 
   for (const Run& run : runs) {
     if (is_cached(cache_, run.key)) continue;
     const fs::path cause = folder_ / (run.key + ".failure");
-    failures[run.key] = fs::exists(cause)
-                            ? runtime::read_file(cause, fields::kMaxResultBytes)
-                            : fmt::format("its task of job {} ended with no result; the logs are in {}", job,
-                                          printable(folder_.string()));
+    failures[run.key] = fs::exists(cause) ? runtime::read_file(cause, fields::kMaxResultBytes)
+                                          : fmt::format("its task of job {} ended with no result; see {}",
+                                                        job, printable((folder_ / "tasks.log").string()));
   }
   if (failures.empty()) fs::remove_all(folder_);
   return failures;

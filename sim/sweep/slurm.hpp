@@ -26,7 +26,7 @@ class SlurmArray {
 
   const Cache& cache_;
   std::string name_;
-  std::filesystem::path folder_;  // of the tasks' plans, logs and failures
+  std::filesystem::path folder_;  // of the tasks' plans, log and failures
 };
 
 // What each task of an array does.

@@ -28,11 +28,12 @@ function inspect(page) {
     points: all('#roofline .point').map(point => point.querySelector('title').textContent),
     points_above_roof: all('#roofline .point').filter(point =>
         point.getBoundingClientRect().bottom < page.querySelector('.roof').getBoundingClientRect().top).length,
-    colourless: all('.bar span').filter(span =>
+    colourless: all('.bar span:not(.gap)').filter(span =>
         page.defaultView.getComputedStyle(span).backgroundColor === 'rgba(0, 0, 0, 0)').length,
+    bars: all('.kernels :is(.less, .more)').map(span => (span.className === 'less' ? -1 : 1) * width(span)),
     dram_shares: all('#stalls .bar .miss_dram').map(span => width(span) / width(span.parentNode)),
   };
-  for (const section of all('section')) facts[section.id] = section.innerText;
+  for (const section of all('section')) facts[section.id || section.className] = section.innerText;
   const escape = letter => '\\u' + letter.charCodeAt(0).toString(16).padStart(4, '0');
   document.body.textContent = JSON.stringify(facts).replace(/[<>&]/g, escape);
 }
@@ -60,7 +61,9 @@ class Report : public ProgramTest {
     return {browser, json::parse(browser.output.substr(begin, browser.output.rfind("</body>") - begin))};
   }
 
-  json::value norm() const { return etsim({"run", "rms-norm-2048", "--profile", "--harts", "0,1"}).json; }
+  json::value norm() const {
+    return etsim({"run", "rms-norm-2048", "--profile", "--harts", "0,1", "--reference", "simd"}).json;
+  }
 
   void expect_refused(std::string_view result, std::string_view cause) const {
     const runtime::ProcessResult outcome = report(result);
@@ -88,6 +91,8 @@ TEST_F(Report, DrawsAProfiledRun) {
   EXPECT_THAT(page.text("/time"), HasSubstr("rms_norm_mul_two_harts\t1\t100.0%"));
   EXPECT_THAT(page.text("/host"), HasSubstr("lacks Vulkan times"));
   EXPECT_THAT(page.text("/findings"), HasSubstr("None"));
+  EXPECT_THAT(page.text("/elfs"), HasSubstr(result.text("/kernel_files/0/sha256")));
+  EXPECT_THAT(page.text("/provenance"), HasSubstr(result.text("/provenance/simulator_sha256")));
 }
 
 TEST_F(Report, NamesStayTextAndVulkanTimesAreShown) {
@@ -103,16 +108,42 @@ TEST_F(Report, NamesStayTextAndVulkanTimesAreShown) {
                               {"message", kHostileName},
                               {"launch", kHostileName},
                               {"source", kHostileName}});
+  result.as_object()["notes"] = result.at("findings");
+  result.as_object()["vulkan"] = {{"device", kHostileName}, {"is_cpu", true}};
+  result.at("kernel_files").at(0).at("compiler") = kHostileName;
 
   const Outcome page = browse(result);
   EXPECT_EQ(page.at("/foreign"), 0);
   EXPECT_EQ(page.text("/heading"), kHostileName);
   EXPECT_EQ(page.text("/points/0"), kHostileName);
-  for (const char* section : {"/time", "/stalls", "/roofline", "/host", "/findings"}) {
+  for (const char* section : {"/time", "/stalls", "/roofline", "/host", "/findings", "/notes", "/elfs"}) {
     EXPECT_THAT(page.text(section), HasSubstr(std::string(kHostileName))) << section;
   }
   EXPECT_THAT(page.text("/host"), HasSubstr("125.00 ms"));
+  EXPECT_THAT(page.text("/host"), HasSubstr("not a GPU"));
   EXPECT_THAT(page.text("/host"), Not(HasSubstr("lacks Vulkan")));
+}
+
+TEST_F(Report, DrawsAComparison) {
+  Outcome comparison =
+      etsim({"compare", "generic", "fused", "--trace", "rms-norm-2048", "--cache", scratch("cache")});
+  comparison.json.at("traces").at(0).at("trace") = comparison.json.at("head").at("name") = kHostileName;
+  const Outcome page = browse(comparison.json);
+  EXPECT_EQ(page.text("/heading"), "Passed: faster");
+  EXPECT_EQ(page.at("/foreign"), 0);
+  EXPECT_EQ(page.at("/colourless"), 0);
+  EXPECT_FALSE(page.at<bool>("/overflows"));
+  for (const char* section : {"/sides", "/traces", "/nodes"}) {
+    EXPECT_THAT(page.text(section), HasSubstr(std::string(kHostileName))) << section;
+  }
+  EXPECT_NEAR(page.at<double>("/bars/1") / page.at<double>("/bars/0"),
+              comparison.at<double>("/traces/0/kernels/1/cycles/change") /
+                  comparison.at<double>("/traces/0/kernels/0/cycles/change"),
+              0.02);
+
+  std::filesystem::remove(scratch("report.html"));
+  comparison.json.at("traces").at(0).at("cycles").at("base") = "many";
+  expect_refused(json::serialize(comparison.json), "traces[0].cycles.base");
 }
 
 TEST_F(Report, SaysWhatAResultLacks) {
