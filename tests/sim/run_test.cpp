@@ -141,10 +141,10 @@ TEST_F(RunCommand, FailuresExitWithOneAndStillWriteTheResult) {
 }
 
 TEST_F(RunCommand, RefusesBadInput) {
-  expect_refusal({"run", "lama"}, "llama32-1b-decode, rms-norm-2048");
+  expect_refusal({"run", "lama"}, "qwen3-0.6b-decode");
   expect_refusal({"run", scratch("absent.json")}, "absent.json: cannot read");
   expect_refusal({"run", source_path("LICENSE")}, "not JSON");
-  expect_refusal({"run", "--kernels", "best"}, "generic or fused");
+  expect_refusal({"run", "--kernels", "best"}, "generic, fused or a folder");
   expect_refusal({"run", "--enable", "magic"}, "two-hart-norm");
   expect_refusal({"run", "--reference", "simd,none"}, "or none alone");
   expect_refusal({"run", "--layers", "0"}, "--layers");
