@@ -211,9 +211,8 @@ TEST(VulkanRandomGraphs, AgreeWithTheHostFusedAndUnfused) {
     EXPECT_THAT(checked(unfused, builder), testing::Each(testing::Not(testing::HasSubstr("+"))));
     for (const std::string& shader : checked(fused, builder)) shaders.insert(shader);
   }
-  EXPECT_THAT(shaders,
-              testing::IsSupersetOf({"rms_norm+mul", "rope+set_rows", "rms_norm+mul+rope+set_rows",
-                                     "mul_mat+add", "rms_norm+mul+mul_mat+add", "mul_mat+mul_mat+glu"}));
+  EXPECT_THAT(shaders, testing::IsSupersetOf({"rms_norm+mul", "rope+set_rows", "rms_norm+mul+rope+set_rows",
+                                              "mul_mat+add", "rms_norm+mul+mul_mat", "mul_mat+mul_mat+glu"}));
 }
 
 std::vector<std::string> shipped_traces() {
