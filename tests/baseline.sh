@@ -6,7 +6,7 @@ set -euo pipefail
 root=$(dirname "$(realpath "${BASH_SOURCE[0]}")")/..
 baseline=$root/tests/data/baseline.csv
 program=${2:-$root/run.sh}
-traces=(rms-norm-2048 "$root/tests/data/tiny-llama.json")
+traces=(rms-norm-2048 qwen35-state-copies "$root/tests/data/tiny-llama.json")
 
 if [[ ${1:-} != update && ${1:-} != check ]]; then
   echo "usage: tests/baseline.sh update|check [PROGRAM]" >&2
