@@ -108,9 +108,8 @@ LaunchRecord Executor::State::run_on_device(const KernelLaunch& launch, const Ru
   };
   const std::vector<std::byte> arguments =
       launch.arguments([this](TensorId id) { return memory.address(id); }, upload);
-  const std::vector<PlacedTensor> placed = options.watcher != nullptr && record.timed
-                                               ? placement.during(launch.nodes)
-                                               : std::vector<PlacedTensor>();
+  const std::vector<PlacedTensor> placed =
+      options.watcher != nullptr && record.timed ? placement.during(launch) : std::vector<PlacedTensor>();
   const WatchedLaunch watched{.device = device,
                               .elf = launch.file->elf,
                               .kernel = kernel,

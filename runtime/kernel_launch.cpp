@@ -1,6 +1,32 @@
 #include "runtime/kernel_launch.hpp"
 
+#include <algorithm>
+
 namespace etsim::runtime {
+
+std::vector<std::span<const size_t>> KernelLaunch::steps() const {
+  std::vector<std::span<const size_t>> parts;
+  auto first = nodes.begin();
+  for (const size_t last : written) {
+    const auto end = std::find(first, nodes.end(), last) + 1;
+    parts.emplace_back(first, end);
+    first = end;
+  }
+  return parts;
+}
+
+std::vector<TensorId> inputs_of(const Graph& graph, std::span<const size_t> nodes) {
+  std::vector<TensorId> computed;
+  std::vector<TensorId> inputs;
+  for (const size_t index : nodes) {
+    for (const TensorId source : graph.nodes[index].read_sources()) {
+      const auto is_source = [&](TensorId result) { return graph.same_elements(result, source); };
+      if (std::ranges::none_of(computed, is_source)) inputs.push_back(source);
+    }
+    computed.push_back(graph.nodes[index].result);
+  }
+  return inputs;
+}
 
 KernelLaunch BuiltInKernels::launch(const Graph& graph, const PlannedLaunch& planned) {
   std::shared_ptr<const KernelFile>& file = files_[planned.kernel];

@@ -31,7 +31,13 @@ struct KernelLaunch {
   std::vector<size_t> written;  // those whose results reach memory
   std::string fallback;         // why another kernel runs than was asked for; else empty
   std::function<std::vector<std::byte>(const AddressOf&, const Upload&)> arguments;
+
+  // The nodes, cut after each written one.
+  std::vector<std::span<const size_t>> steps() const;
 };
+
+// What these nodes read that none of them has computed.
+std::vector<TensorId> inputs_of(const Graph& graph, std::span<const size_t> nodes);
 
 template <class Arguments>
 std::vector<std::byte> argument_bytes(const Arguments& arguments) {

@@ -11,11 +11,12 @@
 
 namespace etsim::runtime {
 
-// A tensor that is not a view.
+// A tensor that owns its bytes, or has a part of an arena to itself.
 struct PlacedTensor {
   std::string name;
   soc::AddressRange range;
   bool has_contents = false;  // it is an input, or an earlier launch wrote to it
+  bool in_place = false;      // the launch overwrites what it reads there
 };
 
 // The device, the ELF and the loaded kernel stay where they are until the last launch has ended.

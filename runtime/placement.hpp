@@ -3,9 +3,9 @@
 
 #include <cstddef>
 #include <map>
-#include <span>
 #include <vector>
 
+#include "runtime/kernel_launch.hpp"
 #include "runtime/launch_watcher.hpp"
 #include "runtime/tensor_memory.hpp"
 
@@ -17,8 +17,8 @@ class Placement {
 
   void mark_filled(TensorId id);
 
-  // No two overlap. Where many results take turns in one arena, those of these nodes lend it their names.
-  std::vector<PlacedTensor> during(std::span<const size_t> nodes) const;
+  // No two overlap. Where many results take turns in one arena, those of this launch lend it their names.
+  std::vector<PlacedTensor> during(const KernelLaunch& launch) const;
 
  private:
   const Graph& graph_;

@@ -12,20 +12,6 @@
 namespace etsim::runtime {
 namespace {
 
-// What the launch reads that none of its own nodes has computed.
-std::vector<TensorId> inputs_of(const Graph& graph, const KernelLaunch& launch) {
-  std::vector<TensorId> computed;
-  std::vector<TensorId> inputs;
-  for (const size_t index : launch.nodes) {
-    for (const TensorId source : graph.nodes[index].read_sources()) {
-      const auto is_source = [&](TensorId result) { return graph.same_elements(result, source); };
-      if (std::ranges::none_of(computed, is_source)) inputs.push_back(source);
-    }
-    computed.push_back(graph.nodes[index].result);
-  }
-  return inputs;
-}
-
 // Two that agree outvote the third. `chip` holds the chip's comparison with each path.
 std::string blame(const Graph& graph, const Step& step, const ReferencePaths& paths,
                   std::span<const Comparison> chip) {
@@ -64,7 +50,7 @@ Reference::Reference(const Graph& graph, const TensorMemory& memory, ReferencePa
 
 void Reference::expect(const KernelLaunch& launch) {
   launch_ = launch;
-  inputs_ = inputs_of(graph_, launch);
+  inputs_ = inputs_of(graph_, launch.nodes);
   before_.emplace(graph_, memory_, launch.nodes);
   outputs_.clear();
   for (const size_t index : launch.written) {
@@ -90,19 +76,16 @@ Verdict Reference::check(bool is_last_launch) {
   Workspace workspace = *before_;
   std::vector<ReferencePath*> paths;
   for (const auto& path : paths_) paths.push_back(path.get());
-  const std::span<const size_t> nodes = launch_.nodes;
-  auto first = nodes.begin();
+  const std::vector<std::span<const size_t>> steps = launch_.steps();
   // A result that the launch has overwritten cannot be judged. Its error may be in any later one.
   size_t overwritten = 0;
   Tolerance carried{.kind = Tolerance::Kind::bits};
   for (size_t i = 0; i < outputs_.size(); ++i) {
-    const auto end = std::ranges::find(first, nodes.end(), launch_.written[i]) + 1;
-    const std::span<const size_t> step_nodes(std::exchange(first, end), end);
-    const Step step(graph_, step_nodes, step_nodes.last(1), paths, workspace);
+    const Step step(graph_, steps[i], steps[i].last(1), paths, workspace);
     const Step::Output& output = step.outputs().front();
     Tolerance tolerance = looser(carried, step.own_tolerance());
     if (!launch_.file->built_in) {
-      for (const size_t index : step_nodes)
+      for (const size_t index : steps[i])
         tolerance = looser(tolerance, ggml_tolerance(graph_, graph_.nodes[index]));
     }
     for (size_t path = 0; path < paths_.size(); ++path) verdict.checks[path].seconds += step.seconds(path);
@@ -130,7 +113,7 @@ Verdict Reference::check(bool is_last_launch) {
     return verdict;
   }
   const std::string stray = stray_writes_.find(*before_, outputs_, inputs_, is_last_launch);
-  if (!stray.empty()) verdict.failure = at_node(graph_.nodes[nodes.back()], stray);
+  if (!stray.empty()) verdict.failure = at_node(graph_.nodes[launch_.nodes.back()], stray);
   return verdict;
 }
 

@@ -136,8 +136,19 @@ class GraphBuilder {
       if (!base) field->refuse("only a view has an offset");
       tensor.offset = field->integer(0, soc::kDramBytes);
     }
+    // Long chains of views would make finding each tensor's owner slow.
+    if (base && is_view_of_view(*base)) {
+      const Tensor& viewed = trace_.graph.tensors[*base];
+      tensor.view_of = viewed.view_of;
+      tensor.offset += viewed.offset;
+    }
     if (const auto field = entry.find("is_output")) tensor.is_output = field->boolean();
     return tensor;
+  }
+
+  bool is_view_of_view(TensorId id) const {
+    const std::optional<TensorId> base = trace_.graph.tensors[id].view_of;
+    return base && trace_.graph.tensors[*base].view_of;
   }
 
   TensorId define(const JsonField& entry, Tensor tensor) {

@@ -8,7 +8,7 @@ namespace etsim::sim::check {
 std::string_view name_of(Kind kind) {
   constexpr auto kNames = std::to_array<std::string_view>(
       {"lost-write", "stale-read", "missing-wait", "stack-overflow", "out-of-bounds", "uninitialised-read",
-       "misaligned-tensor", "leftover-credit", "identical-writes", "early-read"});
+       "misaligned-tensor", "leftover-credit", "identical-writes", "early-read", "in-place-race"});
   return kNames.at(static_cast<size_t>(kind));
 }
 

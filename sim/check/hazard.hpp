@@ -29,6 +29,7 @@ enum class Kind : uint8_t {
   leftover_credit,
   identical_writes,
   early_read,
+  in_place_race,
 };
 
 std::string_view name_of(Kind kind);

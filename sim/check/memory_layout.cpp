@@ -28,7 +28,7 @@ std::vector<Region> allocated_regions(const runtime::WatchedLaunch& launch) {
        true,
        "the arguments"}};
   for (const runtime::PlacedTensor& tensor : launch.tensors) {
-    regions.push_back({tensor.range, Region::tensor, tensor.has_contents, tensor.name});
+    regions.push_back({tensor.range, Region::tensor, tensor.has_contents, tensor.name, tensor.in_place});
   }
   std::ranges::sort(regions, {}, start_of);
 

@@ -17,6 +17,7 @@ struct Region {
   Type type = unallocated;
   bool has_contents = false;  // before the launch
   std::string_view name = {};
+  bool in_place = false;
 };
 
 // An address as a person would name it.

@@ -201,7 +201,8 @@ void ShadowMemory::check_collision(const Event& event, const Record& record, con
   suspects_.collisions.push_back({.second = access_of(event),
                                   .first = writes_[record.latest[byte]],
                                   .address = event.line + byte,
-                                  .identical = differing == 0 && event.number == 0});
+                                  .identical = differing == 0 && event.number == 0,
+                                  .in_place = layout_.region_of(event.line).in_place});
 }
 
 // Harts that repeat each other's work in place read old bytes and write old bytes back, to no effect.

@@ -71,7 +71,26 @@ void judge_one(const Overwrite& suspect, HazardList& hazards) {
                .other_role = "that copy was made dirty by"});
 }
 
+// Each hart has read what the other replaces, and only the caches' delay keeps them apart.
+void judge_in_place(const Collision& suspect, const Ordering& ordering, HazardList& hazards) {
+  const auto& [first, second] = std::tie(suspect.first, suspect.second);
+  if (hazards.merge(Kind::in_place_race, first.site, second.site.pc) ||
+      ordering.precedes(first.moment(), second.moment())) {
+    return;
+  }
+  hazards.add({.kind = Kind::in_place_race,
+               .site = first.site,
+               .address = suspect.address,
+               .what =
+                   "repeats another hart's work in place, in no order; that is right only while neither's "
+                   "store leaves its cache before the other has read the input",
+               .missing = "let one hart do it, or write the result elsewhere",
+               .other = second.site,
+               .other_role = "also written by"});
+}
+
 void judge_one(const Collision& suspect, const Ordering& ordering, HazardList& hazards) {
+  if (suspect.identical && suspect.in_place) judge_in_place(suspect, ordering, hazards);
   const Kind kind = suspect.identical ? Kind::identical_writes : Kind::lost_write;
   const auto& [first, second] = std::tie(suspect.first, suspect.second);
   if (hazards.merge(kind, first.site, second.site.pc) || ordering.precedes(first.moment(), second.moment()))

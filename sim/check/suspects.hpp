@@ -46,6 +46,7 @@ struct Collision {
   Access first;
   uint64_t address;
   bool identical;
+  bool in_place;
 };
 
 // A flush, an evict or a tensor store, which takes time that only a wait accounts for.

@@ -41,11 +41,14 @@ class KernelFolder : public ProgramTest {
     return words;
   }
 
+  static std::vector<std::string> texts_of(const boost::json::array& entries, std::string_view key) {
+    std::vector<std::string> texts;
+    for (const boost::json::value& entry : entries) texts.emplace_back(entry.at(key).as_string());
+    return texts;
+  }
+
   static std::vector<std::string> kernels_of(const Outcome& run) {
-    std::vector<std::string> names;
-    for (const boost::json::value& launch : run.list("launches"))
-      names.emplace_back(launch.at("kernel").as_string());
-    return names;
+    return texts_of(run.list("launches"), "kernel");
   }
 
   const std::filesystem::path folder_ = scratch("mes noyaux é");
@@ -135,6 +138,18 @@ TEST_F(KernelFolder, AWrongResultThatTheLaunchOverwritesShowsInTheNext) {
   build("uberkernel", "2");
   EXPECT_THAT(etsim(command(nodes, {"--uberkernel"})).errors,
               testing::ContainsRegex("node 'z' .* earlier results that the launch overwrote"));
+}
+
+TEST_F(KernelFolder, ShiresThatRepeatEachOtherInPlaceGetANoteOfTheirOwn) {
+  build("el_map_f32");
+  const auto notes = [&](const std::string& place) {
+    const Outcome run = etsim(command(R"({"name": "y", "op": "MUL", "sources": ["x", "x"])" + place + "}",
+                                      {"--set", "chip.shires=2", "--check"}));
+    EXPECT_EQ(run.status, 0) << run.errors;
+    return texts_of(run.list("notes"), "kind");
+  };
+  EXPECT_THAT(notes(""), ElementsAre("identical-writes"));
+  EXPECT_THAT(notes(R"(, "view_of": "x")"), ElementsAre("identical-writes", "in-place-race"));
 }
 
 TEST_F(KernelFolder, OptionsThatDoNotGoTogetherAreRefused) {

@@ -175,5 +175,16 @@ TEST(Trace, NamesThePlaceAndTheCauseOfEachMistake) {
   }
 }
 
+TEST(Trace, AChainOfViewsAddsItsOffsetsAndStaysShort) {
+  const Trace trace = read_trace({"chain", R"({"format": "etsim-trace", "version": 1, "name": "t", "graph": [
+      {"name": "x", "shape": [50000], "fill": {"kind": "sequence"}},
+      {"repeat": 40000, "input": "x", "output": "v", "graph": [
+        {"name": "v", "op": "VIEW", "sources": ["x"], "shape": [1], "offset": 4}]},
+      {"name": "y", "op": "CONT", "sources": ["v"]}]})"});
+  const runtime::TensorId last = trace.graph.nodes.back().sources[0];
+  EXPECT_EQ(trace.graph.storage(last).begin, 160000);
+  EXPECT_LE(trace.graph.tensors[last].view_of, 1);
+}
+
 }  // namespace
 }  // namespace etsim::workloads

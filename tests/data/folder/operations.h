@@ -1,4 +1,5 @@
-// Two operations with the argument layouts of llama.cpp's ET back end, in plain C on one hart.
+// Two operations with the argument layouts of llama.cpp's ET back end, in plain C on the first hart of each
+// shire.
 #pragma once
 
 #include <stdint.h>
@@ -17,7 +18,7 @@ struct tensor {
 static inline int is_first_hart(void) {
   long hart;
   __asm__("csrr %0, hartid" : "=r"(hart));
-  return hart == 0;
+  return hart % 64 == 0;
 }
 
 // ADD or MUL of two vectors.
