@@ -23,7 +23,8 @@ using runtime::Type;
 using runtime::VulkanBackend;
 using runtime::VulkanOptions;
 
-constexpr int kRounds = 15;
+constexpr int kFewestRounds = 7;
+constexpr std::chrono::seconds kTimeForRow{1};  // in which short dispatches get hundreds of rounds
 
 // One side of a comparison. It has passed the check against the host before it is timed.
 class Side {
@@ -53,7 +54,8 @@ class Side {
 };
 
 void print_row(std::string_view what, Side off, Side on, bool by_wall_clock = false) {
-  for (int round = 0; round < kRounds; ++round) {
+  const auto end = std::chrono::steady_clock::now() + kTimeForRow;
+  for (int round = 0; round < kFewestRounds || std::chrono::steady_clock::now() < end; ++round) {
     off.time_once(by_wall_clock);
     on.time_once(by_wall_clock);
   }
@@ -87,8 +89,8 @@ GraphBuilder with_transposed_copy(GraphBuilder builder) {
 void compare_optimisations() {
   using O = VulkanOptions;
   const VulkanBackend backend;
-  fmt::print("{}{}; the least of {} interleaved runs\n\n", backend.device_name(),
-             backend.is_cpu() ? ", a CPU" : "", kRounds);
+  fmt::print("{}{}; the least of interleaved runs\n\n", backend.device_name(),
+             backend.is_cpu() ? ", a CPU" : "");
   fmt::print("| Optimisation | Off, µs | On, µs | Speed-up |\n|---|---|---|---|\n");
 
   compare("RMS norm + MUL, 2,048", heads_graph({2048, 1, 1, 1}, {.norm = true}), {&O::norm_mul_fusion});
