@@ -210,9 +210,14 @@ std::optional<ElfFile::Symbol> ElfFile::symbol_before(uint64_t address) const {
 std::optional<std::string> ElfFile::source_line(uint64_t address) const {
   const Reader reader(name_, image_);
   const auto dwarf = reader.debugging_information();
-  Dwarf_Die unit;
-  if (!dwarf || dwarf_addrdie(dwarf.get(), address, &unit) == nullptr) return std::nullopt;
-  Dwarf_Line* line = dwarf_getsrc_die(&unit, address);
+  // The index of addresses would be quicker, but Clang writes none and --gc-sections spoils it.
+  Dwarf_CU* unit = nullptr;
+  Dwarf_Die root;
+  Dwarf_Line* line = nullptr;
+  while (dwarf && line == nullptr &&
+         dwarf_get_units(dwarf.get(), unit, &unit, nullptr, nullptr, &root, nullptr) == 0) {
+    if (dwarf_haspc(&root, address) == 1) line = dwarf_getsrc_die(&root, address);
+  }
   const char* file = dwarf_linesrc(line, nullptr, nullptr);
   int number = 0;
   if (file == nullptr || dwarf_lineno(line, &number) != 0) return std::nullopt;

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "runtime/assembler.hpp"
@@ -14,11 +15,13 @@ namespace etsim::sim {
 namespace fs = std::filesystem;
 namespace {
 
+using namespace std::string_literals;
 using Command = std::vector<std::string>;
 
 // Debian's C library for this compiler. It takes a gigabyte, so only kernels that use it need it installed.
 constexpr std::string_view kLibcPackage = "picolibc-riscv64-unknown-elf";
 const fs::path kLibc = "/usr/lib/picolibc/riscv64-unknown-elf";
+const std::string kStripDebug = "-Wl,--strip-debug";
 
 Command operator+(Command first, const Command& second) {
   first.insert(first.end(), second.begin(), second.end());
@@ -35,7 +38,7 @@ Command compile_command(const CompilerRequest& request, const fs::path& support)
   return runtime::compiler_command() + Command{"-O2", "-g", "-ffreestanding", "-fno-exceptions"} +
          // The assembler reads its files as one text, so every source has the mnemonics without asking.
          Command{"-Xassembler", support / "et_isa.inc"} + request.options +
-         Command{"-idirafter", support / "include", "-idirafter", kLibc / "include"};
+         Command{"-idirafter", support / "include", "-isystem", kLibc / "include"};
 }
 
 // From an archive the linker takes our start-up code only if the sources have no `_start`.
@@ -77,14 +80,16 @@ bool run_compiler(const Command& command) {
   return compiler.status == 0;
 }
 
-ExitStatus link(const CompilerRequest& request, const fs::path& support) {
+ExitStatus link(const CompilerRequest& request, const fs::path& output, const fs::path& support) {
   const runtime::TemporaryFolder folder;
   Command command = compile_command(request, support) + link_options(request, support, folder.path());
   // Scripts for the vendor's toolchain take their address from this symbol.
   if (request.has_linker_script) {
     command.insert(command.begin() + 1, fmt::format("-Wl,--defsym=BASE_ADDRESS={:#x}", soc::kHeapBase));
   }
-  const fs::path output = *request.output;
+  if (request.has_linker_script && request.wants_start_code)
+    command.insert(command.begin() + 1, "-Wl,--entry=_start");
+  std::ranges::replace(command, "-s"s, kStripDebug);  // relocations need the symbols
   if (!run_compiler(command + Command{"-o", output})) return kBadInput;
 
   const bool is_file = fs::is_regular_file(output);
@@ -92,7 +97,7 @@ ExitStatus link(const CompilerRequest& request, const fs::path& support) {
   if (is_file) fs::remove(output);
   // The user's options may have left out the source lines, so these come from a build that has them.
   const fs::path copy = folder.path() / "kernel.elf";
-  std::erase(command, "-s");
+  std::erase(command, kStripDebug);
   run_tool(command + Command{"-g", "-o", copy});
   const std::vector<std::string> errors = find_lacking_instructions(runtime::ElfFile::read(copy));
   if (errors.empty() && !is_file) return kFine;
@@ -109,7 +114,7 @@ ExitStatus cc_command(const std::vector<std::string>& arguments) {
     throw std::invalid_argument("usage: etsim cc SOURCE... -o KERNEL.elf [compiler options]");
   }
   const fs::path support = data_folder() / "cc";
-  if (request.links) return link(request, support);
+  if (request.links && request.output) return link(request, *request.output, support);
   const Command output = request.output ? Command{"-o", *request.output} : Command{};
   return run_compiler(compile_command(request, support) + output) ? kFine : kBadInput;
 }

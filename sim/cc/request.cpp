@@ -6,6 +6,8 @@
 #include <boost/algorithm/string/split.hpp>
 #include <string_view>
 
+#include "runtime/files.hpp"
+
 namespace etsim::sim {
 namespace {
 
@@ -32,6 +34,21 @@ bool is_newlib_choice(std::string_view word) {
   return word.ends_with("-specs=nano.specs") || word.ends_with("-specs=nosys.specs");
 }
 
+// GCC compiles such an object's code at the link, and would forget the -march that it was given.
+std::optional<std::string> architecture_of_lto_object(const std::filesystem::path& path) {
+  std::error_code absent;
+  const bool is_object = path.extension() == ".o" || path.extension() == ".obj";
+  if (!is_object || !std::filesystem::is_regular_file(path, absent)) return std::nullopt;
+  const runtime::MappedFile file(path);
+  const std::string_view text(reinterpret_cast<const char*>(file.bytes().data()), file.bytes().size());
+  const size_t start = text.find("'-march=");  // it keeps its options as a quoted command line
+  if (start == std::string_view::npos || text.find(".gnu.lto_.opts") == std::string_view::npos)
+    return std::nullopt;
+  const std::string_view options = text.substr(start, text.find('\0', start) - start);
+  const std::string_view last = options.substr(options.rfind("'-march=") + 1);
+  return std::string(last.substr(0, last.find('\'')));
+}
+
 }  // namespace
 
 CompilerRequest::CompilerRequest(const std::vector<std::string>& arguments) {
@@ -44,12 +61,20 @@ CompilerRequest::CompilerRequest(const std::vector<std::string>& arguments) {
       output = arguments[++i];
     } else if (word.starts_with("-o") && word != "-o") {
       output = word.substr(2);
-    } else if (!is_newlib_choice(word)) {
+    } else if (!is_newlib_choice(word) &&
+               word != "-pipe") {  // the assembler, given our macros, ignores a pipe
       options.push_back(word);
       if (word.starts_with("-march=") || word.starts_with("-mabi=")) machine_options.push_back(word);
       links &= !prevents_linking(word);
       has_linker_script |= names_linker_script(word);
       wants_start_code &= word != "-nostartfiles";
+    }
+  }
+  for (const std::string& word : arguments) {
+    if (!links || word == output) continue;
+    if (const auto architecture = architecture_of_lto_object(word)) {
+      options.insert(options.begin(), *architecture);
+      break;
     }
   }
 }

@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <cstdlib>
 
+#include "runtime/hash.hpp"
 #include "sim/configuration.hpp"
 #include "sim/stand_in/settings.hpp"
 
@@ -58,6 +59,7 @@ Session::Session()
       instruments_(make_instruments(options_, config_)),
       device_(config_, options_.threads),
       ledger_(config_, EnergyModel(find_data_folder() / "probes"), timed()) {
+  runtime::sha256("");  // the result needs OpenSSL, so its own exit handler has to be the older one
   __real___cxa_atexit([](void* session) { static_cast<Session*>(session)->finish(); }, this, nullptr);
 }
 
@@ -114,7 +116,7 @@ void Session::fail(std::string_view kind, const std::string& message) {
 }
 
 void Session::save() {
-  if (!has_news_ || ledger_.launches().empty() || getpid() != process_) return;
+  if (!has_news_ || finished_ || ledger_.launches().empty() || getpid() != process_) return;
   try {
     boost::json::object fields = ledger_.to_json(program_invocation_short_name);
     fields["kernel_files"] = kernel_files_.to_json();
@@ -138,6 +140,7 @@ void Session::finish() {
     return;
   }
   save();
+  finished_ = true;
   std::fflush(stdout);
   fmt::print(stderr, "{}", ledger_.summary());
   print_to_standard_error(instruments_);

@@ -55,6 +55,7 @@ class Session {
   KernelFiles kernel_files_;
   Ledger ledger_;
   bool has_news_ = false;
+  bool finished_ = false;
 };
 
 }  // namespace etsim::sim::stand_in

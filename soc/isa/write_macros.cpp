@@ -55,15 +55,18 @@ constexpr std::pair<std::string_view, unsigned> kOtherCsrs[] = {{"matp", 0x7c0},
 constexpr std::pair<std::string_view, unsigned> kOtherCsrsInFours[] = {
     {"validation", 0x8d0}, {"portctrl", 0x9cc}, {"porthead", 0xcc8}, {"portheadnb", 0xccc}};
 
+// The macro sets .Let_csr to a name's number, or to zero for anything else.
 void write_csr_names(fmt::ostream& out) {
+  out.print(".macro et_find_csr name\n.set .Let_csr, 0\n");
   const auto name = [&](std::string_view text, unsigned number) {
-    out.print(".set .Let_csr_{}, {:#x}\n", text, number);
+    out.print(".ifc {},\\name\n.set .Let_csr, {:#x}\n.endif\n", text, number);
   };
   for (const CsrInfo& csr : all_csrs()) name(csr.name, csr.number);
   for (const auto& [text, number] : kOtherCsrs) name(text, number);
   for (const auto& [text, first] : kOtherCsrsInFours) {
     for (unsigned i = 0; i < 4; ++i) name(fmt::format("{}{}", text, i), first + i);
   }
+  out.print(".endm\n");
 }
 
 // As plain symbols, names such as `stall` and `tensor_load` would capture a program's own functions. So a
@@ -78,9 +81,6 @@ void write_csr_macro(fmt::ostream& out, std::string_view name, std::string_view 
 }
 
 void write_csr_macros(fmt::ostream& out) {
-  out.print(
-      ".macro et_find_csr name\n.set .Let_csr, 0\n.ifdef \".Let_csr_\\name\"\n.set .Let_csr, "
-      ".Let_csr_\\name\n.endif\n.endm\n");
   write_csr_macro(out, "csrr", "\\result, ", "");
   for (const std::string_view action : {"w", "s", "c", "wi", "si", "ci"}) {
     write_csr_macro(out, fmt::format("csr{}", action), "", ", \\value");

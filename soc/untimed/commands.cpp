@@ -42,6 +42,7 @@ Interpreter::Step Interpreter::access_csr(Hart& hart, const isa::Instruction& in
     case CsrKind::credit:
       if (state.credits[value & 1] == 0) return Step::waiting;
       --state.credits[value & 1];
+      hart.just_released = true;
       break;
     case CsrKind::stall: return Step::waiting;
     case CsrKind::wait:

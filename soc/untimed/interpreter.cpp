@@ -33,7 +33,7 @@ bool Interpreter::run_round() {
     if (hart.status == Hart::Status::finished || log_.stopped()) continue;
     const uint64_t before = hart.retired;
     run(hart, kInstructionsPerRound);
-    progress |= hart.retired != before;
+    progress |= hart.retired != before || hart.status == Hart::Status::running;
   }
   return progress;
 }
@@ -90,7 +90,7 @@ void Interpreter::run(Hart& hart, uint64_t budget) {
     }
     if (step != Step::done) [[unlikely]] {
       constexpr std::array kStatus{Hart::Status::running, Hart::Status::needs_the_chip, Hart::Status::waiting,
-                                   Hart::Status::finished};
+                                   Hart::Status::finished, Hart::Status::running};
       hart.status = kStatus[static_cast<unsigned>(step)];
       if (step == Step::ended) --left;
       break;
@@ -110,6 +110,14 @@ Interpreter::Step Interpreter::illegal(Hart& hart) {
 Interpreter::Step Interpreter::step_slowly(Hart& hart, const Instruction& in) {
   switch (in.unit) {
     case Unit::store:
+      // On the card a barrier's harts leave it together, and kernels reuse a slot that the others read first
+      // thing. Here each hart runs ahead in its turn, so it lets the others have theirs before it stores.
+      if (hart.just_released) [[unlikely]] {
+        const uint64_t address = isa::target_of(hart.state, in).address;
+        hart.just_released = !in_scratchpad(address) && address < kStackTop;
+        if (!hart.just_released) return Step::gives_way;
+      }
+      [[fallthrough]];
     case Unit::gather:
     case Unit::bypass: return access_memory(hart, in);
     case Unit::fence: return Step::done;

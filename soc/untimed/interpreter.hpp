@@ -26,6 +26,7 @@ struct Hart {
   uint64_t retired = 0;
   LoopWatch loop;
   Status status = Status::finished;
+  bool just_released = false;  // it has taken a credit, and stored nothing since but to its stack
 };
 
 class Interpreter {
@@ -45,7 +46,7 @@ class Interpreter {
   ShireView& view() { return view_; }
 
  private:
-  enum class Step : uint8_t { done, needs_the_chip, waiting, ended };
+  enum class Step : uint8_t { done, needs_the_chip, waiting, ended, gives_way };
 
   struct TensorState {
     tensor::Storage storage;

@@ -3,3 +3,9 @@ target_compile_definitions(sim_tests PRIVATE ETSIM_PROGRAM="$<TARGET_FILE:etsim>
                            ETSIM_BUILD_DIR="${PROJECT_BINARY_DIR}" ETSIM_CMAKE="${CMAKE_COMMAND}")
 etsim_add_kernels(sim_tests sim/check_norm_test.cpp ${PROJECT_SOURCE_DIR}/kernels/et/testing/faulty_two_hart_norm.cpp)
 target_sources(sim_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests/kernels/random_nodes.cpp)
+
+add_executable(stand_in_client sim/stand_in/client.cpp)
+target_link_libraries(stand_in_client PRIVATE etsim_stand_in)
+set_target_properties(stand_in_client PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_dependencies(sim_tests stand_in_client)
+target_compile_definitions(sim_tests PRIVATE ETSIM_STAND_IN_CLIENT="$<TARGET_FILE:stand_in_client>")

@@ -164,6 +164,20 @@ TEST_P(Kernel, SeveralShiresRewriteARowInPlaceAfterAllHaveReadIt) {
   for (uint64_t shire = 0; shire < 4; ++shire) EXPECT_EQ(bench.get<uint64_t>("data", 8 * shire), 10);
 }
 
+TEST_P(Kernel, HartsReadEachOthersSlotsAfterABarrierBeforeEitherReusesItsOwn) {
+  const soc::LaunchResult result = expect_success(run(R"(
+    csrr t0, hartid; slli t0, t0, 6; li s0, OWN_SCRATCHPAD; add s0, s0, t0; xori s1, s0, 64
+    li t1, 7; sd t1, 0(s0); CACHE_OP(evict_va, 1, 6)
+    li t1, 1 << 5; csrrw t1, flb, t1; beqz t1, 1f
+    li t2, OWN_REGISTERS; sd t1, 0xc0(t2); sd t1, 0xd0(t2)
+1:  csrwi fcc, 0; sd zero, -8(sp); ld s2, 0(s1)
+    li t1, 100
+2:  addi t1, t1, -1; bnez t1, 2b
+    sd zero, 0(s0); CACHE_OP(evict_va, 1, 6)
+    return_register s2)"));
+  EXPECT_EQ(result.returns, (std::map<int64_t, uint32_t>{{7, 2}}));
+}
+
 soc::LaunchResult timed(const std::string& body) { return expect_success(Bench(with_prelude(body)).run()); }
 
 TEST(L1, EachModeHoldsItsNumberOfLinesAndNoMore) {

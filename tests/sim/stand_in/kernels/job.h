@@ -1,0 +1,11 @@
+// The arguments of the kernel `scale`.
+#pragma once
+
+#include <stdint.h>
+
+enum { kScale, kPrint, kTrap, kShareLines, kSpin };
+
+struct Job {
+  int64_t* values;  // a cache line for each hart
+  uint64_t action;
+};
