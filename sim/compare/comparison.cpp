@@ -150,10 +150,13 @@ void add_once(std::vector<std::string>& list, const std::string& entry) {
   if (std::ranges::count(list, entry) == 0) list.push_back(entry);
 }
 
-void add_notes(std::vector<std::string>& notes, const Measurement& base, const Measurement& head) {
+void add_notes(std::vector<std::string>& notes, const Measurement& base, const Measurement& head,
+               const CompareOptions& options) {
   const auto note = [&](bool applies, const char* text) {
     if (applies) add_once(notes, text);
   };
+  note(!head.wrong && judge(base, head, options) == Verdict::wrong,
+       "The head's perplexity is missing, is NaN, or has risen past its threshold.");
   note(!base.origin.contains("provenance") || !head.origin.contains("provenance"),
        "A result has no provenance, so nothing shows that both came from one simulator and one trace file.");
   note(!head.validated && !head.wrong && !head.perplexity,
@@ -182,7 +185,7 @@ Comparison compare(const Sides& sides, const CompareOptions& options) {
     const Measurement& base = sides.base.results[i];
     const Measurement& head = sides.head.results[i];
     for (const std::string& mismatch : mismatches(base, head)) add_once(unlike, mismatch);
-    add_notes(notes, base, head);
+    add_notes(notes, base, head, options);
     suite.add(base, head, options);
     traces.push_back(difference(base, head, options));
   }

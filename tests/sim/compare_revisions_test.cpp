@@ -305,6 +305,10 @@ TEST_F(Revisions, EachSideRunsItsOwnProgramOverTheStandIn) {
   EXPECT_EQ(outcome.json.at_pointer("/traces/0/base/kernel_files"),
             outcome.json.at_pointer("/traces/0/head/kernel_files"));
 
+  // The stand-in takes this hash while its program exits.
+  EXPECT_EQ(outcome.text("/traces/0/head/provenance/config_sha256"),
+            etsim({"config"}).text("/provenance/config_sha256"));
+
   const Outcome again = with(run);
   EXPECT_EQ(again.errors, "Runs: 0 simulated, 2 from the cache\n");
   EXPECT_EQ(again.json, outcome.json);

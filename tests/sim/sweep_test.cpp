@@ -141,7 +141,7 @@ TEST_F(Sweep, GoesOutAsASlurmArrayAndFindsItAgain) {
   const auto queue = [&] { return cluster.run({"squeue", "--noheader", "--array", "--format=%K"}).output; };
 
   // Four runs go into three tasks, which are held while the sweep is killed.
-  const Words on_slurm = command(grid_ + Words{"--slurm"});
+  const Words on_slurm = command(grid_ + Words{"--slurm", "--sbatch=--time=10"});
   {
     const Background killed(cluster.client(on_slurm + Words{"--sbatch=--hold"}));
     ASSERT_TRUE(eventually([&] { return !queue().empty(); })) << cluster.log();
