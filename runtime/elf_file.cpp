@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "runtime/files.hpp"
+#include "runtime/line_table.hpp"
 #include "soc/memory_map.hpp"
 
 namespace etsim::runtime {
@@ -210,14 +211,7 @@ std::optional<ElfFile::Symbol> ElfFile::symbol_before(uint64_t address) const {
 std::optional<std::string> ElfFile::source_line(uint64_t address) const {
   const Reader reader(name_, image_);
   const auto dwarf = reader.debugging_information();
-  // The index of addresses would be quicker, but Clang writes none and --gc-sections spoils it.
-  Dwarf_CU* unit = nullptr;
-  Dwarf_Die root;
-  Dwarf_Line* line = nullptr;
-  while (dwarf && line == nullptr &&
-         dwarf_get_units(dwarf.get(), unit, &unit, nullptr, nullptr, &root, nullptr) == 0) {
-    if (dwarf_haspc(&root, address) == 1) line = dwarf_getsrc_die(&root, address);
-  }
+  Dwarf_Line* line = find_line(dwarf.get(), address);
   const char* file = dwarf_linesrc(line, nullptr, nullptr);
   int number = 0;
   if (file == nullptr || dwarf_lineno(line, &number) != 0) return std::nullopt;

@@ -10,6 +10,8 @@
 
 #include "soc/isa/instruction.hpp"
 
+#include "runtime/line_table.hpp"
+
 namespace etsim::sim {
 namespace {
 
@@ -101,9 +103,7 @@ void CodeMap::Tables::locate(uint64_t address, CodePlace& place) const {
     const auto after = symbols.upper_bound(address);
     place.functions.emplace_back(after == symbols.begin() ? kUnknownName : std::prev(after)->second);
   }
-  Dwarf_Die unit;
-  if (!dwarf || dwarf_addrdie(dwarf.get(), address, &unit) == nullptr) return;
-  Dwarf_Line* line = dwarf_getsrc_die(&unit, address);
+  Dwarf_Line* line = runtime::find_line(dwarf.get(), address);
   const char* file = dwarf_linesrc(line, nullptr, nullptr);
   if (file != nullptr && dwarf_lineno(line, &place.line) == 0) place.file = printable(file);
 }

@@ -43,9 +43,14 @@ Interpreter::Step Interpreter::access_csr(Hart& hart, const isa::Instruction& in
       if (state.credits[value & 1] == 0) return Step::waiting;
       --state.credits[value & 1];
       hart.just_released = true;
+      hart.turns_to_wait = Hart::kTurnsOfFirstWait;
       break;
     case CsrKind::stall: return Step::waiting;
     case CsrKind::wait:
+      if (hart.turns_to_wait != 0) {
+        --hart.turns_to_wait;
+        return Step::gives_way;
+      }
       if (reducing && static_cast<isa::Wait>(value & 15) == isa::Wait::reduce) return Step::waiting;
       break;
     case CsrKind::cache_operation:

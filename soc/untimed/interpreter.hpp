@@ -20,6 +20,10 @@
 namespace etsim::soc::untimed {
 
 struct Hart {
+  // A wait takes time on the card, and kernels count on their neighbours' having cleared a flag meanwhile.
+  // So a hart's first one, after its start or a credit, outlasts the turn that such a store may be put off.
+  static constexpr uint8_t kTurnsOfFirstWait = 2;
+
   enum class Status : uint8_t { finished, running, needs_the_chip, waiting };
 
   isa::HartState state;
@@ -27,6 +31,7 @@ struct Hart {
   LoopWatch loop;
   Status status = Status::finished;
   bool just_released = false;  // it has taken a credit, and stored nothing since but to its stack
+  uint8_t turns_to_wait = kTurnsOfFirstWait;
 };
 
 class Interpreter {

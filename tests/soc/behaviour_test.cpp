@@ -178,6 +178,24 @@ TEST_P(Kernel, HartsReadEachOthersSlotsAfterABarrierBeforeEitherReusesItsOwn) {
   EXPECT_EQ(result.returns, (std::map<int64_t, uint32_t>{{7, 2}}));
 }
 
+TEST_P(Kernel, AHartClearsAFlagFromTheLastLaunchWhileItsSiblingWaitsForTheCache) {
+  Bench bench(with_prelude(R"(
+    li s0, OWN_SCRATCHPAD; csrr t0, hartid; beqz t0, 1f
+    sd zero, 0(s0); CACHE_OP(evict_va, 1, 6); return 0
+1:  .rept 40; CACHE_OP(evict_va, 1, 6); .endr
+    ld s2, 0(s0); li t1, 7; sd t1, 0(s0); CACHE_OP(evict_va, 1, 6)
+    return_register s2)"));
+  for (int launch = 0; launch < 2; ++launch) {
+    EXPECT_EQ(expect_success(bench.run(on(1))).returns[0], 2);
+    EXPECT_EQ(bench.device()
+                  .launch(bench.device().load(
+                              test::assemble_text("li t0, 0xbf800000; ld t0, 0(t0); return_register t0")),
+                          {}, on(1))
+                  .returns[7],
+              2);
+  }
+}
+
 soc::LaunchResult timed(const std::string& body) { return expect_success(Bench(with_prelude(body)).run()); }
 
 TEST(L1, EachModeHoldsItsNumberOfLinesAndNoMore) {
