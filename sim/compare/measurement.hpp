@@ -60,7 +60,7 @@ struct Measurement {
 
 // These throw std::invalid_argument, with the file, the place and the cause.
 boost::json::value read_result(const std::filesystem::path& path);
-Measurement measurement_of(const boost::json::value& result, const std::string& file);
+Measurement measurement_of(const boost::json::value& document, const std::string& file);
 Measurement read_measurement(const std::filesystem::path& path);
 
 }  // namespace etsim::sim

@@ -10,6 +10,6 @@ namespace etsim::sim {
 
 // The tables of kernels and nodes show up to `most_rows` of those that moved. Throws std::invalid_argument
 // with the file, the place and the cause.
-Document present_comparison(const workloads::JsonField& comparison, size_t most_rows);
+Document present_comparison(const workloads::JsonField& root, size_t most_rows);
 
 }  // namespace etsim::sim

@@ -289,11 +289,11 @@ TEST_F(Revisions, EachSideRunsItsOwnProgramOverTheStandIn) {
   edit("idle.c", "int entry_point(void) { return 0; }");
   commit("Start", fmt::format("enum {{ kLaunches = 3 }};{}", kClient), "client.cpp");
   commit("Fuse on the host", fmt::format("enum {{ kLaunches = 2 }};{}", kClient), "client.cpp");
+  const std::string build =
+      R"(etsim cc idle.c -o idle.elf && c++ -std=c++17 client.cpp -o client -I"$ET_PLATFORM/include" )"
+      R"(-L"$ET_PLATFORM/lib" -Wl,-rpath,"$ET_PLATFORM/lib" -letsim_stand_in)";
   const auto with = [&](const std::string& run) {
-    return compare(
-        {"main~", "main", "--repo", repository(), "--run", run, "--build",
-         R"(etsim cc idle.c -o idle.elf && c++ -std=c++17 client.cpp -o client -I"$ET_PLATFORM/include" )"
-         R"(-L"$ET_PLATFORM/lib" -Wl,-rpath,"$ET_PLATFORM/lib" -letsim_stand_in)"});
+    return compare({"main~", "main", "--repo", repository(), "--run", run, "--build", build});
   };
   const std::string run = fmt::format("./client $(cat '{}')", write_file(scratch("model"), "12.5").string());
   const Outcome outcome = with(run);
