@@ -53,12 +53,6 @@ kernels::NormMulArguments norm_mul(const Graph& graph, size_t norm, size_t mul, 
           operands.tensor(graph.nodes[mul].result), std::get<NormParameters>(operands.node.parameters).eps};
 }
 
-template <class Arguments>
-std::vector<std::byte> bytes_of(const Arguments& arguments) {
-  const auto bytes = std::as_bytes(std::span(&arguments, 1));
-  return {bytes.begin(), bytes.end()};
-}
-
 }  // namespace
 
 kernels::Tensor describe(const Tensor& tensor, uint64_t address) {
@@ -122,21 +116,22 @@ std::vector<std::byte> launch_arguments(const Graph& graph, const PlannedLaunch&
   const Operands last{graph, graph.nodes[nodes.back()], address_of};
   switch (launch.kernel) {
     case Kernel::rms_norm_mul:
-    case Kernel::rms_norm_mul_two_harts: return bytes_of(norm_mul(graph, nodes[0], nodes[1], address_of));
+    case Kernel::rms_norm_mul_two_harts:
+      return argument_bytes(norm_mul(graph, nodes[0], nodes[1], address_of));
     case Kernel::add_rms_norm_mul:
     case Kernel::add_rms_norm_mul_two_harts:
-      return bytes_of(
+      return argument_bytes(
           kernels::AddNormMulArguments{first[0], first[1], norm_mul(graph, nodes[1], nodes[2], address_of)});
-    case Kernel::rope_set_rows: return bytes_of(rope_set_rows(first, last));
+    case Kernel::rope_set_rows: return argument_bytes(rope_set_rows(first, last));
     case Kernel::rms_norm_mul_rope:
-      return bytes_of(
+      return argument_bytes(
           kernels::NormRopeArguments{norm_mul(graph, nodes[0], nodes[1], address_of), rope(last)});
     case Kernel::rms_norm_mul_rope_set_rows:
-      return bytes_of(
+      return argument_bytes(
           kernels::NormRopeSetRowsArguments{norm_mul(graph, nodes[0], nodes[1], address_of),
                                             rope_set_rows({graph, graph.nodes[nodes[2]], address_of}, last)});
     default:
-      return std::visit([](const auto& arguments) { return bytes_of(arguments); },
+      return std::visit([](const auto& arguments) { return argument_bytes(arguments); },
                         node_arguments(graph, first.node, address_of));
   }
 }

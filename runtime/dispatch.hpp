@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <variant>
 #include <vector>
 
@@ -22,6 +23,12 @@ using NodeArguments =
                  kernels::GetRowsArguments, kernels::SetRowsArguments, kernels::CopyArguments,
                  kernels::LayerNormArguments, kernels::UnaryArguments, kernels::ConcatArguments,
                  kernels::FlashAttentionArguments>;
+
+template <class Arguments>
+std::vector<std::byte> argument_bytes(const Arguments& arguments) {
+  const auto bytes = std::as_bytes(std::span(&arguments, 1));
+  return {bytes.begin(), bytes.end()};
+}
 
 kernels::Tensor describe(const Tensor& tensor, uint64_t address);
 

@@ -158,7 +158,7 @@ std::vector<LaunchRecord> Executor::run(const RunOptions& options) {
   };
 
   std::optional<Reference> reference;
-  if (options.reference) reference.emplace(graph, memory(), options.paths);
+  if (!options.paths.empty()) reference.emplace(graph, memory(), options.paths);
   std::vector<LaunchRecord> records;
   for (const KernelLaunch& launch : launches) {
     announce(graph.nodes[launch.nodes.back()].name);

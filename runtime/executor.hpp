@@ -56,10 +56,9 @@ struct Progress {
 
 struct RunOptions {
   Optimisations optimisations;
-  std::optional<KernelFolder> folder;  // in place of our kernels and their optimisations
-  bool reference = true;
-  ReferencePaths paths{std::make_shared<HostPath>()};
-  uint32_t shire_mask = 0xffffffff;  // shires that the chip lacks are left out
+  std::optional<KernelFolder> folder;                  // in place of our kernels and their optimisations
+  ReferencePaths paths{std::make_shared<HostPath>()};  // if empty, nothing is validated
+  uint32_t shire_mask = 0xffffffff;                    // shires that the chip lacks are left out
   uint64_t max_cycles = soc::kDefaultMaxCycles;
   std::function<bool(const LaunchSignature&)> is_timed;  // if empty, every launch is
   std::function<void(const Progress&)> on_progress;      // before each launch, and after the last

@@ -39,12 +39,6 @@ struct KernelLaunch {
 // What these nodes read that none of them has computed.
 std::vector<TensorId> inputs_of(const Graph& graph, std::span<const size_t> nodes);
 
-template <class Arguments>
-std::vector<std::byte> argument_bytes(const Arguments& arguments) {
-  const auto bytes = std::as_bytes(std::span(&arguments, 1));
-  return {bytes.begin(), bytes.end()};
-}
-
 // Our own kernels. The graph must outlive the launches.
 class BuiltInKernels {
  public:

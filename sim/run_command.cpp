@@ -31,7 +31,6 @@ std::vector<runtime::LaunchRecord> run_launches(runtime::Executor& executor, con
   runtime::RunOptions run;
   run.optimisations = plan.kernels.optimisations;
   run.folder = plan.kernels.folder;
-  run.reference = plan.references.any();
   run.paths = plan.references.paths();
   run.max_cycles = options.max_cycles;
   run.watcher = &watcher;

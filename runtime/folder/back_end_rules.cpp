@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "runtime/fusion.hpp"
-#include "runtime/kernel_launch.hpp"
 
 namespace etsim::runtime {
 namespace {

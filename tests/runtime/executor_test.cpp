@@ -48,7 +48,7 @@ TEST_F(Execution, FeedsEachResultToTheNextLaunchAndReportsProgress) {
 TEST_F(Execution, StopsAtTheFirstWrongLaunchOnlyIfItChecks) {
   doubled(doubled(floats({1, NAN}), "first"), "second");
   EXPECT_THAT(run().failure(), HasSubstr("node 'first' (ADD): element [1, 0, 0, 0] is nan"));
-  options_.reference = false;
+  options_.paths.clear();
   const test::GraphRun unchecked = run();
   ASSERT_EQ(unchecked.launches.size(), 2);
   EXPECT_FALSE(unchecked.launches[1].validated);
