@@ -76,8 +76,13 @@ ExitStatus capture_command(const CaptureOptions& options) {
   const workloads::GgufFile model(model_path);
   const fs::path path =
       options.trace.empty() ? model_path.filename().replace_extension("json") : fs::path(options.trace);
+  if (fs::is_other(fs::status(path)) || path == "/dev/stdout") {
+    throw std::invalid_argument(
+        fmt::format("{}: -o takes a file, since another is written beside it", path.string()));
+  }
   const OutputFile trace_file(path, {model_path, options.prompt.value_or("")});
-  const OutputFile contents_file(fs::path(path).replace_extension("recorded.gguf"), {model_path, path});
+  const OutputFile contents_file(fs::path(path).replace_extension("recorded.gguf"),
+                                 {model_path, options.prompt.value_or(""), path});
 
   const runtime::TemporaryFolder folder;
   const json::value graph = record(options, folder.path() / "contents");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 #include <stdexcept>
 
 #include "kernels/host/threads.hpp"
@@ -22,6 +23,22 @@ namespace {
 Mode mode_of(const RunOptions& options) {
   if (options.untimed) return Mode::untimed;
   return options.sample ? Mode::sampled : Mode::timed;
+}
+
+// Before the inputs are made: refuses a missing kernel, and an output that would replace an input.
+void check_files(const RunOptions& options, const std::filesystem::path& trace_file, const RunResult& plan) {
+  std::set<std::filesystem::path> inputs{options.weights.value_or("")};
+  if (plan.trace.recording) inputs.insert(trace_file.parent_path() / plan.trace.recording->file);
+  if (plan.kernels.folder) {
+    for (const runtime::KernelLaunch& launch :
+         runtime::folder_launches(plan.trace.graph, *plan.kernels.folder)) {
+      if (!launch.file->built_in) inputs.insert(launch.file->elf.name());
+    }
+  }
+  const ProfileOptions& profile = options.profile;
+  for (const auto& output : {options.json, profile.callgrind, profile.log, profile.timeline, profile.vcd}) {
+    if (output) const OutputFile checked(*output, {inputs.begin(), inputs.end()});
+  }
 }
 
 std::vector<runtime::LaunchRecord> run_launches(runtime::Executor& executor, const RunResult& plan,
@@ -85,7 +102,6 @@ ExitStatus run_command(const RunOptions& options) {
   const soc::Config config = configure(options.config);
   const std::filesystem::path path = find_trace(options.trace);
   const ResultFile file(options, path);
-  if (options.json && options.weights) OutputFile(*options.json, {*options.weights});
   const auto [trace, trace_sha256] = workloads::read_trace_file(path, options.layers, options.ggml_version);
   const EnergyModel energy_model(data_folder() / "probes");
   RunResult result{.trace = trace,
@@ -97,8 +113,7 @@ ExitStatus run_command(const RunOptions& options) {
                    .trace_sha256 = trace_sha256,
                    .on_real_weights = options.weights.has_value()};
   workloads::check_fits(trace, workloads::available_host_bytes());
-  // A missing kernel is refused now, before the inputs are made.
-  if (result.kernels.folder) runtime::folder_launches(trace.graph, *result.kernels.folder);
+  check_files(options, path, result);
   std::optional<workloads::RecordedContents> recorded;
   if (options.weights) recorded.emplace(trace, path, *options.weights);
   Instruments instruments = make_instruments(options, config);

@@ -46,6 +46,14 @@ struct Request {
   bool flash_attention;
 };
 
+void show_llama_errors(bool shown) {
+  const ggml_log_callback show = [](ggml_log_level level, const char* text, void*) {
+    if (level == GGML_LOG_LEVEL_ERROR) std::fputs(text, stderr);
+  };
+  const ggml_log_callback hide = [](ggml_log_level, const char*, void*) {};
+  llama_log_set(shown ? show : hide, nullptr);
+}
+
 std::vector<llama_token> tokens_of(const Request& request, const llama_vocab* vocabulary) {
   std::vector<llama_token> tokens(request.context);
   if (request.prompt.empty()) {
@@ -128,6 +136,7 @@ class Session {
 
   void decode(std::span<llama_token> tokens) {
     constexpr int32_t kAbandoned = 2;
+    show_llama_errors(!abandons_pass());
     const int32_t status = llama_decode(context_.get(), llama_batch_get_one(tokens.data(), tokens.size()));
     if (status != (abandons_pass() ? kAbandoned : 0)) {
       throw std::runtime_error(fmt::format("{}: llama_decode returned {}", request_.model, status));
@@ -175,11 +184,7 @@ void capture(const Request& request) {
 
 int main(int argc, char** argv) {
   using namespace etsim::workloads;
-  llama_log_set(
-      [](ggml_log_level level, const char* text, void*) {
-        if (level == GGML_LOG_LEVEL_ERROR) std::fputs(text, stderr);
-      },
-      nullptr);
+  show_llama_errors(true);
   try {
     if (argc != 2) throw std::invalid_argument("this program is a part of `etsim capture`");
     capture(Request(JsonDocument("the request", argv[1]).root()));

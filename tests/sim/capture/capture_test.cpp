@@ -133,6 +133,16 @@ TEST_F(Capture, OtherWeightsThanTheCapturedOnesAreRefused) {
   expect_refusal({"run", trace_, "--weights", model_}, "without --graph-only");
 }
 
+TEST_F(Capture, NoOutputReplacesTheModelOrTheRecording) {
+  captured({}, {"--context", "4"});
+  for (const std::string& input : {model_, scratch("ma trace.recorded.gguf").string()}) {
+    expect_refusal({"run", trace_, "--weights", model_, "--log", input}, "already reads or writes it");
+  }
+  expect_refusal({"run", model_}, "`etsim capture` makes one");
+  EXPECT_THAT(runtime::run_process({ETSIM_PROGRAM, "capture", model_, "-o", "/dev/null"}).errors,
+              HasSubstr("-o takes a file"));
+}
+
 TEST_F(Capture, NamesWhatEtsimLacksAndWritesNothing) {
   // This architecture scales its logits.
   GgufWriter granite = seeded_model({.architecture = "granite"});
