@@ -8,6 +8,8 @@ using isa::Instruction;
 using isa::Unit;
 
 constexpr uint64_t kInstructionsPerRound = 2048;
+constexpr uint64_t kInstructionsBetweenSignals = 32;
+constexpr unsigned kMostSignalsInARow = 128;
 
 }  // namespace
 
@@ -43,7 +45,15 @@ bool Interpreter::run_alone() {
   bool progress = false;
   for (unsigned number = 0; number < kHartsPerShire; ++number) {
     if (harts_[number].status == Hart::Status::needs_the_chip) {
+      signalled_another_shire_ = false;
       run(harts_[number], 1);
+      // A loop that releases the shires runs to its end, or they would start whole rounds apart.
+      for (unsigned signals = 0;
+           signals < kMostSignalsInARow && std::exchange(signalled_another_shire_, false) &&
+           harts_[number].status == Hart::Status::running;
+           ++signals) {
+        run(harts_[number], kInstructionsBetweenSignals);
+      }
       progress = true;
     }
     if (number % kHartsPerMinion == 0) progress |= meet_partner(number / kHartsPerMinion);
@@ -206,6 +216,12 @@ Interpreter::Step Interpreter::access_register(Hart& hart, const Instruction& in
   } else if (const uint64_t value = hart.state.x[in.rs3]; target.is_barrier) {
     owner.barriers_.counts[target.number] = static_cast<uint8_t>(value);
   } else {
+    // After a barrier across the chip, kernels have each shire evict a tensor and read it at once. On the
+    // card the writers' evicts mostly win that race, and here they always do.
+    if (target.shire != id_) {
+      for (const auto& shire : chip_) shire->view().publish_all();
+      signalled_another_shire_ = true;
+    }
     for (auto minions = static_cast<uint32_t>(value); minions != 0; minions &= minions - 1) {
       isa::add_credit(owner.harts_[kHartsPerMinion * std::countr_zero(minions) + target.number / 2].state,
                       target.number % 2);

@@ -90,6 +90,7 @@ class Interpreter {
   const uint64_t cycles_before_launch_;
   const Chip chip_;
   bool alone_ = false;
+  bool signalled_another_shire_ = false;
   OutcomeLog log_;
   Barriers barriers_;
   ShireView view_;

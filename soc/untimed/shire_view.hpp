@@ -2,7 +2,7 @@
 //
 // A shire's stores stay its own until it flushes them or the kernel ends, as they do in the card's L2.
 // Kernels in which every shire rewrites the same tensor in place depend on that. It also means that DRAM does
-// not change while the shires run side by side.
+// not change while the shires run side by side. A credit from one shire to another publishes every shire's.
 #pragma once
 
 #include <array>

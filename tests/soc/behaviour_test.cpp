@@ -196,6 +196,19 @@ TEST_P(Kernel, AHartClearsAFlagFromTheLastLaunchWhileItsSiblingWaitsForTheCache)
   }
 }
 
+TEST_P(Kernel, AShireReadsWhatAnotherEvictsAsBothLeaveABarrier) {
+  const soc::LaunchResult result = expect_success(run(R"(
+    csrr t0, hartid; andi t1, t0, 1; beqz t1, 1f; return 7
+1:  bnez t0, 2f
+    li t1, 7; sd t1, 0(s0); li t1, 1; li t2, 0x1007400c0; sd t1, 0(t2)
+    CACHE_OP(evict_va, 2, 6); return 7
+2:  csrwi fcc, 0; li t1, 500
+3:  addi t1, t1, -1; bnez t1, 3b
+    ld s2, 0(s0); return_register s2)",
+                                                      on(3)));
+  EXPECT_EQ(result.returns, (std::map<int64_t, uint32_t>{{7, 4}}));
+}
+
 soc::LaunchResult timed(const std::string& body) { return expect_success(Bench(with_prelude(body)).run()); }
 
 TEST(L1, EachModeHoldsItsNumberOfLinesAndNoMore) {
