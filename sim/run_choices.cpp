@@ -47,10 +47,12 @@ std::string describe_optimisations() {
   return text;
 }
 
-std::vector<std::string_view> KernelChoice::enabled_optimisations() const {
-  std::vector<std::string_view> names;
+std::vector<std::string> KernelChoice::changes_from_generic() const {
+  std::vector<std::string> names;
   for (const runtime::OptimisationSwitch& option : runtime::kOptimisationSwitches) {
-    if (!folder && optimisations.*option.enabled) names.push_back(option.name);
+    const bool is_on = optimisations.*option.enabled;
+    if (is_on != runtime::Optimisations{}.*option.enabled)
+      names.push_back((is_on ? "" : "no-") + std::string(option.name));
   }
   if (folder && folder->uberkernel) names.emplace_back("uberkernel");
   return names;

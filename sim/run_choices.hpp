@@ -5,7 +5,6 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "runtime/executor.hpp"
@@ -19,7 +18,8 @@ struct KernelChoice {
   runtime::Optimisations optimisations;
   std::optional<runtime::KernelFolder> folder;
 
-  std::vector<std::string_view> enabled_optimisations() const;
+  // A switch that is on in `generic` appears only when it is off, as "no-NAME".
+  std::vector<std::string> changes_from_generic() const;
 };
 
 KernelChoice choose_kernels(const RunOptions& options);

@@ -70,7 +70,7 @@ json::object logits_json(const PassLogits& pass) {
 }
 
 void add_inputs(json::object& fields, const RunResult& result) {
-  const std::vector<std::string_view> enabled = result.kernels.enabled_optimisations();
+  const std::vector<std::string> enabled = result.kernels.changes_from_generic();
   fields["optimisations"] = json::array(enabled.begin(), enabled.end());
   json::array& files = fields["kernel_files"].emplace_array();
   for (const runtime::KernelFile* file : kernel_files(result.launches)) files.push_back(to_json(*file));

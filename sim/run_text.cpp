@@ -22,7 +22,7 @@ void print_heading(const RunResult& result, const Totals& all) {
   const workloads::Trace& trace = result.trace;
   fmt::print("Trace:         {}{}\n", trace.name,
              trace.layers > 0 ? fmt::format(", {} of {} layers", trace.layers, trace.layers_in_file) : "");
-  const std::vector<std::string_view> enabled = result.kernels.enabled_optimisations();
+  const std::vector<std::string> enabled = result.kernels.changes_from_generic();
   fmt::print("Kernels:       {}{}\n", result.kernels.name,
              enabled.empty() ? "" : fmt::format(" ({})", fmt::join(enabled, ", ")));
   if (const auto& vulkan = result.references.vulkan) {

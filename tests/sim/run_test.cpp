@@ -52,6 +52,10 @@ TEST_F(RunCommand, EachOptimisationSavesCyclesAlone) {
   const Outcome generic = tiny_llama({"--layers", "2", "--kernels", "generic"});
   const Outcome fused = tiny_llama({"--layers", "2"});
   EXPECT_LT(fused.list("launches").size(), generic.list("launches").size());
+  EXPECT_TRUE(generic.list("optimisations").empty());
+  EXPECT_EQ(etsim({"run", "rms-norm-2048", "--kernels", "generic", "--disable", "concat-split"})
+                .text("/optimisations/0"),
+            "no-concat-split");
   std::string all;
   for (const std::string name : {"two-hart-norm", "rope-cache-fusion", "add-norm-fusion"}) {
     const Outcome alone = tiny_llama({"--layers", "2", "--kernels", "generic", "--enable", name});
