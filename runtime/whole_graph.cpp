@@ -9,7 +9,6 @@
 #include "runtime/step.hpp"
 
 namespace etsim::runtime {
-namespace {
 
 std::vector<size_t> nodes_with_work(const Graph& graph) {
   std::vector<size_t> nodes;
@@ -18,8 +17,6 @@ std::vector<size_t> nodes_with_work(const Graph& graph) {
   }
   return nodes;
 }
-
-}  // namespace
 
 Workspace run_on_host(const Graph& graph, const TensorMemory& memory) {
   const std::vector<size_t> nodes = nodes_with_work(graph);

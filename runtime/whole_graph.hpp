@@ -3,11 +3,14 @@
 
 #include <cstddef>
 #include <string>
+#include <vector>
 
 #include "runtime/vulkan_path.hpp"
 #include "runtime/workspace.hpp"
 
 namespace etsim::runtime {
+
+std::vector<size_t> nodes_with_work(const Graph& graph);
 
 Workspace run_on_host(const Graph& graph, const TensorMemory& memory);
 

@@ -8,8 +8,10 @@
 #include "runtime/hash.hpp"
 #include "runtime/process.hpp"
 #include "sim/commands.hpp"
+#include "sim/data_folder.hpp"
 #include "sim/output_file.hpp"
 #include "sim/progress.hpp"
+#include "sim/result_file.hpp"
 #include "sim/text_table.hpp"
 #include "workloads/gguf.hpp"
 #include "workloads/json_input.hpp"
@@ -21,7 +23,7 @@ namespace json = boost::json;
 namespace {
 
 fs::path find_recorder() {
-  fs::path program = fs::canonical("/proc/self/exe").replace_filename("etsim-capture");
+  fs::path program = this_program().replace_filename("etsim-capture");
   if (fs::exists(program)) return program;
   throw std::invalid_argument(
       "this etsim was built without llama.cpp; configure it with -DETSIM_LLAMA_PREFIX=DIR (see "
@@ -58,17 +60,6 @@ json::value record(const CaptureOptions& options, const fs::path& contents) {
   return json::parse(recorder.output);
 }
 
-// One entry to a line, so that traces can be read and diffed.
-std::string trace_text(const json::object& head, const json::array& graph) {
-  std::string text = "{\n";
-  for (const auto& [key, value] : head)
-    text += fmt::format("  {}: {},\n", json::serialize(key), json::serialize(value));
-  text += "  \"graph\": [";
-  for (const json::value& entry : graph)
-    text += (&entry == graph.begin() ? "\n    " : ",\n    ") + json::serialize(entry);
-  return text + "\n  ]\n}\n";
-}
-
 }  // namespace
 
 ExitStatus capture_command(const CaptureOptions& options) {
@@ -85,24 +76,26 @@ ExitStatus capture_command(const CaptureOptions& options) {
                                  {model_path, options.prompt.value_or(""), path});
 
   const runtime::TemporaryFolder folder;
-  const json::value graph = record(options, folder.path() / "contents");
+  json::value graph = record(options, folder.path() / "contents");
   const std::string description = fmt::format(
       "Captured from {}: a batch of {} in a context of {}, {} more decode steps, flash attention {}.",
       model_path.filename().string(), options.batch, context_of(options), options.steps,
       options.flash_attention ? "on" : "off");
-  json::object head{{"format", "etsim-trace"},
-                    {"version", workloads::kTraceVersion},
-                    {"name", path.stem().string()},
-                    {"description", description},
-                    {"tokens", options.batch + options.steps}};
+  json::object document{{"format", "etsim-trace"},
+                        {"version", workloads::kTraceVersion},
+                        {"name", path.stem().string()},
+                        {"description", description},
+                        {"tokens", options.batch + options.steps}};
   std::optional<runtime::MappedFile> contents;
   if (!options.graph_only) {
-    head["recording"] = {{"file", contents_file.path().filename().string()},
-                         {"sha256", runtime::sha256(contents.emplace(folder.path() / "contents").bytes())},
-                         {"model_sha256", runtime::sha256(model.bytes())}};
+    document["recording"] = {
+        {"file", contents_file.path().filename().string()},
+        {"sha256", runtime::sha256(contents.emplace(folder.path() / "contents").bytes())},
+        {"model_sha256", runtime::sha256(model.bytes())}};
   }
 
-  const std::string text = trace_text(head, graph.as_array());
+  document["graph"] = std::move(graph);
+  const std::string text = json_text(document);
   if (text.size() > workloads::JsonDocument::kMaxFileBytes) {
     throw std::invalid_argument(
         fmt::format("the trace would pass the limit of {} MiB; record fewer steps or a smaller batch",

@@ -5,6 +5,8 @@
 
 namespace etsim::sim {
 
+std::filesystem::path this_program();
+
 // PREFIX/share/etsim for a program in PREFIX/bin. Throws std::runtime_error if it is missing.
 std::filesystem::path data_folder();
 

@@ -59,11 +59,6 @@ class VulkanBackend {
   // Covers these nodes, fusing where legal. They follow each other, those without work left out.
   std::vector<VulkanDispatch> plan(const Readers& readers, std::span<const size_t> nodes) const;
 
-  // The same after a pass over the whole graph, which a caller with many parts should make only once.
-  std::vector<VulkanDispatch> plan(const Graph& graph, std::span<const size_t> nodes) const {
-    return plan(Readers(graph), nodes);
-  }
-
   // Reads operands from host memory, and writes only the results' own bytes. Returns the device's seconds by
   // its timestamps, without compilation and copies. Throws BeyondVulkanLimits, naming the node, before it
   // has written anything.

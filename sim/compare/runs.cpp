@@ -31,8 +31,6 @@ void check_unchanged(const Run& run) {
 
 }  // namespace
 
-fs::path this_program() { return fs::canonical("/proc/self/exe"); }
-
 std::vector<fs::path> elf_files(const fs::path& folder) {
   std::vector<fs::path> files;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {

@@ -12,8 +12,6 @@
 
 namespace etsim::sim {
 
-std::filesystem::path this_program();
-
 // The ELF files directly in a folder, in the order of their names.
 std::vector<std::filesystem::path> elf_files(const std::filesystem::path& folder);
 

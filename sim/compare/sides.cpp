@@ -10,6 +10,7 @@
 #include "sim/compare/programs.hpp"
 #include "sim/compare/runs.hpp"
 #include "sim/configuration.hpp"
+#include "sim/data_folder.hpp"
 #include "sim/printable.hpp"
 #include "sim/provenance.hpp"
 

@@ -9,7 +9,6 @@
 #include <cerrno>
 #include <cstdlib>
 
-#include "runtime/hash.hpp"
 #include "sim/configuration.hpp"
 #include "sim/stand_in/settings.hpp"
 
@@ -59,7 +58,6 @@ Session::Session()
       instruments_(make_instruments(options_, config_)),
       device_(config_, options_.threads),
       ledger_(config_, EnergyModel(find_data_folder() / "probes"), timed()) {
-  runtime::sha256("");  // the result needs OpenSSL, so its own exit handler has to be the older one
   __real___cxa_atexit([](void* session) { static_cast<Session*>(session)->finish(); }, this, nullptr);
 }
 

@@ -15,6 +15,7 @@
 #include "runtime/files.hpp"
 #include "runtime/process.hpp"
 #include "sim/compare/result_fields.hpp"
+#include "sim/data_folder.hpp"
 #include "sim/output_file.hpp"
 #include "sim/progress.hpp"
 

@@ -11,6 +11,7 @@
 #include "sim/compare/options.hpp"
 #include "sim/compare/runs.hpp"
 #include "sim/configuration.hpp"
+#include "sim/data_folder.hpp"
 #include "sim/printable.hpp"
 #include "sim/result_file.hpp"
 #include "sim/sweep/csv.hpp"

@@ -10,6 +10,7 @@
 #include "kernels/host/operations.hpp"
 #include "kernels/host/rows.hpp"
 #include "runtime/comparison.hpp"
+#include "runtime/whole_graph.hpp"
 
 namespace etsim::test {
 namespace {
@@ -184,11 +185,7 @@ AddressOf addresses_in(const Graph& graph, Contents& contents) {
 }
 
 std::vector<runtime::VulkanDispatch> plan_all(const runtime::VulkanBackend& backend, const Graph& graph) {
-  std::vector<size_t> nodes;
-  for (size_t i = 0; i < graph.nodes.size(); ++i) {
-    if (!graph.has_no_work(graph.nodes[i])) nodes.push_back(i);
-  }
-  return backend.plan(graph, nodes);
+  return backend.plan(runtime::Readers(graph), runtime::nodes_with_work(graph));
 }
 
 VulkanRun check_on_vulkan(runtime::VulkanBackend& backend, const Graph& graph, Contents contents) {

@@ -118,7 +118,7 @@ TEST_F(Capture, APromptAndItsStepsGiveLlamasLogitsOnTheRealWeights) {
 TEST_F(Capture, LogitsThatDifferFromLlamasFailTheRun) {
   captured({}, {"--context", "4"});
   std::string text = runtime::read_file(trace_, 1 << 24);
-  text.replace(text.find("\"eps\":1E-5"), 10, "\"eps\":1E+2");
+  text.replace(text.find("\"eps\": 1e-05"), 12, "\"eps\": 1e+02");
   write_file(trace_, text);
   const Outcome real = run({"--weights", model_, "--untimed"});
   EXPECT_EQ(real.status, 1);
