@@ -26,11 +26,15 @@ function(etsim_add_kernels target embedding_source)
   foreach(source IN LISTS ARGN)
     cmake_path(GET source STEM name)
     set(elf ${folder}/${name}.elf)
+    set(start ${library}/start.S)
+    if(source MATCHES "/tuned/[^/]*$")
+      set(start ${library}/warm_start.S)
+    endif()
     # The kernel's source comes last, so that the dependency file is its own.
     add_custom_command(OUTPUT ${elf}
       COMMAND ${ETSIM_RISCV_GCC} ${ETSIM_KERNEL_FLAGS} -std=c++20 -I${PROJECT_SOURCE_DIR} -Wa,-I${macro_folder}
-              -T ${library}/kernel.ld -MD -MF ${elf}.d -MT ${elf} -o ${elf} ${library}/start.S ${source}
-      DEPENDS ${source} ${library}/start.S ${library}/kernel.ld ${ETSIM_ISA_MACROS} etsim_isa_macros
+              -T ${library}/kernel.ld -MD -MF ${elf}.d -MT ${elf} -o ${elf} ${start} ${source}
+      DEPENDS ${source} ${start} ${library}/kernel.ld ${ETSIM_ISA_MACROS} etsim_isa_macros
       DEPFILE ${elf}.d
       COMMENT "Building device kernel ${name}"
       VERBATIM)
@@ -46,5 +50,9 @@ add_subdirectory(host)
 add_subdirectory(vulkan)
 target_link_libraries(etsim_kernels PUBLIC etsim_options etsim_vulkan)
 
-file(GLOB device_sources CONFIGURE_DEPENDS et/*.cpp)
+file(GLOB device_sources CONFIGURE_DEPENDS et/*.cpp et/tuned/*.cpp)
+list(TRANSFORM device_sources REPLACE ".*/(.*)[.]cpp" "X(\\1)" OUTPUT_VARIABLE entries)
+list(JOIN entries " " entries)
+file(CONFIGURE OUTPUT generated/kernel_list.hpp CONTENT "#pragma once\n#define ETSIM_KERNELS(X) ${entries}\n")
+target_include_directories(etsim_kernels PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/generated)
 etsim_add_kernels(etsim_kernels catalogue.cpp ${device_sources})

@@ -175,7 +175,8 @@ LaunchReport Device::launch(const LoadedKernel& kernel, std::span<const std::byt
                            .minion_mask = options.minion_mask,
                            .max_cycles = options.max_cycles,
                            .timed = options.timed,
-                           .observer = options.observer}),
+                           .observer = options.observer,
+                           .poll = options.poll}),
           launch_cycles(shires)};
 }
 

@@ -31,6 +31,7 @@ struct LaunchOptions {
   uint64_t max_cycles = soc::kDefaultMaxCycles;
   bool timed = true;
   soc::LaunchObserver* observer = nullptr;
+  soc::Poll poll = {};
 };
 
 struct LaunchReport : soc::LaunchResult {

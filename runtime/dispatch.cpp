@@ -3,19 +3,15 @@
 #include <algorithm>
 #include <span>
 
-#include "runtime/fusion.hpp"
-
 namespace etsim::runtime {
 namespace {
-
-using kernels::Kernel;
 
 struct Operands {
   const Graph& graph;
   const Node& node;
   const AddressOf& address_of;
 
-  kernels::Tensor tensor(TensorId id) const { return describe(graph.tensors[id], address_of(id)); }
+  kernels::Tensor tensor(TensorId id) const { return describe(graph, id, address_of); }
   kernels::Tensor result() const { return tensor(node.result); }
   kernels::Tensor operator[](size_t source) const {
     return source < node.sources.size() ? tensor(node.sources[source]) : kernels::Tensor{};
@@ -43,16 +39,6 @@ kernels::RopeArguments rope(const Operands& operands) {
   return arguments;
 }
 
-kernels::RopeSetRowsArguments rope_set_rows(const Operands& rotation, const Operands& set_rows) {
-  return {rope(rotation), set_rows[1], set_rows.result()};
-}
-
-kernels::NormMulArguments norm_mul(const Graph& graph, size_t norm, size_t mul, const AddressOf& address_of) {
-  const Operands operands{graph, graph.nodes[norm], address_of};
-  return {operands[0], operands.tensor(norm_weights(graph, norm, mul)),
-          operands.tensor(graph.nodes[mul].result), std::get<NormParameters>(operands.node.parameters).eps};
-}
-
 }  // namespace
 
 kernels::Tensor describe(const Tensor& tensor, uint64_t address) {
@@ -62,6 +48,10 @@ kernels::Tensor describe(const Tensor& tensor, uint64_t address) {
   std::ranges::copy(tensor.nb, described.nb);
   described.data = address;
   return described;
+}
+
+kernels::Tensor describe(const Graph& graph, TensorId id, const AddressOf& address_of) {
+  return describe(graph.tensors[id], address_of(id));
 }
 
 NodeArguments node_arguments(const Graph& graph, const Node& node, const AddressOf& address_of) {
@@ -107,33 +97,6 @@ NodeArguments node_arguments(const Graph& graph, const Node& node, const Address
                                             operands.result(), scale,       has_mask};
   }
   return kernels::CopyArguments{operands[0], operands.result()};
-}
-
-std::vector<std::byte> launch_arguments(const Graph& graph, const PlannedLaunch& launch,
-                                        const AddressOf& address_of) {
-  const std::vector<size_t>& nodes = launch.nodes;
-  const Operands first{graph, graph.nodes[nodes.front()], address_of};
-  const Operands last{graph, graph.nodes[nodes.back()], address_of};
-  switch (launch.kernel) {
-    case Kernel::rms_norm_mul:
-    case Kernel::rms_norm_mul_two_harts:
-      return argument_bytes(norm_mul(graph, nodes[0], nodes[1], address_of));
-    case Kernel::add_rms_norm_mul:
-    case Kernel::add_rms_norm_mul_two_harts:
-      return argument_bytes(
-          kernels::AddNormMulArguments{first[0], first[1], norm_mul(graph, nodes[1], nodes[2], address_of)});
-    case Kernel::rope_set_rows: return argument_bytes(rope_set_rows(first, last));
-    case Kernel::rms_norm_mul_rope:
-      return argument_bytes(
-          kernels::NormRopeArguments{norm_mul(graph, nodes[0], nodes[1], address_of), rope(last)});
-    case Kernel::rms_norm_mul_rope_set_rows:
-      return argument_bytes(
-          kernels::NormRopeSetRowsArguments{norm_mul(graph, nodes[0], nodes[1], address_of),
-                                            rope_set_rows({graph, graph.nodes[nodes[2]], address_of}, last)});
-    default:
-      return std::visit([](const auto& arguments) { return argument_bytes(arguments); },
-                        node_arguments(graph, first.node, address_of));
-  }
 }
 
 }  // namespace etsim::runtime

@@ -10,7 +10,6 @@
 
 #include "kernels/arguments.hpp"
 #include "runtime/graph.hpp"
-#include "runtime/plan.hpp"
 
 namespace etsim::runtime {
 
@@ -31,10 +30,13 @@ std::vector<std::byte> argument_bytes(const Arguments& arguments) {
 }
 
 kernels::Tensor describe(const Tensor& tensor, uint64_t address);
+kernels::Tensor describe(const Graph& graph, TensorId id, const AddressOf& address_of);
 
 NodeArguments node_arguments(const Graph& graph, const Node& node, const AddressOf& address_of);
 
-std::vector<std::byte> launch_arguments(const Graph& graph, const PlannedLaunch& launch,
-                                        const AddressOf& address_of);
+template <class Arguments>
+Arguments arguments_of(const Graph& graph, size_t node, const AddressOf& address_of) {
+  return std::get<Arguments>(node_arguments(graph, graph.nodes[node], address_of));
+}
 
 }  // namespace etsim::runtime

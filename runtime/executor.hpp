@@ -20,6 +20,12 @@
 
 namespace etsim::runtime {
 
+struct PhaseRecord {
+  std::string name;  // of the last node that it computes
+  std::string kernels;
+  uint64_t cycles = 0;  // 0 when untimed
+};
+
 struct LaunchRecord {
   std::string name;  // of the last node that it computes
   std::string kernel;
@@ -28,6 +34,7 @@ struct LaunchRecord {
   std::string fallback;            // why another kernel ran than was asked for; else empty
   bool timed = true;
   LaunchReport device;
+  std::vector<PhaseRecord> phases;  // of the resident kernel
   bool validated = false;
   std::vector<PathCheck> checks;  // if so, one for each of the run's paths
   std::string failure;            // names the node and what went wrong; empty if the launch passed

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kernels/catalogue.hpp"
+
 namespace etsim::runtime {
 
 std::vector<std::span<const size_t>> KernelLaunch::steps() const {
@@ -28,21 +30,25 @@ std::vector<TensorId> inputs_of(const Graph& graph, std::span<const size_t> node
   return inputs;
 }
 
-KernelLaunch BuiltInKernels::launch(const Graph& graph, const PlannedLaunch& planned) {
+KernelLaunch BuiltInKernels::launch(const PlannedLaunch& planned) {
   std::shared_ptr<const KernelFile>& file = files_[planned.kernel];
   if (!file) {
     const std::string name(kernels::kernel_name(planned.kernel));
     file = std::make_shared<KernelFile>(KernelFile{name, {name, kernels::kernel_elf(planned.kernel)}});
   }
-  return {file, planned.nodes, planned.written, planned.fallback,
-          [&graph, planned](const AddressOf& address_of, const Upload&) {
-            return launch_arguments(graph, planned, address_of);
-          }};
+  return {file,
+          planned.nodes,
+          planned.written,
+          planned.fallback,
+          [arguments = planned.arguments](const AddressOf& address_of, const Upload&) {
+            return arguments(address_of);
+          },
+          planned.rounds_operands ? planned.nodes : std::vector<size_t>()};
 }
 
 std::vector<KernelLaunch> BuiltInKernels::launches(const Graph& graph, const Optimisations& optimisations) {
   std::vector<KernelLaunch> all;
-  for (const PlannedLaunch& planned : plan(graph, optimisations)) all.push_back(launch(graph, planned));
+  for (const PlannedLaunch& planned : plan(graph, optimisations)) all.push_back(launch(planned));
   return all;
 }
 

@@ -25,12 +25,23 @@ struct KernelFile {
 // Copies a table to the device for the length of one launch, and returns its address.
 using Upload = std::function<uint64_t(std::span<const std::byte>)>;
 
+// The nodes of a launch that lie between two of its chip barriers, when no cache holds anything that DRAM
+// lacks.
+struct Phase {
+  std::vector<size_t> nodes;
+  std::vector<size_t> written;
+  std::string kernels;
+};
+
 struct KernelLaunch {
   std::shared_ptr<const KernelFile> file;
   std::vector<size_t> nodes;    // indices into Graph::nodes, views left out; the last names the launch
   std::vector<size_t> written;  // those whose results reach memory
   std::string fallback;         // why another kernel runs than was asked for; else empty
   std::function<std::vector<std::byte>(const AddressOf&, const Upload&)> arguments;
+  std::vector<size_t> rounded = {};  // the nodes whose operands the matrix engine takes rounded
+  // If there are any, the first word of the argument block counts each shire at the end of each phase.
+  std::vector<Phase> phases = {};
 
   // The nodes, cut after each written one.
   std::vector<std::span<const size_t>> steps() const;
@@ -42,7 +53,7 @@ std::vector<TensorId> inputs_of(const Graph& graph, std::span<const size_t> node
 // Our own kernels. The graph must outlive the launches.
 class BuiltInKernels {
  public:
-  KernelLaunch launch(const Graph& graph, const PlannedLaunch& planned);
+  KernelLaunch launch(const PlannedLaunch& planned);
   std::vector<KernelLaunch> launches(const Graph& graph, const Optimisations& optimisations);
 
  private:

@@ -44,6 +44,6 @@ class LaunchWatcher {
 
 // `watcher` may be null.
 LaunchReport launch_watched(const WatchedLaunch& launch, std::span<const std::byte> arguments,
-                            uint64_t max_cycles, LaunchWatcher* watcher);
+                            uint64_t max_cycles, LaunchWatcher* watcher, const soc::Poll& poll = {});
 
 }  // namespace etsim::runtime

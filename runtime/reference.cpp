@@ -84,9 +84,10 @@ Verdict Reference::check(bool is_last_launch) {
     const Step step(graph_, steps[i], steps[i].last(1), paths, workspace);
     const Step::Output& output = step.outputs().front();
     Tolerance tolerance = looser(carried, step.own_tolerance());
-    if (!launch_.file->built_in) {
-      for (const size_t index : steps[i])
+    for (const size_t index : steps[i]) {
+      if (!launch_.file->built_in || std::ranges::count(launch_.rounded, index) != 0) {
         tolerance = looser(tolerance, ggml_tolerance(graph_, graph_.nodes[index]));
+      }
     }
     for (size_t path = 0; path < paths_.size(); ++path) verdict.checks[path].seconds += step.seconds(path);
 

@@ -15,7 +15,7 @@ namespace {
 
 void turn(runtime::Optimisations& optimisations, const std::string& name, bool on) {
   std::vector<std::string_view> names;
-  for (const runtime::OptimisationSwitch& option : runtime::kOptimisationSwitches) {
+  for (const runtime::OptimisationSwitch& option : runtime::optimisation_switches()) {
     if (option.name == workloads::lower_case(name)) {
       optimisations.*option.enabled = on;
       return;
@@ -41,7 +41,7 @@ runtime::KernelFolder choose_folder(const RunOptions& options) {
 
 std::string describe_optimisations() {
   std::string text;
-  for (const runtime::OptimisationSwitch& option : runtime::kOptimisationSwitches) {
+  for (const runtime::OptimisationSwitch& option : runtime::optimisation_switches()) {
     text += fmt::format("  {:<28}{}\n", option.name, option.meaning);
   }
   return text;
@@ -49,7 +49,7 @@ std::string describe_optimisations() {
 
 std::vector<std::string> KernelChoice::changes_from_generic() const {
   std::vector<std::string> names;
-  for (const runtime::OptimisationSwitch& option : runtime::kOptimisationSwitches) {
+  for (const runtime::OptimisationSwitch& option : runtime::optimisation_switches()) {
     const bool is_on = optimisations.*option.enabled;
     if (is_on != runtime::Optimisations{}.*option.enabled)
       names.push_back((is_on ? "" : "no-") + std::string(option.name));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -25,6 +26,10 @@ struct AddressRange {
 
 class LaunchObserver;
 
+// A host that looks at DRAM while the kernel runs, at no cost. It is called whenever the whole chip stands at
+// one cycle, which is 0 in an untimed launch.
+using Poll = std::function<void(uint64_t cycle)>;
+
 struct Launch {
   AddressRange code;  // the kernel's executable bytes in DRAM; a fetch from elsewhere faults
   uint64_t entry = 0;
@@ -35,6 +40,7 @@ struct Launch {
   bool timed = true;
   LaunchObserver* observer = nullptr;  // only for a timed launch
   bool portable = false;  // keeps arithmetic off the host's vector unit; results and cycles are the same
+  Poll poll = {};
 };
 
 // Harts that make the same mistake at the same instruction share one finding.

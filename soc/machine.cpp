@@ -34,6 +34,7 @@ Machine::Machine(const Config& config, const AddressSpace& memory, MemoryPort& d
 
 void Machine::begin(const Launch& launch, const isa::Program& program, uint64_t cycles_before_launch) {
   observer_ = launch.observer;
+  poll_ = launch.poll;
   for (const auto& shire : shires_) {
     shire->context().observer = observer_ != nullptr ? observer_->shire(shire->context().id) : nullptr;
   }
@@ -72,6 +73,7 @@ Cycle Machine::step() {
   mesh_.carry(stops_, due, now_ + Shire::cache_lead(config_));
   ++windows_;
   if (observer_ != nullptr) observer_->window_ended(now_ + window_);
+  if (poll_) poll_(now_ + window_);
 
   Cycle next = kNever;
   for (unsigned id = 0; id < Mesh::kStops; ++id) next = std::min(next, due_time(id));

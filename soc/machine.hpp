@@ -43,6 +43,7 @@ class Machine {
   std::array<Cycle, Mesh::kStops> next_times_{};
   WorkerPool::Job run_shire_;
   LaunchObserver* observer_ = nullptr;
+  Poll poll_;
   Cycle now_ = 0;
   Cycle limit_ = 0;
   Cycle next_loop_check_ = 0;

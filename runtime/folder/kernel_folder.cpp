@@ -74,7 +74,7 @@ class FolderPlanner {
     const auto first_node = [](const PlannedLaunch& launch) { return launch.nodes.front(); };
     const auto same = std::ranges::lower_bound(generic_, call.nodes.front(), {}, first_node);
     const auto add_launch = [&](const PlannedLaunch& launch) {
-      launches_.emplace_back(built_in_.launch(graph_, launch)).fallback = cause;
+      launches_.emplace_back(built_in_.launch(launch)).fallback = cause;
     };
     if (same != generic_.end() && same->nodes == call.nodes) return add_launch(*same);
     for (const size_t node : call.nodes) add_launch(launch_alone(graph_, node));

@@ -83,6 +83,7 @@ LaunchResult run(const Launch& launch, const isa::Program& program, const Config
         },
         false);
     replay_traffic(shires, machine);
+    if (launch.poll) launch.poll(0);
     if (round == next_loop_check) {
       endless = loops_for_ever(shires);
       next_loop_check *= 2;

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "kernels/catalogue.hpp"
 #include "runtime/plan.hpp"
 #include "tests/support/graph_builder.hpp"
 
@@ -12,8 +13,11 @@ using testing::HasSubstr;
 
 class Fusion : public testing::Test, protected test::GraphBuilder {
  protected:
+  static constexpr Optimisations kChains{
+      .two_hart_norm = true, .rope_cache_fusion = true, .add_norm_fusion = true, .norm_rope_fusion = true};
+
   // The launches' kernels, each followed by its reason for falling back.
-  std::string planned(const Optimisations& optimisations = *find_kernel_set("fused")) {
+  std::string planned(const Optimisations& optimisations = kChains) {
     validate(graph);
     std::string text;
     for (const PlannedLaunch& launch : plan(graph, optimisations)) {

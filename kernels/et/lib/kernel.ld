@@ -6,6 +6,7 @@ PHDRS { image PT_LOAD; }
 SECTIONS {
   . = 0x8005801000;
   .text : { KEEP(*(.text.init .text.start)) *(.text .text.*) } :image
+  PROVIDE(_etext = .);
   .rodata : ALIGN(64) { *(.rodata .rodata.* .srodata .srodata.*) } :image
   .data : ALIGN(64) { *(.data .data.* .sdata .sdata.*) } :image
   PROVIDE(__global_pointer$ = ADDR(.data) + 0x800);  /* for start-up code that asks for it */

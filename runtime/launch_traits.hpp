@@ -1,0 +1,13 @@
+// What can be told of a launch before it runs.
+#pragma once
+
+#include "runtime/executor.hpp"
+
+namespace etsim::runtime {
+
+// In the units of `Progress`.
+double estimate_work(const Graph& graph, const KernelLaunch& launch);
+
+LaunchSignature signature_of(const Graph& graph, const KernelLaunch& launch);
+
+}  // namespace etsim::runtime
