@@ -24,7 +24,7 @@ std::filesystem::path write_file(const std::filesystem::path& path, std::string_
 std::string kernel_source(std::string_view body);
 runtime::ElfFile assemble_text(std::string_view body, const std::vector<std::string>& options = {});
 
-inline constexpr runtime::LaunchOptions kOneMinion{.shire_mask = 1, .minion_mask = 1};
+inline const runtime::LaunchOptions kOneMinion{.shire_mask = 1, .minion_mask = 1};
 
 // A kernel at its link address on a device of its own.
 class Bench {
