@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/fusion.hpp"
+#include "runtime/operations.hpp"
 
 namespace etsim::runtime {
 namespace {
@@ -14,16 +15,6 @@ struct Choice {
   std::string_view kernel;
   bool takes = true;
   std::string_view needs = {};
-};
-
-struct Operands {
-  const Graph& graph;
-  const Node& node;
-  const std::vector<bool>& is_offset_view;  // by tensor
-
-  bool has(size_t source) const { return source < node.sources.size(); }
-  const Tensor& operator[](size_t source) const { return graph.tensors[node.sources[source]]; }
-  const Tensor& result() const { return graph.tensors[node.result]; }
 };
 
 // Rows may lie apart, but at one stride throughout.
@@ -54,10 +45,10 @@ Choice mul_mat(const Operands& in) {
   return {kernel, in_order, "a result that is not permuted"};
 }
 
-Choice rope(const Operands& in) {
+Choice rope(const Operands& in, const std::vector<bool>& is_offset_view) {
   const auto& parameters = std::get<RopeParameters>(in.node.parameters);
   return {"rope_f32",
-          in.result().is_contiguous() && in[0].has_dense_rows() && !in.is_offset_view[in.node.sources[0]] &&
+          in.result().is_contiguous() && in[0].has_dense_rows() && !is_offset_view[in.node.sources[0]] &&
               parameters.n_dims <= kMostHeadSize &&
               (parameters.mode == RopeMode::normal || parameters.n_dims % kLineFloats == 0),
           "dense rows at the start of their tensor, and n_dims up to 512, for NeoX a multiple of 16"};
@@ -129,13 +120,13 @@ Choice copy(const Operands& in) {
           "a contiguous result elsewhere, of the same float type or, for CPY, from F32 to F16"};
 }
 
-Choice choose(const Operands& in) {
+Choice choose(const Operands& in, const std::vector<bool>& is_offset_view) {
   const std::string& op = in.node.op;
   if (op == "ADD" || op == "SUB" || op == "MUL") return element_map(in);
   if (op == "RMS_NORM" || op == "NORM") return norm(in);
   if (op == "CONT" || op == "CPY") return copy(in);
   if (op == "MUL_MAT") return mul_mat(in);
-  if (op == "ROPE") return rope(in);
+  if (op == "ROPE") return rope(in, is_offset_view);
   if (op == "SOFT_MAX") return soft_max(in);
   if (op == "GLU") return glu(in);
   if (op == "UNARY") return unary(in);
@@ -168,15 +159,15 @@ std::optional<TensorId> BackEndRules::partner(size_t first, std::string_view op)
   const Node& next = graph_.nodes[first + 1];
   if (next.op != op || std::ranges::count(next.sources, intermediate) == 0 ||
       graph_.tensors[next.result].ne != graph_.tensors[intermediate].ne ||
-      !choose({graph_, next, is_offset_view_}).takes || refuse_to_skip(readers_, first, first + 1)) {
+      !choose({graph_, next}, is_offset_view_).takes || refuse_to_skip(readers_, first, first + 1)) {
     return std::nullopt;
   }
   return other_source(next, intermediate);
 }
 
 BackEndCall BackEndRules::call_from(size_t first) const {
-  const Operands in{graph_, graph_.nodes[first], is_offset_view_};
-  const Choice choice = choose(in);
+  const Operands in{graph_, graph_.nodes[first]};
+  const Choice choice = choose(in, is_offset_view_);
   if (!choice.takes) return {{}, choice.needs, {first}};
   if (choice.kernel == "rms_norm_f32" && in[0].is_contiguous()) {
     const std::optional<TensorId> weights = partner(first, "MUL");
@@ -201,13 +192,13 @@ std::vector<std::byte> back_end_arguments(const Graph& graph, const BackEndCall&
     return std::visit([](const auto& typed) { return argument_bytes(typed); }, alone);
 
   const Node& last = graph.nodes[call.nodes.back()];
-  const auto tensor = [&](TensorId id) { return describe(graph.tensors[id], address_of(id)); };
-  const kernels::Tensor other = tensor(other_source(last, first.result));
+  const kernels::Tensor result = describe(graph, last.result, address_of);
+  const kernels::Tensor other = describe(graph, other_source(last, first.result), address_of);
   if (const auto* product = std::get_if<kernels::MulMatArguments>(&alone)) {
-    return argument_bytes(kernels::MulMatArguments{product->weights, product->x, tensor(last.result), other});
+    return argument_bytes(kernels::MulMatArguments{product->weights, product->x, result, other});
   }
   const auto& rms = std::get<kernels::NormArguments>(alone);
-  return argument_bytes(kernels::NormMulArguments{rms.x, other, tensor(last.result), rms.eps});
+  return argument_bytes(kernels::NormMulArguments{rms.x, other, result, rms.eps});
 }
 
 }  // namespace etsim::runtime
