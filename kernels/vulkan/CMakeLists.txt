@@ -14,9 +14,13 @@ foreach(shader IN LISTS shaders)
     VERBATIM)
   list(APPEND modules ${module})
 endforeach()
+list(TRANSFORM shaders REPLACE ".*/(.*)[.]comp" "X(\\1)" OUTPUT_VARIABLE entries)
+list(JOIN entries " " entries)
+file(CONFIGURE OUTPUT generated/shader_list.hpp CONTENT "#pragma once\n#define ETSIM_SHADERS(X) ${entries}\n")
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(etsim_vulkan STATIC ${sources} ${modules})
+target_include_directories(etsim_vulkan PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(etsim_vulkan PUBLIC etsim_options PRIVATE Vulkan::Headers ${CMAKE_DL_LIBS})
 set_source_files_properties(shaders.cpp PROPERTIES
   OBJECT_DEPENDS "${modules}" COMPILE_OPTIONS -Wa,-I${CMAKE_CURRENT_BINARY_DIR})

@@ -8,15 +8,6 @@
 namespace etsim::kernels::vulkan {
 namespace {
 
-template <class Visit>
-void for_each_row(const Box& box, Visit visit) {
-  for (int64_t i3 = box.begin[3]; i3 < box.end[3]; ++i3) {
-    for (int64_t i2 = box.begin[2]; i2 < box.end[2]; ++i2) {
-      for (int64_t i1 = box.begin[1]; i1 < box.end[1]; ++i1) visit(i1, i2, i3);
-    }
-  }
-}
-
 template <class Integer>
 int64_t read(uint64_t address) {
   Integer value = 0;

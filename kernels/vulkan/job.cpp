@@ -23,15 +23,11 @@ void Operand::for_each_run(const Box& tile, const std::function<void(const Range
   const bool dense_rows = tensor.nb[0] == block_bytes(tensor.type);
   for_each_box(tile, [&](const Box& box) {
     const int64_t run = dense_rows ? box.extent(0) : 1;
-    for (int64_t i3 = box.begin[3]; i3 < box.end[3]; ++i3) {
-      for (int64_t i2 = box.begin[2]; i2 < box.end[2]; ++i2) {
-        for (int64_t i1 = box.begin[1]; i1 < box.end[1]; ++i1) {
-          for (int64_t i0 = box.begin[0]; i0 < box.end[0]; i0 += run) {
-            visit(range_of(tensor, {{i0, i1, i2, i3}, {i0 + run, i1 + 1, i2 + 1, i3 + 1}}));
-          }
-        }
+    for_each_row(box, [&](int64_t i1, int64_t i2, int64_t i3) {
+      for (int64_t i0 = box.begin[0]; i0 < box.end[0]; i0 += run) {
+        visit(range_of(tensor, {{i0, i1, i2, i3}, {i0 + run, i1 + 1, i2 + 1, i3 + 1}}));
       }
-    }
+    });
   });
 }
 

@@ -27,6 +27,15 @@ struct Box {
   bool operator==(const Box&) const = default;
 };
 
+template <class Visit>
+void for_each_row(const Box& box, Visit visit) {
+  for (int64_t i3 = box.begin[3]; i3 < box.end[3]; ++i3) {
+    for (int64_t i2 = box.begin[2]; i2 < box.end[2]; ++i2) {
+      for (int64_t i1 = box.begin[1]; i1 < box.end[1]; ++i1) visit(i1, i2, i3);
+    }
+  }
+}
+
 inline Box whole(const Tensor& tensor) { return {{}, std::to_array(tensor.ne)}; }
 
 // Host addresses.

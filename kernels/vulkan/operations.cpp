@@ -105,8 +105,10 @@ Job norm_job(const Tensor& x, const Norm& norm, const Tensor& result, bool centr
   return job;
 }
 
-}  // namespace
+// The numbers are those of shaders/element_map.comp.
+enum class ElementOp : uint32_t { add, sub, mul, silu, gelu };
 
+// b is repeated to a's shape. An activation is applied to a, and multiplied by b if that is present.
 Job element_map(ElementOp op, const Tensor& a, const Tensor& b, const Tensor& result) {
   Job job = job_of(Shader::element_map, whole(result),
                    {input(a, repeated), input(b, repeated), output(result, repeated)});
@@ -114,14 +116,44 @@ Job element_map(ElementOp op, const Tensor& a, const Tensor& b, const Tensor& re
   return job;
 }
 
-Job copy(const Tensor& x, const Tensor& result) {
+}  // namespace
+
+Job job_for(const ElementMapArguments& arguments) {
+  const auto& [a, b, result] = arguments;
+  const ElementOp op = result.op == kOpAdd   ? ElementOp::add
+                       : result.op == kOpSub ? ElementOp::sub
+                                             : ElementOp::mul;
+  return element_map(op, a, b, result);
+}
+
+Job job_for(const UnaryArguments& arguments) {
+  return element_map(arguments.function == kUnaryGelu ? ElementOp::gelu : ElementOp::silu, arguments.x, {},
+                     arguments.result);
+}
+
+Job job_for(const GluArguments& arguments) {
+  Tensor gate = arguments.gate;
+  Tensor value = arguments.value;
+  if (!value.present()) {
+    gate.ne[0] /= 2;
+    value = gate;
+    (arguments.swapped != 0 ? gate : value).data += gate.ne[0] * gate.nb[0];
+  }
+  return element_map(arguments.variant == kGeGlu ? ElementOp::gelu : ElementOp::silu, gate, value,
+                     arguments.result);
+}
+
+Job job_for(const CopyArguments& arguments) {
+  const Tensor& x = arguments.x;
+  const Tensor& result = arguments.result;
   const Operand reshaped{
       result, [=](const Box& tile, const VisitBox& visit) { visit_reshaped(x, tile, result, visit); }};
   return job_of(Shader::copy, whole(x), {input(x, repeated), output(reshaped)});
 }
 
-Job concat(const Tensor& a, const Tensor& b, const Tensor& result, int32_t dimension) {
-  const auto starting_at = [dimension](int64_t first) {
+Job job_for(const ConcatArguments& arguments) {
+  const auto& [a, b, result, dimension] = arguments;
+  const auto starting_at = [dimension = dimension](int64_t first) {
     return [=](const Tensor& part, Box tile) {
       for (int64_t* edge : {&tile.begin.at(dimension), &tile.end.at(dimension)}) {
         *edge = std::clamp<int64_t>(*edge - first, 0, part.ne[dimension]);
@@ -136,12 +168,14 @@ Job concat(const Tensor& a, const Tensor& b, const Tensor& result, int32_t dimen
   return job;
 }
 
-Job get_rows(const Tensor& table, const Tensor& indices, const Tensor& result) {
+Job job_for(const GetRowsArguments& arguments) {
+  const auto& [table, indices, result] = arguments;
   return job_of(Shader::get_rows, whole(result),
                 {listed_rows(table, indices), input(indices, entries_of), output(result, repeated)});
 }
 
-Job set_rows(const Tensor& rows, const Tensor& indices, const Tensor& table) {
+Job job_for(const SetRowsArguments& arguments) {
+  const auto& [rows, indices, table] = arguments;
   return job_of(Shader::set_rows, whole(rows),
                 {input(rows, repeated), input(indices, entries_of), output(listed_rows(table, indices))});
 }
@@ -150,8 +184,12 @@ Job rms_norm(const Tensor& x, const Norm& norm, const Tensor& result) {
   return norm_job(x, norm, result, false);
 }
 
-Job layer_norm(const Tensor& x, float eps, const Tensor& result) {
-  return norm_job(x, {.eps = eps}, result, true);
+Job job_for(const NormArguments& arguments) {
+  return rms_norm(arguments.x, {.eps = arguments.eps}, arguments.result);
+}
+
+Job job_for(const LayerNormArguments& arguments) {
+  return norm_job(arguments.x, {.eps = arguments.eps}, arguments.result, true);
 }
 
 Job rope(const RopeArguments& rope, const Norm& norm, const Tensor& indices) {
@@ -171,10 +209,13 @@ Job rope(const RopeArguments& rope, const Norm& norm, const Tensor& indices) {
   return job;
 }
 
-Job soft_max(const Tensor& x, const Tensor& mask, const Tensor& result, float scale) {
-  Job job = row_job(Shader::soft_max, x, 3,
-                    {input(x, repeated_rows), input(mask, repeated_rows), output(result, repeated_rows)});
-  job.numbers[0] = scale;
+Job job_for(const RopeArguments& arguments) { return rope(arguments, {}, {}); }
+
+Job job_for(const SoftMaxArguments& arguments) {
+  Job job = row_job(Shader::soft_max, arguments.x, 3,
+                    {input(arguments.x, repeated_rows), input(arguments.mask, repeated_rows),
+                     output(arguments.result, repeated_rows)});
+  job.numbers[0] = arguments.scale;
   return job;
 }
 
@@ -218,7 +259,11 @@ Job mul_mat(const Product& product) {
   return job;
 }
 
-Job flash_attention(const FlashAttentionArguments& arguments) {
+Job job_for(const MulMatArguments& arguments) {
+  return mul_mat({arguments.weights, arguments.x, arguments.result});
+}
+
+Job job_for(const FlashAttentionArguments& arguments) {
   constexpr int64_t kValuesPerItem = 64;
   const Tensor& q = arguments.q;
   const Tensor& k = arguments.k;

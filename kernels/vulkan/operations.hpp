@@ -1,5 +1,5 @@
-// The job of each operation, with whatever may be fused into it. The tensors' addresses are host pointers and
-// their shapes are legal. Optional tensors are absent by default.
+// The job of each operation, and of the fusions. The tensors' addresses are host pointers and their shapes
+// are legal.
 #pragma once
 
 #include <cstdint>
@@ -9,18 +9,23 @@
 
 namespace etsim::kernels::vulkan {
 
-// The numbers are those of shaders/element_map.comp.
-enum class ElementOp : uint32_t { add, sub, mul, silu, gelu };
-
-// b is repeated to a's shape. An activation is applied to a, and multiplied by b if that is present.
-Job element_map(ElementOp op, const Tensor& a, const Tensor& b, const Tensor& result);
-
-Job copy(const Tensor& x, const Tensor& result);
-Job concat(const Tensor& a, const Tensor& b, const Tensor& result, int32_t dimension);
+Job job_for(const ElementMapArguments& arguments);
+Job job_for(const NormArguments& arguments);
+Job job_for(const LayerNormArguments& arguments);
+Job job_for(const MulMatArguments& arguments);
+Job job_for(const RopeArguments& arguments);
+Job job_for(const SoftMaxArguments& arguments);
+Job job_for(const GluArguments& arguments);
+Job job_for(const UnaryArguments& arguments);
+Job job_for(const ConcatArguments& arguments);
+Job job_for(const CopyArguments& arguments);
+Job job_for(const FlashAttentionArguments& arguments);
 
 // An index outside its table throws std::out_of_range when the job runs, before anything is written.
-Job get_rows(const Tensor& table, const Tensor& indices, const Tensor& result);
-Job set_rows(const Tensor& rows, const Tensor& indices, const Tensor& table);
+Job job_for(const GetRowsArguments& arguments);
+Job job_for(const SetRowsArguments& arguments);
+
+// The operations that others may be fused into follow. Optional tensors are absent by default.
 
 struct Norm {
   Tensor weights{};  // rows as long as x's, repeated along the other dimensions
@@ -28,13 +33,10 @@ struct Norm {
 };
 
 Job rms_norm(const Tensor& x, const Norm& norm, const Tensor& result);
-Job layer_norm(const Tensor& x, float eps, const Tensor& result);
 
 // An RMS norm comes first if `norm` has weights. With `indices`, the result is a cache: a token's heads lie
 // side by side in the row that its index names.
 Job rope(const RopeArguments& rope, const Norm& norm, const Tensor& indices);
-
-Job soft_max(const Tensor& x, const Tensor& mask, const Tensor& result, float scale);
 
 struct Product {
   Tensor weights{};
@@ -48,6 +50,5 @@ struct Product {
 };
 
 Job mul_mat(const Product& product);
-Job flash_attention(const FlashAttentionArguments& arguments);
 
 }  // namespace etsim::kernels::vulkan

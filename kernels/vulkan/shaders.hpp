@@ -4,20 +4,7 @@
 #include <cstdint>
 #include <span>
 
-// Each is built from shaders/<name>.comp.
-// clang-format off
-#define ETSIM_SHADERS(X) \
-  X(element_map) \
-  X(copy) \
-  X(concat) \
-  X(get_rows) \
-  X(set_rows) \
-  X(norm) \
-  X(rope) \
-  X(soft_max) \
-  X(mul_mat) \
-  X(flash_attention)
-// clang-format on
+#include "shader_list.hpp"  // ETSIM_SHADERS, which CMake makes of the files in shaders/
 
 namespace etsim::kernels::vulkan {
 
