@@ -13,15 +13,24 @@ std::string_view mode_name(Mode mode) {
   return mode == Mode::sampled ? "sampled" : "untimed";
 }
 
+void LaunchCost::add(const runtime::LaunchReport& report) {
+  kernel_cycles += report.cycles;
+  launch_cycles += report.launch_cycles;
+  instructions += report.instructions;
+}
+
+double LaunchCost::joules(const soc::Counters& counters, const soc::Config& config,
+                          const EnergyModel& energy) const {
+  return energy.estimate(counters, seconds_of(cycles(), config)).joules();
+}
+
 double Totals::worst_error() const {
   return checks.empty() ? 0 : std::ranges::max(checks, {}, &runtime::PathCheck::error).error;
 }
 
 Totals& Totals::operator+=(const runtime::LaunchRecord& record) {
   ++launches;
-  kernel_cycles += record.device.cycles;
-  launch_cycles += record.device.launch_cycles;
-  instructions += record.device.instructions;
+  add(record.device);
   counters += record.device.counters;
   if (record.timed) {
     ++timed_launches;
@@ -42,12 +51,16 @@ Totals sum_of(std::span<const runtime::LaunchRecord> launches) {
   return sum;
 }
 
+void add_cycles(boost::json::object& fields, const LaunchCost& cost) {
+  fields["cycles"] = cost.cycles();
+  fields["kernel_cycles"] = cost.kernel_cycles;
+  fields["launch_cycles"] = cost.launch_cycles;
+}
+
 void add_cycles(boost::json::object& fields, const Totals& sum, const soc::Config& config,
                 const EnergyModel& energy) {
-  fields["cycles"] = sum.cycles();
-  fields["kernel_cycles"] = sum.kernel_cycles;
-  fields["launch_cycles"] = sum.launch_cycles;
-  fields["estimated_joules"] = energy.estimate(sum.counters, seconds_of(sum.cycles(), config)).joules();
+  add_cycles(fields, sum);
+  fields["estimated_joules"] = sum.joules(sum.counters, config, energy);
 }
 
 std::vector<const runtime::KernelFile*> kernel_files(std::span<const runtime::LaunchRecord> launches) {
@@ -58,11 +71,16 @@ std::vector<const runtime::KernelFile*> kernel_files(std::span<const runtime::La
   return files;
 }
 
+boost::json::object kernel_file_json(std::string_view name, std::string_view origin,
+                                     const runtime::ElfFile& elf) {
+  return {{"name", name},
+          {"origin", origin},
+          {"sha256", runtime::sha256(elf.image())},
+          {"compiler", elf.compiler()}};
+}
+
 boost::json::object to_json(const runtime::KernelFile& file) {
-  return {{"name", file.name},
-          {"origin", file.built_in ? "built in" : file.elf.name()},
-          {"sha256", runtime::sha256(file.elf.image())},
-          {"compiler", file.elf.compiler()}};
+  return kernel_file_json(file.name, file.built_in ? "built in" : file.elf.name(), file.elf);
 }
 
 }  // namespace etsim::sim

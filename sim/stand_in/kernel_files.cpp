@@ -9,7 +9,7 @@
 #include <set>
 
 #include "runtime/files.hpp"
-#include "runtime/hash.hpp"
+#include "sim/launch_summary.hpp"
 
 namespace etsim::sim::stand_in {
 namespace fs = std::filesystem;
@@ -34,15 +34,14 @@ std::optional<fs::path> find_in_override_folder(std::span<const std::byte> image
 }  // namespace
 
 const runtime::ElfFile& KernelFiles::add(std::span<const std::byte> image) {
-  std::string hash = runtime::sha256(image);
-  const auto known = std::ranges::find(files_, hash, &File::sha256);
+  const auto is_same = [&](const File& file) { return std::ranges::equal(file.elf.image(), image); };
+  const auto known = std::ranges::find_if(files_, is_same);
   if (known != files_.end()) return known->elf;
 
   const runtime::ElfFile unnamed("the kernel", image);
   const std::optional<fs::path> file = find_in_override_folder(image);
   const fs::path named_after = file ? *file : unnamed.source_file("entry_point").value_or("kernel");
-  files_.push_back(
-      {{unused_name(named_after.stem()), image}, file ? file->string() : "program", std::move(hash)});
+  files_.push_back({{unused_name(named_after.stem()), image}, file ? file->string() : "program"});
   return files_.back().elf;
 }
 
@@ -55,10 +54,7 @@ std::string KernelFiles::unused_name(const std::string& wanted) const {
 
 boost::json::array KernelFiles::to_json() const {
   boost::json::array list;
-  for (const auto& [elf, origin, sha256] : files_) {
-    list.push_back(
-        {{"name", elf.name()}, {"origin", origin}, {"sha256", sha256}, {"compiler", elf.compiler()}});
-  }
+  for (const auto& [elf, origin] : files_) list.push_back(kernel_file_json(elf.name(), origin, elf));
   return list;
 }
 

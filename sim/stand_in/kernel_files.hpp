@@ -21,7 +21,6 @@ class KernelFiles {
   struct File {
     runtime::ElfFile elf;
     std::string origin;
-    std::string sha256;
   };
 
   std::string unused_name(const std::string& wanted) const;

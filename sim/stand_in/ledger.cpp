@@ -12,29 +12,19 @@
 namespace etsim::sim::stand_in {
 namespace json = boost::json;
 
-Ledger::Cost& Ledger::Cost::operator+=(const Cost& other) {
-  kernel_cycles += other.kernel_cycles;
-  launch_cycles += other.launch_cycles;
-  instructions += other.instructions;
-  return *this;
-}
-
 std::string Ledger::launch_name(std::string_view kernel, size_t index) {
   return fmt::format("{}#{}", kernel, index);
 }
 
-double Ledger::joules(const soc::Counters& counters, const Cost& cost) const {
-  return energy_.estimate(counters, seconds_of(cost.cycles(), config_)).joules();
-}
-
 void Ledger::add_launch(const runtime::WatchedLaunch& launch, const runtime::LaunchReport& report) {
-  const Cost cost{report.cycles, report.launch_cycles, report.instructions};
   if (passes_.empty() || passes_.back().bytes_read_back != 0) passes_.push_back({launches_.size(), 0, 0, {}});
   ++passes_.back().launches;
-  passes_.back().cost += cost;
-  total_ += cost;
+  passes_.back().cost.add(report);
+  total_.add(report);
   counters_ += report.counters;
-  launches_.push_back({launch.kernel_name, cost, joules(report.counters, cost)});
+  LaunchCost cost;
+  cost.add(report);
+  launches_.push_back({launch.kernel_name, cost, cost.joules(report.counters, config_, energy_)});
 
   for (soc::Finding finding : report.findings) {
     finding.pc = launch.kernel.link_address(finding.pc);
@@ -56,12 +46,8 @@ void Ledger::add_read_back(uint64_t bytes) {
   if (!passes_.empty()) passes_.back().bytes_read_back += bytes;
 }
 
-void Ledger::add_cost(json::object& fields, const Cost& cost) const {
-  if (timed_) {
-    fields.insert({{"cycles", cost.cycles()},
-                   {"kernel_cycles", cost.kernel_cycles},
-                   {"launch_cycles", cost.launch_cycles}});
-  }
+void Ledger::add_cost(json::object& fields, const LaunchCost& cost) const {
+  if (timed_) add_cycles(fields, cost);
   fields["instructions"] = cost.instructions;
 }
 
@@ -69,12 +55,12 @@ json::object Ledger::to_json(std::string_view program) const {
   json::object fields{{"trace", program},
                       {"layers", 0},
                       {"layers_in_trace", 0},
-                      {"mode", timed_ ? "timed" : "untimed"},
+                      {"mode", mode_name(timed_ ? Mode::timed : Mode::untimed)},
                       {"kernels", "program"}};
   fields["optimisations"] = json::array();
   add_cost(fields, total_);
   fields["timed_instructions"] = timed_ ? total_.instructions : 0;
-  if (timed_) fields["estimated_joules"] = joules(counters_, total_);
+  if (timed_) fields["estimated_joules"] = total_.joules(counters_, config_, energy_);
   // Only the program knows the right results, so a run here can fail but not pass.
   fields["validation"] = {{"reference", "none"},
                           {"launches", 0},

@@ -8,24 +8,15 @@
 #include <vector>
 
 #include "runtime/launch_watcher.hpp"
-#include "sim/energy.hpp"
+#include "sim/launch_summary.hpp"
 
 namespace etsim::sim::stand_in {
 
 class Ledger {
  public:
-  struct Cost {
-    uint64_t kernel_cycles = 0;
-    uint64_t launch_cycles = 0;
-    uint64_t instructions = 0;
-
-    uint64_t cycles() const { return kernel_cycles + launch_cycles; }
-    Cost& operator+=(const Cost& other);
-  };
-
   struct Launch {
     std::string_view kernel;  // its ELF outlives the ledger's use
-    Cost cost;
+    LaunchCost cost;
     double joules = 0;
   };
 
@@ -49,11 +40,10 @@ class Ledger {
     uint64_t first_launch = 0;
     uint64_t launches = 0;
     uint64_t bytes_read_back = 0;
-    Cost cost;
+    LaunchCost cost;
   };
 
-  double joules(const soc::Counters& counters, const Cost& cost) const;
-  void add_cost(boost::json::object& fields, const Cost& cost) const;
+  void add_cost(boost::json::object& fields, const LaunchCost& cost) const;
   std::string pass_table() const;
 
   soc::Config config_;
@@ -61,7 +51,7 @@ class Ledger {
   bool timed_;
   std::vector<Launch> launches_;
   std::vector<Pass> passes_;
-  Cost total_;
+  LaunchCost total_;
   soc::Counters counters_;
   boost::json::array findings_;
 };
