@@ -38,6 +38,10 @@ std::string TextTable::text() const {
 
 std::string grouped(uint64_t number) { return fmt::format("{}", fmt::group_digits(number)); }
 
+std::string percent(double part, double whole) {
+  return fmt::format("{:.1f}%", whole > 0 ? 100 * (part / whole) : 0);
+}
+
 std::string with_prefix(double value, std::string_view unit) {
   for (const std::string_view prefix : {"", "m", "u"}) {
     if (value >= 1) return fmt::format("{:.2f} {}{}", value, prefix, unit);

@@ -29,6 +29,9 @@ class TextTable {
 // "1,234,567"
 std::string grouped(uint64_t number);
 
+// "12.3%". A part of nothing is nothing.
+std::string percent(double part, double whole = 1);
+
 // "12.3 ms", with the prefix that suits the value.
 std::string with_prefix(double value, std::string_view unit);
 

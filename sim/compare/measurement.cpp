@@ -15,8 +15,6 @@ namespace {
 
 using namespace fields;
 
-int64_t count(const JsonField& field) { return field.integer(0, std::numeric_limits<int64_t>::max()); }
-
 void add(int64_t& sum, int64_t term) {
   if (__builtin_add_overflow(sum, term, &sum))
     throw std::invalid_argument("a result's counts are too large to add");
@@ -102,12 +100,8 @@ json::value read_result(const std::filesystem::path& path) {
 
 Measurement measurement_of(const json::value& document, const std::string& file) {
   const JsonField root(document, file, "");
-  const std::string format = root.at("format").text();
-  if (format != kRunFormat && format != kExecFormat) {
-    root.refuse(
-        fmt::format("its format is \"{}\"; a comparison needs what run or exec wrote with --json", format));
-  }
-  workloads::check_version(root.at("version"), kResultVersion);
+  const std::string format =
+      run_or_exec_format(root, "a comparison needs what run or exec wrote with --json");
 
   Measurement result;
   result.name = name(root.at(format == kRunFormat ? "trace" : "kernel"));

@@ -296,16 +296,8 @@ void add_facts(Facts& facts, const JsonField& result, const std::string& trace) 
   add("model file", result, "model_sha256", kHashLetters);
   for (const JsonField& file : list_or_nothing(result, "kernel_files"))
     add("ELF " + name(file.at("name")), file, "sha256", kHashLetters);
-  const std::optional<JsonField> provenance = result.find("provenance");
-  if (!provenance) return;
-  add("simulator", *provenance, "simulator_sha256", kHashLetters);
-  add("configuration", *provenance, "config_sha256", kHashLetters);
-  add("etsim's commit", *provenance, "commit", kHashLetters);
-  add("etsim's uncommitted tree", *provenance, "uncommitted_tree", kHashLetters);
-  add("etsim's compiler", *provenance, "compiler", SIZE_MAX);
-  if (const auto revision = provenance->find("revision")) {
-    add("revision", *revision, "commit", kHashLetters);
-    add("revision's uncommitted tree", *revision, "uncommitted_tree", kHashLetters);
+  for (const auto& [what, text, is_hash] : read_provenance(result)) {
+    if (!text.empty()) facts[what] = is_hash ? text.substr(0, kHashLetters) : text;
   }
 }
 

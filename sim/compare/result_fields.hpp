@@ -4,6 +4,7 @@
 #include <limits>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "sim/printable.hpp"
 #include "workloads/json_input.hpp"
@@ -30,6 +31,10 @@ inline std::string name_or_nothing(const JsonField& parent, std::string_view key
   return field ? name(*field) : "";
 }
 
+inline uint64_t count(const JsonField& field) {
+  return field.integer(0, std::numeric_limits<int64_t>::max());
+}
+
 // JSON has no NaN, so null stands for it.
 inline double real(const JsonField& field) {
   constexpr double kLargest = std::numeric_limits<double>::max();
@@ -46,5 +51,17 @@ inline std::vector<JsonField> list_or_nothing(const JsonField& parent, std::stri
   const std::optional<JsonField> field = unless_null(parent, key);
   return field ? field->elements(0, kMostEntries) : std::vector<JsonField>();
 }
+
+// Returns the `format`. Unless that is run's or exec's, in a known version, it refuses with `what_is_needed`.
+std::string run_or_exec_format(const JsonField& root, std::string_view what_is_needed);
+
+struct ProvenanceEntry {
+  std::string what;
+  std::string text;
+  bool is_hash = true;
+};
+
+// Those that the result has, named for people.
+std::vector<ProvenanceEntry> read_provenance(const JsonField& result);
 
 }  // namespace etsim::sim::fields

@@ -35,7 +35,7 @@ Html table(const Document::Section& section) {
     if (largest > 0) cells += html("<td>{}</td>", change_bar(row.change.value_or(0), largest));
     rows += html("<tr>{}</tr>\n", cells);
   }
-  return html("<table><thead><tr>{}</tr></thead><tbody>\n{}</tbody></table>", head, rows);
+  return whole_table(head, rows);
 }
 
 Html paragraphs(const std::vector<std::string>& texts) {

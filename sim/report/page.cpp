@@ -1,12 +1,11 @@
 #include "sim/report/page.hpp"
 
+#include "sim/configuration.hpp"
 #include "sim/report/parts.hpp"
 #include "sim/text_table.hpp"
 
 namespace etsim::sim {
 namespace {
-
-std::string percent(double share) { return fmt::format("{:.1f}%", 100 * share); }
 
 Html absent(std::string_view reason) { return html(R"(<p class="absent">{}</p>)", reason); }
 
@@ -26,7 +25,7 @@ Html row(const Cells&... cells) {
 Html table(const std::vector<std::string_view>& titles, const Html& rows) {
   Html head;
   for (const std::string_view title : titles) head += html("<th>{}</th>", title);
-  return html("<table><thead><tr>{}</tr></thead><tbody>\n{}</tbody></table>", head, rows);
+  return whole_table(head, rows);
 }
 
 Html legend_entry(std::string_view style, std::string_view meaning) {
@@ -40,7 +39,7 @@ Html headline(const Summary& summary) {
     figures += html("<div><dt>{}</dt><dd>{}</dd></div>", name, value);
   };
   if (summary.timed()) {
-    add("Simulated time", with_prefix(summary.seconds_of(total.cycles()), "s"));
+    add("Simulated time", with_prefix(seconds_of(total.cycles(), summary.config), "s"));
     add("Simulated cycles", grouped(total.cycles()));
   }
   if (summary.tokens_per_second) add("Simulated tokens/s", fmt::format("{:.1f}", *summary.tokens_per_second));
@@ -155,9 +154,10 @@ Html against_host(const Summary& summary) {
     return seconds ? with_prefix(*seconds, "s") : "-";
   };
   const auto times = [&](const Summary::Kernel& kernel) {
-    return row(kernel.name,
-               time(summary.timed() ? std::optional(summary.seconds_of(kernel.cycles())) : std::nullopt),
-               time(kernel.simd_seconds), time(kernel.vulkan_seconds));
+    return row(
+        kernel.name,
+        time(summary.timed() ? std::optional(seconds_of(kernel.cycles(), summary.config)) : std::nullopt),
+        time(kernel.simd_seconds), time(kernel.vulkan_seconds));
   };
   Html rows;
   for (const Summary::Kernel& kernel : summary.kernels) rows += times(kernel);

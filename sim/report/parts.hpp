@@ -14,6 +14,10 @@ inline Html segment(std::string_view style, double width, std::string_view tip) 
 
 inline Html bar(const Html& segments) { return html(R"(<div class="bar">{}</div>)", segments); }
 
+inline Html whole_table(const Html& head_cells, const Html& rows) {
+  return html("<table><thead><tr>{}</tr></thead><tbody>\n{}</tbody></table>", head_cells, rows);
+}
+
 inline Html whole_page(std::string_view title, const Html& body) {
   return html(R"(<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <limits>
 #include <set>
 
 #include "sim/compare/result_fields.hpp"
@@ -16,7 +15,6 @@ using namespace fields;
 
 constexpr double kLargestNumber = 1e18;
 
-uint64_t count(const JsonField& field) { return field.integer(0, std::numeric_limits<int64_t>::max()); }
 double amount(const JsonField& field) { return field.number(0, kLargestNumber); }
 
 soc::Config read_config(const JsonField& field) {
@@ -158,22 +156,11 @@ void read_origins(const JsonField& root, Summary& summary) {
     summary.kernel_files.push_back({name(file.at("name")), name_or_nothing(file, "origin"),
                                     name_or_nothing(file, "compiler"), name(file.at("sha256"))});
   }
-  const auto add = [&](const char* what, const JsonField& parent, std::string_view key) {
-    if (const auto field = unless_null(parent, key)) summary.provenance.push_back({what, name(*field)});
-  };
-  if (const auto provenance = root.find("provenance")) {
-    if (const auto revision = provenance->find("revision")) {
-      add("revision", *revision, "commit");
-      add("revision's uncommitted tree", *revision, "uncommitted_tree");
-    }
-    add("etsim's commit", *provenance, "commit");
-    add("etsim's uncommitted tree", *provenance, "uncommitted_tree");
-    add("etsim's compiler", *provenance, "compiler");
-    add("simulator", *provenance, "simulator_sha256");
-    add("configuration", *provenance, "config_sha256");
+  for (const ProvenanceEntry& entry : read_provenance(root))
+    summary.provenance.push_back({entry.what, entry.text});
+  for (const auto& [what, key] : {std::pair{"trace", "trace_sha256"}, {"model file", "model_sha256"}}) {
+    if (const auto field = unless_null(root, key)) summary.provenance.push_back({what, name(*field)});
   }
-  add("trace", root, "trace_sha256");
-  add("model file", root, "model_sha256");
 }
 
 }  // namespace
@@ -186,12 +173,8 @@ Summary::Kernel Summary::total() const {
 }
 
 Summary read_summary(const JsonField& root) {
-  const std::string format = root.at("format").text();
-  if (format != kRunFormat && format != kExecFormat) {
-    root.refuse(fmt::format(
-        "its format is \"{}\"; a report needs what run, exec or compare wrote with --json", format));
-  }
-  workloads::check_version(root.at("version"), kResultVersion);
+  const std::string format =
+      run_or_exec_format(root, "a report needs what run, exec or compare wrote with --json");
 
   Summary summary;
   summary.mode = root.at("mode").keyword({"timed", "sampled", "untimed"});

@@ -80,9 +80,6 @@ struct Summary {
 
   bool timed() const { return mode != "untimed"; }
   Kernel total() const;
-  double seconds_of(uint64_t cycles) const {
-    return static_cast<double>(cycles) / 1e6 / config.clock.minion_mhz;
-  }
 };
 
 // Throws std::invalid_argument, with the file, the place and the cause.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
 #include <vector>
@@ -16,9 +17,7 @@ std::string text_cell(std::string text) {
   if (start != std::string::npos && text.find_first_of("=+-@") == start) text.insert(text.begin(), '\'');
   // Some locales' spreadsheets also split at a semicolon.
   if (text.find_first_of(",;\"") == std::string::npos) return text;
-  std::string quoted = "\"";
-  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
-  return quoted + '"';
+  return '"' + boost::replace_all_copy(text, "\"", "\"\"") + '"';
 }
 
 std::string cell(const boost::json::value& value) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/json/array.hpp>
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
@@ -39,10 +40,8 @@ std::string slurm(const std::vector<std::string>& command) {
 
 // Slurm expands each % in a file's name, unless the name has a backslash, which then escapes.
 std::string as_pattern(const std::string& path) {
-  const char special = path.find('\\') != std::string::npos ? '\\' : '%';
-  std::string pattern;
-  for (const char letter : path) pattern.append(letter == special ? 2 : 1, letter);
-  return pattern;
+  const std::string special = path.find('\\') != std::string::npos ? "\\" : "%";
+  return boost::replace_all_copy(path, special, special + special);
 }
 
 size_t largest_array() {
