@@ -33,16 +33,6 @@ struct Sums {
   }
 };
 
-// The vector becomes e^(vector - largest).
-template <class V>
-ETSIM_INLINE void exponentiate(V vector, float largest) {
-  broadcast(kScratch0, largest);
-  subtract(vector, vector, kScratch0);
-  broadcast(kScratch0, kLog2E);
-  multiply(vector, vector, kScratch0);
-  exp2(vector, vector);
-}
-
 ETSIM_INLINE void add_streamed_times_factor() {
   Held::each([]<int kIndex>(auto sum) { multiply_add(sum, Streamed::kAt<kIndex>, kFactor, sum); });
 }

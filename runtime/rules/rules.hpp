@@ -40,9 +40,14 @@ void assign(PlannedLaunch& launch, kernels::Kernel kernel, const std::vector<siz
   };
 }
 
+// Whether each of the tensor's rows starts on a multiple of so many bytes, up to a cache line's.
+bool rows_start_on(const Graph& graph, TensorId id, uint64_t bytes);
+
 // This one comes first, and joins a norm or a ROPE with its neighbours.
 void fuse_chain(const Planning& planning, PlannedLaunch& launch);
 
 // These are then tried in turn, until one has taken the launch and returns true.
+bool fuse_attention(const Planning& planning, PlannedLaunch& launch);
+bool tune_small_operation(const Planning& planning, PlannedLaunch& launch);
 
 }  // namespace etsim::runtime

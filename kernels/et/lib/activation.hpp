@@ -5,7 +5,7 @@
 
 namespace etsim::kernels::et {
 
-// Either keeps its constants in vectors 0, 1 and 19 from `prepare` on.
+// Either keeps its constants in vectors 0, 1 and 19 from `prepare` on. Its factor is 1 / (1 + 2^exponent).
 struct Silu {
   static constexpr Vector<0> kOne{};
   static constexpr Vector<1> kNegatedToBase2{};
@@ -15,9 +15,14 @@ struct Silu {
     broadcast(kNegatedToBase2, -kLog2E);
   }
 
+  template <class Exponent, class X>
+  ETSIM_INLINE static void find_exponent(Exponent exponent, X x) {
+    multiply(exponent, x, kNegatedToBase2);
+  }
+
   template <class Factor, class X>
   ETSIM_INLINE static void find_factor(Factor factor, X x) {
-    multiply(factor, x, kNegatedToBase2);
+    find_exponent(factor, x);
     exp2(factor, factor);
     add(factor, factor, kOne);
     reciprocal(factor, factor);
@@ -37,11 +42,16 @@ struct Gelu {
     broadcast(kCubic, 0.044715F * kExponentOfX);
   }
 
+  template <class Exponent, class X>
+  ETSIM_INLINE static void find_exponent(Exponent exponent, X x) {
+    multiply(exponent, x, x);
+    multiply_add(exponent, exponent, kCubic, kLinear);
+    multiply(exponent, exponent, x);
+  }
+
   template <class Factor, class X>
   ETSIM_INLINE static void find_factor(Factor factor, X x) {
-    multiply(factor, x, x);
-    multiply_add(factor, factor, kCubic, kLinear);
-    multiply(factor, factor, x);
+    find_exponent(factor, x);
     exp2(factor, factor);
     add(factor, factor, kOne);
     reciprocal(factor, factor);

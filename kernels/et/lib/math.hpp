@@ -49,6 +49,16 @@ ETSIM_INLINE float reciprocal_square_root(float x) {
   return estimate * (1.5F - 0.5F * x * estimate * estimate);
 }
 
+// The vector becomes e^(vector - largest).
+template <class V>
+ETSIM_INLINE void exponentiate(V vector, float largest) {
+  broadcast(kScratch0, largest);
+  subtract(vector, vector, kScratch0);
+  broadcast(kScratch0, kLog2E);
+  multiply(vector, vector, kScratch0);
+  exp2(vector, vector);
+}
+
 // The coefficient of t^power in the Taylor series of sin(2 pi t).
 constexpr float sine_coefficient(int power) {
   double coefficient = kTwoPi;

@@ -1,0 +1,16 @@
+// GET_ROWS from an F32 table, by whole lines.
+#include "kernels/et/lib/get_rows.hpp"
+#include "kernels/et/lib/lines.hpp"
+
+namespace etsim::kernels::et {
+
+extern "C" [[gnu::flatten]] int entry_point(void* params, void* env) {
+  const auto& arguments = *static_cast<const GetRowsArguments*>(params);
+  return share_lines(env, arguments.result, [&](const Part& part) {
+    const RowIndex index = row_index(arguments.result, part.row);
+    copy_batch(chosen_row(arguments, index).address + part.first * kLineBytes,
+               first_line(arguments.result, index, part), part.units);
+  });
+}
+
+}  // namespace etsim::kernels::et

@@ -1,0 +1,218 @@
+// The tuned kernels of everything but the products. Each takes the arguments of the kernel that it replaces.
+#include <fmt/format.h>
+
+#include <array>
+
+#include "runtime/rules/rules.hpp"
+#include "soc/memory_map.hpp"
+
+namespace etsim::runtime {
+namespace {
+
+using kernels::Kernel;
+
+constexpr int64_t kFloatsPerLine = soc::kLineBytes / sizeof(float);
+constexpr uint64_t kHalfLineBytes = soc::kLineBytes / 2;
+
+// The nodes of a launch, and the conditions that several kernels set on their tensors.
+class Operands {
+ public:
+  Operands(const Graph& graph, const PlannedLaunch& launch) : graph_(graph), launch_(launch) {}
+
+  const Graph& graph() const { return graph_; }
+  const Tensor& operator[](TensorId id) const { return graph_.tensors[id]; }
+  const Node& first() const { return graph_.nodes[launch_.nodes.front()]; }
+  const Node& last() const { return graph_.nodes[launch_.nodes.back()]; }
+
+  const Node* find(std::string_view op) const {
+    for (const size_t index : launch_.nodes) {
+      if (graph_.nodes[index].op == op) return &graph_.nodes[index];
+    }
+    return nullptr;
+  }
+
+  TensorId weights_of_norm() const {
+    return norm_weights(graph_, find("RMS_NORM") - graph_.nodes.data(), find("MUL") - graph_.nodes.data());
+  }
+
+  Refusal unless(bool holds, TensorId id, std::string_view problem) const {
+    return holds ? Refusal() : fmt::format("'{}' {}", (*this)[id].name, problem);
+  }
+
+  Refusal unless_type(TensorId id, Type type) const {
+    return unless((*this)[id].type == type, id, fmt::format("is not {}", type_name(type)));
+  }
+
+  // Dense rows of a multiple of 16 elements, at any alignment.
+  Refusal unless_readable(TensorId id) const {
+    if (!(*this)[id].has_dense_rows()) return unless(false, id, "has strided rows");
+    return unless((*this)[id].ne[0] % kFloatsPerLine == 0, id,
+                  "has rows that are no multiple of 16 elements");
+  }
+
+  Refusal unless_writable(TensorId id, uint64_t alignment = soc::kLineBytes) const {
+    if (Refusal refusal = unless_readable(id)) return refusal;
+    return unless(rows_start_on(graph_, id, alignment), id,
+                  fmt::format("has rows that do not start on multiples of {} bytes", alignment));
+  }
+
+ private:
+  const Graph& graph_;
+  const PlannedLaunch& launch_;
+};
+
+Refusal first_of(std::initializer_list<Refusal> refusals) {
+  for (const Refusal& refusal : refusals) {
+    if (refusal) return refusal;
+  }
+  return std::nullopt;
+}
+
+// Reads the first node's sources and writes the last one's result.
+Refusal refuse_lines(const Operands& operands) {
+  for (const TensorId source : operands.first().read_sources()) {
+    if (Refusal refusal = operands.unless_readable(source)) return refusal;
+  }
+  return operands.unless_writable(operands.last().result);
+}
+
+Refusal refuse_element_map(const Operands& operands) {
+  const std::vector<TensorId>& terms = operands.first().sources;
+  return first_of({operands.unless(operands[terms[1]].ne[0] == operands[terms[0]].ne[0], terms[1],
+                                   "is repeated within a row"),
+                   refuse_lines(operands)});
+}
+
+// The fusion has already asked for a sum of whole lines.
+Refusal refuse_norm(const Operands& operands) {
+  return first_of({refuse_lines(operands), operands.unless_readable(operands.weights_of_norm())});
+}
+
+Refusal refuse_soft_max(const Operands& operands) {
+  return first_of({operands.unless_type(operands.first().sources.back(), Type::f32), refuse_lines(operands)});
+}
+
+Refusal refuse_half_lines(const Operands& operands, TensorId table) {
+  return first_of({operands.unless_type(table, Type::f16), operands.unless_writable(table, kHalfLineBytes)});
+}
+
+Refusal refuse_rope(const Operands& operands) {
+  const TensorId x = operands.first().sources[0];
+  const TensorId result = operands.last().result;
+  const auto& rope = std::get<RopeParameters>(operands.find("ROPE")->parameters);
+  const bool neox = rope.mode == RopeMode::neox;
+  return first_of({
+      operands.unless_readable(x),
+      operands.unless(rope.n_dims == operands[x].ne[0], x, "is rotated only in part"),
+      operands.unless(!neox || rope.n_dims % (2 * kFloatsPerLine) == 0, x,
+                      "has halves that are not whole lines"),
+      operands.find("MUL") != nullptr ? operands.unless_readable(operands.weights_of_norm()) : Refusal(),
+      operands.last().op == "SET_ROWS" ? refuse_half_lines(operands, result)
+                                       : operands.unless_writable(result),
+  });
+}
+
+Refusal refuse_get_rows(const Operands& operands) {
+  const TensorId table = operands.first().sources[0];
+  return first_of({operands.unless_type(table, Type::f32), operands.unless_readable(table),
+                   operands.unless_writable(operands.first().result)});
+}
+
+bool sets_elements(const Operands& operands) { return operands[operands.first().result].ne[0] == 1; }
+
+Refusal refuse_set_elements(const Operands& operands) {
+  const TensorId table = operands.first().result;
+  return first_of(
+      {operands.unless_type(table, Type::f16),
+       operands.unless(operands[table].rows() == operands[table].ne[1], table, "has several matrices")});
+}
+
+Refusal refuse_set_rows(const Operands& operands) {
+  return first_of({operands.unless_readable(operands.first().sources[0]),
+                   refuse_half_lines(operands, operands.first().result)});
+}
+
+Refusal refuse_copy_of_floats(const Operands& operands) {
+  const TensorId result = operands.first().result;
+  const bool starts_line = operands.graph().storage(result).begin % soc::kLineBytes == 0;
+  return first_of({operands.unless_type(operands.first().sources[0], Type::f32),
+                   operands.unless_type(result, Type::f32),
+                   operands.unless(operands[result].is_contiguous(), result, "is not contiguous"),
+                   operands.unless(starts_line, result, "does not start on a cache line")});
+}
+
+Refusal refuse_line_copy(const Operands& operands) {
+  return first_of({refuse_copy_of_floats(operands), operands.unless_readable(operands.first().sources[0])});
+}
+
+bool transposes(const Operands& operands) {
+  const Tensor& x = operands[operands.first().sources[0]];
+  return !x.has_dense_rows() && x.nb[1] == sizeof(float);
+}
+
+Refusal refuse_transpose(const Operands& operands) {
+  const TensorId id = operands.first().sources[0];
+  const Tensor& x = operands[id];
+  bool aligned = operands.graph().storage(id).begin % soc::kLineBytes == 0;
+  for (const size_t i : {0, 2, 3}) aligned &= x.ne[i] == 1 || x.nb[i] % soc::kLineBytes == 0;
+  return first_of({refuse_copy_of_floats(operands),
+                   operands.unless(x.ne[0] % kFloatsPerLine == 0 && x.ne[1] % kFloatsPerLine == 0, id,
+                                   "is not whole tiles of 16 by 16"),
+                   operands.unless(aligned, id, "has columns that do not start on cache lines")});
+}
+
+struct Replacement {
+  Kernel generic;
+  Kernel tuned;
+  bool Optimisations::*enabled;
+  Refusal (*refuse)(const Operands&);
+  bool (*is_meant)(const Operands&) = nullptr;  // if not, a later entry is
+};
+
+using O = Optimisations;
+
+constexpr auto kReplacements = std::to_array<Replacement>({
+    {Kernel::rms_norm_mul, Kernel::shire_norm, &O::shire_norm, refuse_norm},
+    {Kernel::rms_norm_mul_two_harts, Kernel::shire_norm, &O::shire_norm, refuse_norm},
+    {Kernel::add_rms_norm_mul, Kernel::shire_add_norm, &O::shire_norm, refuse_norm},
+    {Kernel::add_rms_norm_mul_two_harts, Kernel::shire_add_norm, &O::shire_norm, refuse_norm},
+    {Kernel::element_map, Kernel::line_element_map, &O::line_element_map, refuse_element_map},
+    {Kernel::copy, Kernel::tile_transpose, &O::vector_cont, refuse_transpose, transposes},
+    {Kernel::copy, Kernel::line_copy, &O::vector_cont, refuse_line_copy},
+    {Kernel::rope, Kernel::spread_rope, &O::spread_rows, refuse_rope},
+    {Kernel::rope_set_rows, Kernel::spread_rope_set_rows, &O::spread_rows, refuse_rope},
+    {Kernel::rms_norm_mul_rope, Kernel::spread_norm_rope, &O::spread_rows, refuse_rope},
+    {Kernel::rms_norm_mul_rope_set_rows, Kernel::spread_norm_rope_set_rows, &O::spread_rows, refuse_rope},
+    {Kernel::soft_max, Kernel::spread_soft_max, &O::spread_rows, refuse_soft_max},
+    {Kernel::glu, Kernel::line_glu, &O::spread_rows, refuse_lines},
+    {Kernel::geglu, Kernel::line_glu, &O::spread_rows, refuse_lines},
+    {Kernel::unary, Kernel::line_unary, &O::spread_rows, refuse_lines},
+    {Kernel::get_rows, Kernel::line_get_rows, &O::spread_rows, refuse_get_rows},
+    {Kernel::get_rows_blocks, Kernel::line_get_rows, &O::spread_rows, refuse_get_rows},
+    {Kernel::set_rows, Kernel::scatter_elements, &O::spread_rows, refuse_set_elements, sets_elements},
+    {Kernel::set_rows, Kernel::line_set_rows, &O::spread_rows, refuse_set_rows},
+});
+
+}  // namespace
+
+bool rows_start_on(const Graph& graph, TensorId id, uint64_t bytes) {
+  const Tensor& tensor = graph.tensors[id];
+  for (size_t i = 1; i < tensor.ne.size(); ++i) {
+    if (tensor.ne[i] != 1 && tensor.nb[i] % bytes != 0) return false;
+  }
+  return graph.storage(id).begin % bytes == 0;
+}
+
+bool tune_small_operation(const Planning& planning, PlannedLaunch& launch) {
+  const Operands operands(planning.graph, launch);
+  for (const Replacement& entry : kReplacements) {
+    if (entry.generic != launch.kernel || !(planning.on.*entry.enabled)) continue;
+    if (entry.is_meant != nullptr && !entry.is_meant(operands)) continue;
+    if (refused(launch, kernels::kernel_name(entry.tuned), entry.refuse(operands))) return false;
+    launch.kernel = entry.tuned;
+    return true;
+  }
+  return false;
+}
+
+}  // namespace etsim::runtime
