@@ -1,14 +1,14 @@
-// The device kernels on the simulated chip. The executor checks every launch against the host.
+// The device kernels on the simulated chip.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <array>
-#include <functional>
 #include <limits>
 #include <set>
 
 #include "runtime/comparison.hpp"
 #include "tests/kernels/random_nodes.hpp"
+#include "tests/kernels/trial.hpp"
 #include "tests/support/random_graph.hpp"
 
 namespace etsim::test {
@@ -22,50 +22,10 @@ using testing::ElementsAre;
 
 constexpr uint32_t kSeeds = 40;
 
-struct BothWays {
-  GraphRun off;
-  GraphRun on;
-};
-
-// A graph to build, and a chip of three shires that runs it on each of their masks in turn.
-class Trial : public GraphBuilder {
- public:
-  Trial(runtime::Device& device, uint32_t number) : GraphBuilder(number), seed(number), device_(device) {}
-
-  GraphRun run(const Optimisations& optimisations = {}) const {
-    runtime::RunOptions options;
-    options.optimisations = optimisations;
-    options.shire_mask = seed % 7 + 1;
-    options.max_cycles = 20'000'000;
-    GraphRun result = run_graph(device_, *this, options);
-    EXPECT_EQ(result.failure(), "");
-    for (const runtime::LaunchRecord& launch : result.launches) EXPECT_TRUE(launch.validated);
-    return result;
-  }
-
-  BothWays run_both_ways(const Optimisations& on, const Optimisations& off = {}) const {
-    return {run(off), run(on)};
-  }
-
-  uint32_t seed;
-
- private:
-  runtime::Device& device_;
-};
-
-void for_each_seed(const std::function<void(Trial&)>& body, uint32_t seeds = kSeeds) {
-  runtime::Device device(chip_of(3));
-  for (uint32_t seed = 0; seed < seeds; ++seed) {
-    SCOPED_TRACE(seed);
-    Trial trial(device, seed);
-    body(trial);
-  }
-}
-
 class GenericKernel : public testing::TestWithParam<RandomNode> {};
 
 TEST_P(GenericKernel, ValidatesOnRandomShapes) {
-  for_each_seed([](Trial& trial) {
+  for_each_seed(kSeeds, [](Trial& trial) {
     GetParam().add_to(trial);
     EXPECT_THAT(trial.run().kernels(), ElementsAre(GetParam().kernel));
   });
@@ -100,10 +60,15 @@ void expect_close_outputs(const BothWays& runs) {
   }
 }
 
-void expect_same_bits_sooner(const BothWays& runs) {
-  ASSERT_FALSE(runs.off.outputs.empty());
+// With the optimisation, the graph must be one launch of `kernel`.
+BothWays expect_same_bits_sooner(const Trial& trial, const std::string& kernel, const Optimisations& on,
+                                 const Optimisations& off = {}) {
+  BothWays runs = trial.run_both_ways(on, off);
+  EXPECT_THAT(runs.on.kernels(), ElementsAre(kernel));
+  EXPECT_FALSE(runs.off.outputs.empty());
   EXPECT_EQ(runs.on.outputs, runs.off.outputs);
   EXPECT_LT(runs.on.cycles(), runs.off.cycles());
+  return runs;
 }
 
 // Each of the two nodes works in place or not, and the MUL takes its operands in either order.
@@ -118,14 +83,14 @@ TensorId add_norm_mul(GraphBuilder& builder, TensorId x, bool may_overwrite_x) {
 }
 
 TEST(NormMul, AgreesWithItsTwoNodes) {
-  for_each_seed([](Trial& trial) {
+  for_each_seed(kSeeds, [](Trial& trial) {
     add_norm_mul(trial, trial.scattered({trial.pick(1, 150), trial.pick(1, 9), trial.pick(1, 3), 1}), true);
     EXPECT_THAT(trial.run().kernels(), ElementsAre("rms_norm_mul"));
   });
 }
 
 TEST(TwoHartNorm, AgreesWithOneHartAtAnyLengthAndAlignment) {
-  for_each_seed([](Trial& trial) {
+  for_each_seed(kSeeds, [](Trial& trial) {
     const int64_t length = trial.seed % 4 == 0 ? 2048 : trial.pick(32, 700);
     trial.output(add_norm_mul(trial, trial.scattered({length, 1, 1, 1}, Type::f32, true), true));
     const BothWays runs = trial.run_both_ways({.two_hart_norm = true});
@@ -138,7 +103,7 @@ TEST(TwoHartNorm, AgreesWithOneHartAtAnyLengthAndAlignment) {
 }
 
 TEST(AddNormFusion, AgreesWithTheUnfusedNodes) {
-  for_each_seed([](Trial& trial) {
+  for_each_seed(kSeeds, [](Trial& trial) {
     const bool two_harts = trial.seed % 2 == 0;
     const Shape shape{trial.seed % 5 == 0 ? 2048 : 16 * trial.pick(2, 20), two_harts ? 1 : trial.pick(1, 9),
                       1, 1};
@@ -191,30 +156,27 @@ class Heads {
 };
 
 TEST(RopeCacheFusion, WritesTheSameBitsAsTheUnfusedNodes) {
-  for_each_seed([](Trial& trial) {
+  for_each_seed(kSeeds, [](Trial& trial) {
     Heads heads(trial);
     trial.output(heads.store(heads.rotate(heads.input())));
-    const BothWays runs = trial.run_both_ways({.rope_cache_fusion = true});
+    const BothWays runs = expect_same_bits_sooner(trial, "rope_set_rows", {.rope_cache_fusion = true});
     EXPECT_THAT(runs.off.kernels(), ElementsAre("rope", "set_rows"));
-    EXPECT_THAT(runs.on.kernels(), ElementsAre("rope_set_rows"));
-    expect_same_bits_sooner(runs);
   });
 }
 
 TEST(NormRopeFusion, WritesTheSameBitsAsTheUnfusedNodes) {
-  for_each_seed([](Trial& trial) {
+  for_each_seed(kSeeds, [](Trial& trial) {
     Heads heads(trial);
     const TensorId rotated = heads.rotate(add_norm_mul(trial, heads.input(), true));
     const bool stores = trial.toss();
     trial.output(stores ? heads.store(rotated) : rotated);
-    const BothWays runs = trial.run_both_ways({.norm_rope_fusion = true});
-    EXPECT_THAT(runs.on.kernels(), ElementsAre(stores ? "rms_norm_mul_rope_set_rows" : "rms_norm_mul_rope"));
-    expect_same_bits_sooner(runs);
+    expect_same_bits_sooner(trial, stores ? "rms_norm_mul_rope_set_rows" : "rms_norm_mul_rope",
+                            {.norm_rope_fusion = true});
   });
 }
 
 TEST(GetRowsSplit, CopiesLongRowsOfEachTypeAtAnyAlignment) {
-  const auto long_rows = [](Trial& trial) {
+  for_each_seed(6, [](Trial& trial) {
     const Type type = std::array{Type::f32, Type::f16, Type::q8_0}.at(trial.seed % 3);
     const int64_t length = type == Type::q8_0 ? 44'000 : 44'000 + trial.pick(0, 40);
     const std::vector sources{trial.scattered({length, 2, 1, 1}, type),
@@ -223,33 +185,28 @@ TEST(GetRowsSplit, CopiesLongRowsOfEachTypeAtAnyAlignment) {
     trial.node(
         "GET_ROWS", sources,
         trial.output(trial.seed < 3 ? trial.unaligned(shape) : trial.scattered(shape, Type::f32, true)));
-    const BothWays runs = trial.run_both_ways({}, {.get_rows_split = false});
-    EXPECT_THAT(runs.on.kernels(), ElementsAre("get_rows_blocks"));
-    expect_same_bits_sooner(runs);
-  };
-  for_each_seed(long_rows, 6);
+    expect_same_bits_sooner(trial, "get_rows_blocks", {}, {.get_rows_split = false});
+  });
 }
 
 TEST(ConcatSplit, SharesTheRowsOfOneMatrix) {
-  const auto short_rows = [](Trial& trial) {
+  for_each_seed(7, [](Trial& trial) {
     const int64_t rows = trial.pick(500, 1000);
     const std::vector sources{trial.tensor({3, rows, 1, 1}), trial.scattered({1, rows, 1, 1})};
     trial.node("CONCAT", sources, trial.output(trial.unaligned({4, rows, 1, 1})),
                runtime::ConcatParameters{0});
-    expect_same_bits_sooner(trial.run_both_ways({}, {.concat_split = false}));
-  };
-  for_each_seed(short_rows, 7);
+    expect_same_bits_sooner(trial, "concat", {}, {.concat_split = false});
+  });
 }
 
 TEST(Splits, TheKernelsWithoutThemTakeAnyShape) {
   for (const RandomNode& node : random_nodes()) {
     if (node.kernel != "get_rows" && node.kernel != "concat") continue;
-    const auto unsplit = [&node](Trial& trial) {
+    for_each_seed(15, [&node](Trial& trial) {
       node.add_to(trial);
       EXPECT_THAT(trial.run({.get_rows_split = false, .concat_split = false}).kernels(),
                   ElementsAre(std::string(node.kernel) + "_unsplit"));
-    };
-    for_each_seed(unsplit, 15);
+    });
   }
 }
 
@@ -258,7 +215,7 @@ TEST(FlashAttention, NeverReadsAHiddenPosition) {
   constexpr int64_t kSize = 64;
   constexpr int64_t kPositions = 100;
   constexpr int64_t kVisible = 11;
-  const auto hidden_nans = [](Trial& trial) {
+  for_each_seed(2, [](Trial& trial) {
     const TensorId cache = trial.tensor({kSize, kPositions, 1, 1}, Type::f16);
     Bytes& rows = trial.contents[cache];
     std::fill(rows.begin() + kVisible * kSize * 2, rows.end(), std::byte{0xff});
@@ -271,24 +228,22 @@ TEST(FlashAttention, NeverReadsAHiddenPosition) {
     trial.node("FLASH_ATTN_EXT", sources, result, runtime::FlashAttentionParameters{0.125F});
     const Bytes written = trial.run().outputs.at(result);
     EXPECT_THAT(std::span(written).first(written.size() / 2), testing::Each(std::byte{0}));
-  };
-  for_each_seed(hidden_nans, 2);
+  });
 }
 
 TEST(LayerNorm, KeepsItsDigitsWhenTheMeanDwarfsTheDeviation) {
-  const auto shifted = [](Trial& trial) {
+  for_each_seed(3, [](Trial& trial) {
     std::vector<float> values(768);
     for (float& value : values) value = 10'000 + static_cast<float>(trial.pick(-1000, 1000)) / 1024;
     trial.node("NORM", {trial.floats(values)}, trial.tensor({768, 1, 1, 1}), runtime::NormParameters{1e-6F});
     EXPECT_THAT(trial.run().kernels(), ElementsAre("layer_norm"));
-  };
-  for_each_seed(shifted, 3);
+  });
 }
 
 TEST(RandomGraphs, AgreeFusedAndUnfused) {
   std::set<std::string> kernels;
   size_t near_misses = 0;
-  const auto both_ways = [&](Trial& trial) {
+  for_each_seed(60, [&](Trial& trial) {
     add_random_graph(trial);
     const BothWays runs = trial.run_both_ways(runtime::find_kernel_set("fused").value());
     EXPECT_EQ(disagreement(trial.graph, run_on_host(trial), runs.off.outputs), "");
@@ -297,8 +252,7 @@ TEST(RandomGraphs, AgreeFusedAndUnfused) {
       kernels.insert(launch.kernel);
       near_misses += launch.fallback.find("fusion") != std::string::npos ? 1 : 0;
     }
-  };
-  for_each_seed(both_ways, 60);
+  });
   EXPECT_THAT(kernels,
               testing::IsSupersetOf({"add_rms_norm_mul", "add_rms_norm_mul_two_harts", "rope_set_rows",
                                      "rms_norm_mul_rope", "rms_norm_mul_rope_set_rows"}));

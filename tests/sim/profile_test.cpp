@@ -48,7 +48,8 @@ class Profile : public ProgramTest {
   }
 
   Outcome norm(std::vector<std::string> options) const {
-    options.insert(options.begin(), {"run", "rms-norm-2048", "--profile", "--harts", "0,1"});
+    options.insert(options.begin(), {"run", "rms-norm-2048", "--kernels=generic", "--enable=two-hart-norm",
+                                     "--profile", "--harts", "0,1"});
     return etsim(options);
   }
 

@@ -62,7 +62,9 @@ class Report : public ProgramTest {
   }
 
   json::value norm() const {
-    return etsim({"run", "rms-norm-2048", "--profile", "--harts", "0,1", "--reference", "simd"}).json;
+    return etsim({"run", "rms-norm-2048", "--kernels=generic", "--enable=two-hart-norm", "--profile",
+                  "--harts", "0,1", "--reference", "simd"})
+        .json;
   }
 
   void expect_refused(std::string_view result, std::string_view cause) const {
