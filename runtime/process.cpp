@@ -13,24 +13,21 @@
 #include <cstdlib>
 #include <cstring>
 #include <stdexcept>
-#include <system_error>
 
 #include "runtime/files.hpp"
+#include "runtime/interruption.hpp"
+#include "runtime/system_call.hpp"
 
 namespace etsim::runtime {
 namespace {
-
-void check(bool succeeded, const std::string& what) {
-  if (!succeeded) throw std::system_error(errno, std::generic_category(), what);
-}
 
 // A file with no name, so that neither a kill nor a full disk matters to it.
 class MemoryFile {
  public:
   explicit MemoryFile(std::string_view contents = {}) : descriptor_(memfd_create("etsim", MFD_CLOEXEC)) {
-    check(descriptor_ >= 0 && (contents.empty() || pwrite(descriptor_, contents.data(), contents.size(), 0) ==
-                                                       std::ssize(contents)),
-          "cannot make a file in memory");
+    check_call(descriptor_ >= 0 && (contents.empty() || pwrite(descriptor_, contents.data(), contents.size(),
+                                                               0) == std::ssize(contents)),
+               "cannot make a file in memory");
   }
   ~MemoryFile() { close(descriptor_); }
   MemoryFile(const MemoryFile&) = delete;
@@ -78,7 +75,7 @@ ProcessResult run_process(const std::vector<std::string>& command, const Process
   // The child sends errno through this pipe if it cannot start the program. posix_spawn would do that too,
   // but cannot tie the child's life to ours.
   std::array<int, 2> ends{};
-  check(pipe2(ends.data(), O_CLOEXEC) == 0, "cannot make a pipe");
+  check_call(pipe2(ends.data(), O_CLOEXEC) == 0, "cannot make a pipe");
   const pid_t child = fork();
   if (child == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -90,12 +87,14 @@ ProcessResult run_process(const std::vector<std::string>& command, const Process
     _exit(write(ends[1], &errno, sizeof(int)) < 0 ? 126 : 127);
   }
   int error = errno;
+  if (child > 0) note_leftover(child);
   close(ends[1]);
   const bool started = child > 0 && read(ends[0], &error, sizeof error) <= 0;
   close(ends[0]);
 
   int status = 0;
-  while (child > 0 && waitpid(child, &status, 0) < 0) check(errno == EINTR, command[0]);
+  while (child > 0 && waitpid(child, &status, 0) < 0) check_call(errno == EINTR, command[0]);
+  forget_leftover(child);
   if (!started) throw std::runtime_error(fmt::format("cannot run {}: {}", command[0], std::strerror(error)));
   return {.status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
           .output = output.contents(),
@@ -103,16 +102,18 @@ ProcessResult run_process(const std::vector<std::string>& command, const Process
 }
 
 TemporaryFolder::TemporaryFolder() {
+  const Uninterrupted scope;
   std::string name = std::filesystem::temp_directory_path() / "etsim-XXXXXX";
-  if (mkdtemp(name.data()) == nullptr) {
-    throw std::system_error(errno, std::generic_category(), "cannot make the temporary folder " + name);
-  }
+  const bool made = mkdtemp(name.data()) != nullptr;
+  check_call(made, "cannot make the temporary folder " + name);
   path_ = name;
+  note_leftover(path_);
 }
 
 TemporaryFolder::~TemporaryFolder() {
   std::error_code ignored;  // a destructor has nobody to tell
   std::filesystem::remove_all(path_, ignored);
+  forget_leftover(path_);
 }
 
 }  // namespace etsim::runtime

@@ -4,11 +4,14 @@
 #include <stdexcept>
 
 #include "runtime/assembler.hpp"
+#include "runtime/files.hpp"
 #include "runtime/process.hpp"
 #include "sim/cc/instruction_check.hpp"
 #include "sim/cc/request.hpp"
 #include "sim/commands.hpp"
 #include "sim/data_folder.hpp"
+#include "sim/output_file.hpp"
+#include "sim/terminal.hpp"
 #include "soc/memory_map.hpp"
 
 namespace etsim::sim {
@@ -70,7 +73,8 @@ Command link_options(const CompilerRequest& request, const fs::path& support, co
   return options + Command{"-Wl,--start-group"} + libraries + Command{"-Wl,--end-group"};
 }
 
-bool run_compiler(const Command& command) {
+bool run_compiler(Command command) {
+  if (shows_colour(stderr)) command.insert(command.begin() + 1, "-fdiagnostics-color=always");
   const runtime::ProcessResult compiler = runtime::run_process(command);
   fmt::print("{}", compiler.output);
   fmt::print(stderr, "{}", compiler.errors);
@@ -81,6 +85,7 @@ bool run_compiler(const Command& command) {
 }
 
 ExitStatus link(const CompilerRequest& request, const fs::path& output, const fs::path& support) {
+  const OutputFile file(output, {});
   const runtime::TemporaryFolder folder;
   Command command = compile_command(request, support) + link_options(request, support, folder.path());
   // Scripts for the vendor's toolchain take their address from this symbol.
@@ -90,17 +95,21 @@ ExitStatus link(const CompilerRequest& request, const fs::path& output, const fs
   if (request.has_linker_script && request.wants_start_code)
     command.insert(command.begin() + 1, "-Wl,--entry=_start");
   std::ranges::replace(command, "-s"s, kStripDebug);  // relocations need the symbols
-  if (!run_compiler(command + Command{"-o", output})) return kBadInput;
+  // GCC names its other files after the output. The linker obeys its last -o, so that the kernel appears only
+  // once it is whole and checked.
+  const fs::path linked = folder.path() / "kernel.elf";
+  if (!run_compiler(command + Command{"-o", output, "-Xlinker", "-o", "-Xlinker", linked})) return kBadInput;
+  const std::string image = runtime::read_file(linked, runtime::ElfFile::kMaxFileBytes);
+  if (find_lacking_instructions(runtime::ElfFile(output, std::as_bytes(std::span(image)))).empty()) {
+    file.write(image);
+    return kFine;
+  }
 
-  const bool is_file = fs::is_regular_file(output);
-  if (is_file && find_lacking_instructions(runtime::ElfFile::read(output)).empty()) return kFine;
-  if (is_file) fs::remove(output);
+  if (fs::is_regular_file(output)) fs::remove(output);  // an earlier build must not pass for this one
   // The user's options may have left out the source lines, so these come from a build that has them.
-  const fs::path copy = folder.path() / "kernel.elf";
   std::erase(command, kStripDebug);
-  run_tool(command + Command{"-g", "-o", copy});
-  const std::vector<std::string> errors = find_lacking_instructions(runtime::ElfFile::read(copy));
-  if (errors.empty() && !is_file) return kFine;
+  run_tool(command + Command{"-g", "-o", linked});
+  const std::vector<std::string> errors = find_lacking_instructions(runtime::ElfFile::read(linked));
   for (const std::string& error : errors) fmt::print(stderr, "{}\n", error);
   throw std::invalid_argument(
       fmt::format("{} is not written: it would hold instructions that the card lacks", output.string()));

@@ -11,7 +11,9 @@
 #include <csignal>
 #include <cstdio>
 #include <cstring>
-#include <system_error>
+
+#include "runtime/interruption.hpp"
+#include "runtime/system_call.hpp"
 
 namespace etsim::sim {
 namespace {
@@ -21,10 +23,6 @@ struct Child {
   pid_t id;
   int pipe;
 };
-
-void check(bool succeeded, const char* what) {
-  if (!succeeded) throw std::system_error(errno, std::generic_category(), what);
-}
 
 [[noreturn]] void work(const std::function<std::string(size_t)>& job, size_t index, int pipe) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);  // no simulation goes on once nobody waits for it
@@ -40,11 +38,12 @@ void check(bool succeeded, const char* what) {
 
 Child start(const std::function<std::string(size_t)>& job, size_t index) {
   std::array<int, 2> ends{};
-  check(pipe(ends.data()) == 0, "cannot make a pipe");
+  runtime::check_call(pipe(ends.data()) == 0, "cannot make a pipe");
   std::fflush(nullptr);
   const pid_t id = fork();
-  check(id >= 0, "cannot start a process");
+  runtime::check_call(id >= 0, "cannot start a process");
   if (id == 0) work(job, index, ends[1]);
+  runtime::note_leftover(id);
   close(ends[1]);
   return {index, id, ends[0]};
 }
@@ -54,7 +53,8 @@ std::vector<Child>::iterator await_any(std::vector<Child>& children) {
   std::vector<pollfd> pipes;
   pipes.reserve(children.size());
   for (const Child& child : children) pipes.push_back({child.pipe, POLLIN, 0});
-  while (poll(pipes.data(), pipes.size(), -1) < 0) check(errno == EINTR, "cannot wait for a process");
+  while (poll(pipes.data(), pipes.size(), -1) < 0)
+    runtime::check_call(errno == EINTR, "cannot wait for a process");
   size_t ready = 0;
   while (pipes[ready].revents == 0) ++ready;
   return children.begin() + ready;
@@ -68,7 +68,8 @@ JobOutcome collect(const Child& child) {
   }
   close(child.pipe);
   int status = 0;
-  check(waitpid(child.id, &status, 0) == child.id, "cannot wait for a process");
+  runtime::check_call(waitpid(child.id, &status, 0) == child.id, "cannot wait for a process");
+  runtime::forget_leftover(child.id);
   if (WIFSIGNALED(status)) return {false, fmt::format("its process ended: {}", strsignal(WTERMSIG(status)))};
   outcome.succeeded = WEXITSTATUS(status) == 0;
   return outcome;

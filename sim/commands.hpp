@@ -13,6 +13,7 @@ ExitStatus exec_command(const ExecOptions& options);
 ExitStatus capture_command(const CaptureOptions& options);
 ExitStatus calibrate_command(const CalibrateOptions& options);
 ExitStatus config_command(const CommonOptions& options);
+ExitStatus traces_command();
 ExitStatus cc_command(const std::vector<std::string>& arguments);
 
 // The names that --enable and --disable take, with their meanings.

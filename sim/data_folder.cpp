@@ -2,8 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <set>
+#include <boost/algorithm/string/predicate.hpp>
 #include <stdexcept>
+#include <vector>
 
 namespace etsim::sim {
 
@@ -17,18 +18,26 @@ std::filesystem::path data_folder() {
   return folder;
 }
 
+std::map<std::string, std::filesystem::path> shipped_traces() {
+  std::map<std::string, std::filesystem::path> traces;
+  for (const std::filesystem::directory_entry& file :
+       std::filesystem::directory_iterator(data_folder() / "traces")) {
+    if (file.path().extension() == ".json") traces[file.path().stem()] = file;
+  }
+  return traces;
+}
+
 std::filesystem::path find_trace(const std::filesystem::path& given) {
   if (std::filesystem::exists(given) && !std::filesystem::is_directory(given)) return given;
   if (given.has_parent_path() || given.extension() == ".json")
     return given;  // reading it will say what is wrong
-  std::set<std::string> shipped;
-  for (const std::filesystem::directory_entry& file :
-       std::filesystem::directory_iterator(data_folder() / "traces")) {
-    if (file.path().stem() == given) return file.path();
-    shipped.insert(file.path().stem());
+  std::vector<std::string> names;
+  for (const auto& [name, path] : shipped_traces()) {
+    if (boost::iequals(name, given.string())) return path;
+    names.push_back(name);
   }
-  throw std::invalid_argument(fmt::format("'{}' is neither a file nor a shipped trace ({})", given.string(),
-                                          fmt::join(shipped, ", ")));
+  throw std::invalid_argument(
+      fmt::format("'{}' is neither a file nor a shipped trace ({})", given.string(), fmt::join(names, ", ")));
 }
 
 }  // namespace etsim::sim

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
+#include <string>
 
 namespace etsim::sim {
 
@@ -9,6 +11,9 @@ std::filesystem::path this_program();
 
 // PREFIX/share/etsim for a program in PREFIX/bin. Throws std::runtime_error if it is missing.
 std::filesystem::path data_folder();
+
+// By name.
+std::map<std::string, std::filesystem::path> shipped_traces();
 
 // A file as given, or the shipped trace of that name. Throws std::invalid_argument with the names there are.
 std::filesystem::path find_trace(const std::filesystem::path& given);

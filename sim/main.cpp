@@ -4,11 +4,15 @@
 #include <cstdio>
 #include <new>
 
+#include "runtime/interruption.hpp"
 #include "sim/calibration.hpp"
 #include "sim/command_line.hpp"
 #include "sim/commands.hpp"
 #include "sim/compare/command_line.hpp"
+#include "sim/help.hpp"
+#include "sim/output_file.hpp"
 #include "sim/report/report_command.hpp"
+#include "sim/terminal.hpp"
 #include "soc/memory_map.hpp"
 
 namespace etsim::sim {
@@ -48,7 +52,7 @@ void add_simulation_options(CLI::App& command, SimulationOptions& options) {
 
 CLI::App* add_run(CLI::App& app, RunOptions& options) {
   CLI::App& run = *app.add_subcommand("run", "Simulate a trace, and check each launch against the host");
-  run.add_option("trace", options.trace, "A trace, the name of a shipped one, or a list for test-backend-ops")
+  run.add_option("trace", options.trace, "A file, a name from `etsim traces`, or a list for test-backend-ops")
       ->capture_default_str();
   run.add_option("--kernels", options.kernels,
                  "generic, fused, or a folder of ELFs for llama.cpp's ET back end")
@@ -163,12 +167,8 @@ int dispatch(int argc, char** argv) {
   const CLI::App* report = add_report(app, report_options);
   const CLI::App* calibrate = add_calibrate(app, calibrate_options);
   const CLI::App* config = add_config(app, config_options);
-  app.footer(
-      "Examples:\n"
-      "  etsim run --sample\n"
-      "  etsim run rms-norm-2048 --kernels generic --set clock.minion_mhz=800\n"
-      "  etsim exec kernel.elf --shires 0xffffffff --json result.json\n"
-      "Exit status: 0 fine; 1 a wrong result or a finding; 2 bad usage or input.");
+  const CLI::App* traces = app.add_subcommand("traces", "List the traces that ship with the program");
+  finish_help(app);
 
   try {
     app.parse(argc, argv);
@@ -184,21 +184,29 @@ int dispatch(int argc, char** argv) {
   if (report->parsed()) return report_command(report_options);
   if (calibrate->parsed()) return calibrate_command(calibrate_options);
   if (config->parsed()) return config_command(config_options);
+  if (traces->parsed()) return traces_command();
   if (!app.get_subcommands().empty()) return status;
   fmt::print(stderr, "{}", app.help());
   return kBadInput;
+}
+
+void complain(const char* message) {
+  std::fprintf(stderr, "%s %s\n", coloured(stderr, Colour::red, "etsim:").c_str(), message);
 }
 
 }  // namespace
 }  // namespace etsim::sim
 
 int main(int argc, char** argv) {
+  etsim::runtime::clear_up_on_interruption();
   try {
-    return etsim::sim::dispatch(argc, argv);
+    const int status = etsim::sim::dispatch(argc, argv);
+    etsim::sim::print_whole("");  // a report that was cut short must not pass for a success
+    return status;
   } catch (const std::bad_alloc&) {
-    std::fputs("etsim: the host is out of memory\n", stderr);
+    etsim::sim::complain("the host is out of memory");
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "etsim: %s\n", error.what());
+    etsim::sim::complain(error.what());
   }
   return etsim::sim::kBadInput;
 }

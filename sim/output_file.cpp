@@ -9,6 +9,8 @@
 #include <random>
 #include <stdexcept>
 
+#include "runtime/interruption.hpp"
+
 namespace etsim::sim {
 namespace fs = std::filesystem;
 namespace {
@@ -30,6 +32,19 @@ bool write_text(const fs::path& path, std::string_view text) {
   const bool written = std::fwrite(text.data(), 1, text.size(), file) == text.size() &&
                        std::fflush(file) == 0 && (is_stream(path) || fsync(fileno(file)) == 0);
   return std::fclose(file) == 0 && written;
+}
+
+// Returns errno, or 0.
+int replace(const fs::path& target, std::string_view text) {
+  // Hosts that share a folder may have equal process ids.
+  const fs::path partial =
+      target.parent_path() / fmt::format(".etsim-{}-{:08x}.partial", getpid(), std::random_device()());
+  runtime::note_leftover(partial);
+  const bool replaced = write_text(partial, text) && std::rename(partial.c_str(), target.c_str()) == 0;
+  const int error = replaced ? 0 : errno;
+  if (!replaced) std::remove(partial.c_str());
+  runtime::forget_leftover(partial);
+  return error;
 }
 
 }  // namespace
@@ -54,14 +69,7 @@ void OutputFile::write(std::string_view text) const {
   } else if (is_stream(path_)) {
     if (!write_text(path_, text)) refuse(std::strerror(errno));
   } else {
-    const fs::path target = resolved(path_);
-    // Hosts that share a folder may have equal process ids.
-    const fs::path partial =
-        target.parent_path() / fmt::format(".etsim-{}-{:08x}.partial", getpid(), std::random_device()());
-    if (write_text(partial, text) && std::rename(partial.c_str(), target.c_str()) == 0) return;
-    const std::string cause = std::strerror(errno);
-    std::remove(partial.c_str());
-    refuse(cause);
+    if (const int error = replace(resolved(path_), text)) refuse(std::strerror(error));
   }
 }
 

@@ -1,16 +1,16 @@
 #include "sim/progress.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <cmath>
 #include <cstdio>
 #include <string>
 
+#include "sim/terminal.hpp"
+
 namespace etsim::sim {
 namespace {
 
-constexpr double kSecondsBetweenLogLines = 10;
 constexpr double kSecondsBeforeEstimate = 1;
 constexpr std::string_view kEraseLine = "\r\x1b[K";
 
@@ -21,25 +21,21 @@ std::string duration_text(double seconds) {
 
 }  // namespace
 
-ProgressLine::ProgressLine() : on_terminal_(isatty(STDERR_FILENO) != 0) {}
+ProgressLine::ProgressLine() : on_terminal_(is_terminal(stderr)) {}
 
 ProgressLine::~ProgressLine() {
   if (on_terminal_) std::fwrite(kEraseLine.data(), 1, kEraseLine.size(), stderr);
 }
 
 void ProgressLine::show(std::string_view activity, std::optional<double> fraction) {
+  if (!on_terminal_) return;
   const double seconds = stopwatch_.seconds();
   std::string line(activity);
   if (fraction && *fraction > 0 && seconds >= kSecondsBeforeEstimate) {
     line = fmt::format("{:3.0f}%, about {} left: {}", 100 * *fraction,
                        duration_text(seconds * (1 - *fraction) / *fraction), activity);
   }
-  if (on_terminal_) {
-    fmt::print(stderr, "{}{:.79}", kEraseLine, line);  // a line that wraps cannot be redrawn
-  } else if (seconds - last_line_seconds_ >= kSecondsBetweenLogLines) {
-    fmt::print(stderr, "{}\n", line);
-    last_line_seconds_ = seconds;
-  }
+  fmt::print(stderr, "{}{:.79}", kEraseLine, line);  // a line that wraps cannot be redrawn
 }
 
 }  // namespace etsim::sim

@@ -1,4 +1,4 @@
-// Progress on standard error: one line redrawn in place on a terminal, and elsewhere a line now and then.
+// Progress on standard error, if that is a terminal: one line, redrawn in place.
 #pragma once
 
 #include <chrono>
@@ -29,7 +29,6 @@ class ProgressLine {
  private:
   Stopwatch stopwatch_;
   bool on_terminal_;
-  double last_line_seconds_ = 0;
 };
 
 }  // namespace etsim::sim

@@ -9,6 +9,7 @@
 #include "runtime/hash.hpp"
 #include "sim/configuration.hpp"
 #include "sim/run_result.hpp"
+#include "sim/terminal.hpp"
 #include "sim/text_table.hpp"
 
 namespace etsim::sim {
@@ -118,8 +119,9 @@ void print_validation(const RunResult& result, const Totals& all) {
   for (const auto& path : result.references.paths()) names.push_back(path->name());
   fmt::print("Validation:    {}\n",
              names.empty() ? "none was asked for"
-                           : fmt::format("passed, {} of {} launches against {} kernels",
-                                         all.validated_launches, all.launches, fmt::join(names, " and ")));
+                           : fmt::format("{}, {} of {} launches against {} kernels",
+                                         coloured(stdout, Colour::green, "passed"), all.validated_launches,
+                                         all.launches, fmt::join(names, " and ")));
 }
 
 void print_fallbacks(const RunResult& result) {
@@ -150,10 +152,12 @@ void print_time(const RunResult& result, const Totals& all) {
 void print_failure(const RunResult& result) {
   const runtime::LaunchRecord& last = result.launches.back();
   std::fflush(stdout);
+  const std::string failed = coloured(stderr, Colour::red, "FAILED");
   if (!last.passed()) {
-    fmt::print(stderr, "FAILED at launch {} ({}): {}\n", result.launches.size(), last.kernel, last.failure);
+    fmt::print(stderr, "{} at launch {} ({}): {}\n", failed, result.launches.size(), last.kernel,
+               last.failure);
   }
-  for (const std::string& failure : result.other_failures()) fmt::print(stderr, "FAILED: {}\n", failure);
+  for (const std::string& failure : result.other_failures()) fmt::print(stderr, "{}: {}\n", failed, failure);
 }
 
 }  // namespace

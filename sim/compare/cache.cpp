@@ -15,6 +15,7 @@
 
 #include "runtime/files.hpp"
 #include "runtime/hash.hpp"
+#include "runtime/interruption.hpp"
 #include "sim/output_file.hpp"
 #include "sim/printable.hpp"
 
@@ -137,11 +138,13 @@ Workspace::Workspace(const Cache& cache, Contents contents) : contents_(contents
       unlock(lock);
     }
   }
+  if (!kept) runtime::note_leftover(path_);
   make_folder(path_);
 }
 
 Workspace::~Workspace() {
   if (contents_ == Contents::discarded) discard(path_);
+  runtime::forget_leftover(path_);
   unlock(lock_);
 }
 

@@ -151,8 +151,6 @@ void simulate(const Cache& cache, const Run& run, unsigned threads) {
   const runtime::ProcessResult child = runtime::run_process(command, {.input = ""});
   if (child.status > kFinding || !fs::exists(result)) {
     std::string_view errors = child.errors;
-    // The progress of a long run comes before the cause.
-    errors.remove_prefix(errors.rfind("\netsim: ") + 1);
     if (errors.starts_with("etsim: ")) errors.remove_prefix(std::string_view("etsim: ").size());
     if (errors.ends_with('\n')) errors.remove_suffix(1);
     throw std::runtime_error(child.status == kBadInput ? printable(errors)
