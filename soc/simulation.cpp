@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <stdexcept>
+#include <utility>
 
 #include "soc/chip.hpp"
 #include "soc/fabric/dram.hpp"

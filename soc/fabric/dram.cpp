@@ -1,10 +1,23 @@
 #include "soc/fabric/dram.hpp"
 
 #include <cstring>
+#include <vector>
 
+#include "soc/fabric/dram_channel.hpp"
 #include "soc/picoseconds.hpp"
 
 namespace etsim::soc {
+
+class MemoryShire : public sc_core::sc_module {
+ public:
+  MemoryShire(const sc_core::sc_module_name& name, const Config::Dram& config)
+      : sc_module(name), channels_(2, DramChannel(config)) {}
+
+  DramChannel& channel_of(uint64_t address) { return channels_[dram_channel_of(address) % 2]; }
+
+ private:
+  std::vector<DramChannel> channels_;
+};
 
 Dram::Dram(const sc_core::sc_module_name& name, const Config& config)
     : sc_module(name),
@@ -17,6 +30,8 @@ Dram::Dram(const sc_core::sc_module_name& name, const Config& config)
   socket.register_b_transport(this, &Dram::transport);
   socket.register_get_direct_mem_ptr(this, &Dram::grant_direct_access);
 }
+
+Dram::~Dram() = default;
 
 void Dram::map(uint64_t end) {
   bytes_.grow((end - kUserDramBase + kHugePageBytes - 1) / kHugePageBytes * kHugePageBytes);

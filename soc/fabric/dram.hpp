@@ -6,11 +6,10 @@
 #include <span>
 #include <systemc>
 #include <tlm>
-#include <vector>
 
-#include "soc/address_space.hpp"
 #include "soc/config.hpp"
-#include "soc/fabric/dram_channel.hpp"
+#include "soc/memory_map.hpp"
+#include "soc/zero_pages.hpp"
 
 namespace etsim::soc {
 
@@ -24,20 +23,12 @@ struct RowHit : tlm::tlm_extension<RowHit> {
   bool hit = false;
 };
 
-class MemoryShire : public sc_core::sc_module {
- public:
-  MemoryShire(const sc_core::sc_module_name& name, const Config::Dram& config)
-      : sc_module(name), channels_(2, DramChannel(config)) {}
-
-  DramChannel& channel_of(uint64_t address) { return channels_[dram_channel_of(address) % 2]; }
-
- private:
-  std::vector<DramChannel> channels_;
-};
+class MemoryShire;
 
 class Dram : public sc_core::sc_module {
  public:
   Dram(const sc_core::sc_module_name& name, const Config& config);
+  ~Dram() override;
 
   // Backs the addresses from kUserDramBase to `end` with zeroed host memory.
   void map(uint64_t end);

@@ -1,15 +1,3 @@
-# What find_package(etsim) gives: the program, a function that builds kernels, and the stand-in's folder.
-if(CMAKE_VERSION VERSION_LESS 3.21)
-  message(FATAL_ERROR "etsim's package needs CMake 3.21 or later")
-endif()
-
-get_filename_component(etsim_prefix "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
-set(ETSIM_ET_PLATFORM "${etsim_prefix}/lib/etsim/et-platform")
-if(NOT TARGET etsim::etsim)
-  add_executable(etsim::etsim IMPORTED GLOBAL)
-  set_property(TARGET etsim::etsim PROPERTY IMPORTED_LOCATION "${etsim_prefix}/bin/etsim")
-endif()
-
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.21)
 
