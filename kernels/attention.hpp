@@ -5,8 +5,8 @@
 
 namespace etsim::kernels {
 
-// Two floats for each position fit the first 2 MiB of a shire's scratchpad.
-inline constexpr int64_t kMostFusedPositions = 256'000;
+// Two floats for each position fit a shire's scratchpad, below the stacks.
+inline constexpr int64_t kMostFusedPositions = 240'000;
 
 // All rows but the mask's are dense. Each of k's heads serves as many neighbouring heads of q.
 struct AttentionArguments {

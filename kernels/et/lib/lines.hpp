@@ -4,6 +4,7 @@
 // minion's first hart may make one.
 #pragma once
 
+#include "kernels/et/lib/near_stack.hpp"
 #include "kernels/et/lib/parts.hpp"
 #include "kernels/et/lib/prefetch.hpp"
 #include "kernels/et/lib/slab.hpp"
@@ -82,18 +83,21 @@ ETSIM_INLINE void send_as_halves(First first, Second second, uint64_t address) {
   asm volatile("fswg.ps f%0, (%1)" : : "i"(First::kRegister), "r"(address));
 }
 
-ETSIM_INLINE int finish_work() {
-  await_prefetches();
-  await_sent_lines();
-  return kDone;
+// The whole of a kernel whose workers call `work(arguments, environment)`.
+template <class Arguments, class Work>
+ETSIM_INLINE int on_workers(const void* params, const void* environment, Work) {
+  if (!is_worker()) return kDone;
+  return on_near_stack<Arguments>(params, environment, [](const Arguments& arguments, const void* inner) {
+    Work{}(arguments, inner);
+    await_prefetches();
+    await_sent_lines();
+  });
 }
 
-// The whole of a kernel whose workers call `work(part)` for the batches of a tensor's rows.
+// Calls `work(part)` for this minion's batches of the tensor's rows.
 template <uint32_t kLines = kBatchLines, class Work>
-ETSIM_INLINE int share_lines(const void* environment, const Tensor& floats, Work work) {
-  if (!is_worker()) return kDone;
+ETSIM_INLINE void share_lines(const void* environment, const Tensor& floats, Work work) {
   for_each_part<kLines>(environment, floats.rows(), lines_in_row(floats), work);
-  return finish_work();
 }
 
 }  // namespace etsim::kernels::et

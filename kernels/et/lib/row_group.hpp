@@ -117,11 +117,10 @@ class RowGroup {
 
 // Calls `work(part, group)` on a worker, for each of its parts.
 template <class Work>
-ETSIM_INLINE int share_among_groups(const void* environment, uint32_t rows, uint32_t row_units,
-                                    uint32_t enough, Work work) {
+ETSIM_INLINE void share_among_groups(const void* environment, uint32_t rows, uint32_t row_units,
+                                     uint32_t enough, Work work) {
   RowGroup group = RowGroup::of(environment, rows, row_units, enough);
   group.for_each_row(rows, row_units, [&](const Part& part) { work(part, group); });
-  return finish_work();
 }
 
 }  // namespace etsim::kernels::et

@@ -69,10 +69,9 @@ ETSIM_INLINE void normalise_part(const NormMulArguments& norm, const Tensor& a, 
 }
 
 template <bool kAdds>
-ETSIM_INLINE int normalise_in_shires(const NormMulArguments& norm, const Tensor& a, const Tensor& b,
-                                     const void* environment) {
-  if (!is_worker()) return kDone;
-  return share_among_groups(
+ETSIM_INLINE void normalise_in_shires(const NormMulArguments& norm, const Tensor& a, const Tensor& b,
+                                      const void* environment) {
+  share_among_groups(
       environment, a.rows(), lines_in_row(a), kBatchLines,
       [&](const Part& part, RowGroup& group) { normalise_part<kAdds>(norm, a, b, part, group); });
 }

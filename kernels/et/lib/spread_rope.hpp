@@ -13,13 +13,12 @@ template <bool kNormalises, bool kToCache>
 class SpreadRotation {
  public:
   // `norm` and `store` are used only if the kernel has that step.
-  ETSIM_INLINE static int run(const NormMulArguments* norm, const RopeArguments& rope,
-                              const RopeSetRowsArguments* store, const void* environment) {
-    if (!is_worker()) return kDone;
+  ETSIM_INLINE static void run(const NormMulArguments* norm, const RopeArguments& rope,
+                               const RopeSetRowsArguments* store, const void* environment) {
     const Tensor& x = kNormalises ? norm->x : rope.x;
     const bool neox = rope.mode == kRopeNeox;
     const uint32_t units = lines_in_row(x) >> neox;
-    return share_among_groups(environment, x.rows(), units, 1, [&](const Part& part, RowGroup& group) {
+    share_among_groups(environment, x.rows(), units, 1, [&](const Part& part, RowGroup& group) {
       const RowIndex head = row_index(x, part.row);
       SpreadRotation rotation(part, neox ? units * kLineBytes : 0);
       rotation.x_ = rotation.fetch(x, head);

@@ -11,19 +11,22 @@ namespace {
 
 constexpr float kHidden = -__builtin_inff();
 constexpr uint64_t kHalfBytes = block_bytes(Type::f16);
+constexpr uint64_t kValueBytesAtOnce = 16 * kLineBytes;
+constexpr int32_t kPositionsAtOnce = kLanes * kMinionsPerShire;
 constexpr uint32_t kValueRowsAtOnce = 2 * kMinionsPerShire;
 
 // The scores of one query may be written while the weights of the last are still read.
 constexpr uint64_t kWeightsAddress = kOwnScratchpad + RowGroup::kScratchpadBytes;
 constexpr uint64_t kScoresAddress = kWeightsAddress + kMostFusedPositions * sizeof(float);
 static_assert(kScoresAddress % kLineBytes == 0);
-static_assert(2 * kScoresAddress - kWeightsAddress <= kOwnScratchpad + (2 << 20));
+static_assert(2 * kScoresAddress - kWeightsAddress <= kNearStacks);
 
 constexpr Vector<0> kScores;
 constexpr Vector<1> kOverall;  // the largest score, and then the sum of the weights
 constexpr Vector<18> kFirstDot;
 constexpr Vector<19> kSecondDot;
 
+// Adds the products of the low batch with up to 64 halves, lane by lane.
 template <class Sum>
 ETSIM_INLINE void add_products(Sum sum, uint64_t halves, int64_t count) {
   HighBatch::load<Type::f16>(halves, count);
@@ -40,45 +43,37 @@ ETSIM_INLINE void add_products(Sum sum, uint64_t halves, int64_t count) {
   add(sum, sum, kScratch1);
 }
 
-struct TwoDots {
-  float first;
-  float second;
-};
-
-// The products of a row of floats with two rows of halves.
-[[gnu::noinline, gnu::flatten]] TwoDots find_dots(uint64_t floats, uint64_t first, uint64_t second,
-                                                  int64_t length) {
-  broadcast(kFirstDot, 0);
-  broadcast(kSecondDot, 0);
-  for (int64_t done = 0; done < length; done += kSlabElements) {
-    LowBatch::load<Type::f32>(floats + done * sizeof(float), length - done);
-    add_products(kFirstDot, first + done * kHalfBytes, length - done);
-    add_products(kSecondDot, second + done * kHalfBytes, length - done);
-  }
-  return {sum_of_lanes(kFirstDot), sum_of_lanes(kSecondDot)};
+// Misses that wait for DRAM would fill the L2's queues and hold up the workers, so the lines go to the L3
+// first.
+void fetch_rows(Row rows, uint64_t count, uint64_t bytes) {
+  for (uint64_t i = 0; i < count; ++i)
+    prefetch<CacheLevel::l3>(rows.from(i).address, rows.from(i).address + bytes);
+  for (uint64_t i = 0; i < count; ++i) prefetch(rows.from(i).address, rows.from(i).address + bytes);
 }
 
 // One minion's share of one query.
 class Query {
  public:
-  Query(const AttentionArguments& arguments, const Part& part)
+  Query(const AttentionArguments& arguments, uint32_t number)
       : arguments_(arguments),
-        index_(row_index(arguments.q, part.row)),
+        index_(row_index(arguments.q, number)),
         head_{0, shared_matrix(index_.i2, arguments.q.ne[2], arguments.k.ne[2]), index_.i3},
-        begin_(part.first * kLanes),
-        end_(smaller<int32_t>(begin_ + part.units * kLanes, arguments.k.ne[1])) {}
+        begin_(minion_in_shire() * kLanes),
+        end_(arguments.k.ne[1]) {}
 
   void fetch() const {
     const Row keys = rows_of(arguments_.k);
-    const uint64_t key_bytes = arguments_.k.ne[0] * kHalfBytes;
-    for (int32_t position = begin_; position < end_; ++position) {
-      prefetch(keys.from(position).address, keys.from(position).address + key_bytes);
-    }
     const Row values = rows_of(arguments_.v);
-    const uint64_t value_bytes = arguments_.v.ne[0] * kHalfBytes;
-    for (uint32_t pair = 2 * minion_in_shire(); pair < arguments_.v.ne[1]; pair += kValueRowsAtOnce) {
-      for (uint32_t row = pair; row < pair + 2; ++row) {
-        prefetch(values.from(row).address, values.from(row).address + value_bytes);
+    const uint64_t key_bytes = arguments_.k.ne[0] * kHalfBytes;
+    const uint64_t bytes = arguments_.v.ne[0] * kHalfBytes;
+    const uint32_t value_size = arguments_.v.ne[1];
+    for (int32_t position = begin_; position < end_; position += kPositionsAtOnce) {
+      fetch_rows(keys.from(position), smaller(end_ - position, kLanes), key_bytes);
+    }
+    for (uint32_t row = 2 * minion_in_shire(); row < value_size; row += kValueRowsAtOnce) {
+      for (uint64_t done = 0; done < bytes; done += kValueBytesAtOnce) {
+        fetch_rows({values.from(row).address + done, values.stride}, 2,
+                   smaller(bytes - done, kValueBytesAtOnce));
       }
     }
   }
@@ -115,20 +110,23 @@ class Query {
     const Row mask =
         arguments_.mask.present() ? row_of(arguments_.mask, repeated(arguments_.mask, index_)) : Row{};
     const int64_t size = arguments_.k.ne[0];
-    const float scale = arguments_.scale;
+    constexpr auto kScale = kSecondDot;
+    broadcast(kScale, arguments_.scale);
     broadcast(kOverall, kHidden);
-    for (int32_t position = begin_; position < end_; position += kLanes) {
+    for (int32_t position = begin_; position < end_; position += kPositionsAtOnce) {
       load_mask(mask, position);
-      const int32_t count = smaller(end_ - position, kLanes);
-      for (int32_t i = 0; i < count; i += 2) {
-        const uint64_t key = keys.from(position + i).address;
-        const TwoDots dots = find_dots(query, key, i + 1 < count ? key + keys.stride : key, size);
-        broadcast(kScratch0, dots.first * scale);
-        set_mask(2U << i);
-        broadcast(kScratch0, dots.second * scale);
-        set_mask(3U << i);
-        add(kScores, kScores, kScratch0);
-        set_mask(kAllLanes);
+      const uint32_t lanes = lanes_below(end_ - position);
+      for (int64_t done = 0; done < size; done += kSlabElements) {
+        LowBatch::load<Type::f32>(query + done * sizeof(float), size - done);
+        uint64_t key = keys.from(position).address + done * kHalfBytes;
+        for (uint32_t lane = 1; (lane & lanes) != 0; lane *= 2, key += keys.stride) {
+          broadcast(kFirstDot, 0);
+          add_products(kFirstDot, key, size - done);
+          broadcast(kFirstDot, sum_of_lanes(kFirstDot));
+          set_mask(lane);
+          multiply_add(kScores, kFirstDot, kScale, kScores);
+          set_mask(kAllLanes);
+        }
       }
       maximum(kOverall, kOverall, kScores);
       store_locally(kScores, kScoresAddress + position * sizeof(float));
@@ -137,7 +135,7 @@ class Query {
 
   void write_weights(float largest) const {
     broadcast(kOverall, 0);
-    for (int32_t position = begin_; position < end_; position += kLanes) {
+    for (int32_t position = begin_; position < end_; position += kPositionsAtOnce) {
       load_locally(kScores, kScoresAddress + position * sizeof(float));
       exponentiate(kScores, largest);
       add(kOverall, kOverall, kScores);
@@ -159,9 +157,19 @@ class Query {
 
   void write_result(Row values, float share, uint64_t result) const {
     for (uint32_t row = 2 * minion_in_shire(); row < arguments_.v.ne[1]; row += kValueRowsAtOnce) {
-      const TwoDots dots = find_dots(kWeightsAddress, values.from(row).address, values.from(row + 1).address,
-                                     arguments_.v.ne[0]);
-      const auto both = __builtin_bit_cast(uint64_t, TwoDots{dots.first * share, dots.second * share});
+      broadcast(kFirstDot, 0);
+      broadcast(kSecondDot, 0);
+      uint64_t halves = values.from(row).address;
+      uint64_t weights = kWeightsAddress;
+      for (int64_t left = arguments_.v.ne[0]; left > 0; left -= kSlabElements) {
+        LowBatch::load<Type::f32>(weights, left);
+        add_products(kFirstDot, halves, left);
+        add_products(kSecondDot, halves + values.stride, left);
+        weights += kSlabElements * sizeof(float);
+        halves += kSlabElements * kHalfBytes;
+      }
+      const auto bits = [share](float dot) { return uint64_t{__builtin_bit_cast(uint32_t, dot * share)}; };
+      const uint64_t both = bits(sum_of_lanes(kFirstDot)) | bits(sum_of_lanes(kSecondDot)) << 32;
       asm volatile("amoswapg.d x0, %0, (%1)" : : "r"(both), "r"(result + row * sizeof(float)));
     }
   }
@@ -169,40 +177,34 @@ class Query {
   const AttentionArguments& arguments_;
   RowIndex index_;
   RowIndex head_;  // of k and v
-  int32_t begin_;  // of its positions, which may be none
+  int32_t begin_;  // of its first eight positions
   int32_t end_;
 };
 
-// A unit is eight positions.
 template <class Work>
 ETSIM_INLINE void for_each_query(const AttentionArguments& arguments, const void* environment, Work work) {
   RowGroup shire(minions_of(environment), RowGroup::kWholeShire);
-  shire.for_each_row(arguments.q.rows(), (arguments.k.ne[1] + kLanes - 1) / kLanes,
-                     [&](const Part& part) { work(Query(arguments, part), shire); });
-}
-
-[[gnu::noinline, gnu::flatten]] void fetch_queries(const AttentionArguments& arguments,
-                                                   const void* environment) {
-  for_each_query(arguments, environment, [](const Query& query, RowGroup&) { query.fetch(); });
-  await_prefetches();
-}
-
-[[gnu::noinline, gnu::flatten]] void attend_queries(const AttentionArguments& arguments,
-                                                    const void* environment) {
-  prepare_lane_numbers();
-  bool is_first_query = true;
-  for_each_query(arguments, environment, [&](const Query& query, RowGroup& shire) {
-    query.attend(shire, is_first_query);
-    is_first_query = false;
-  });
+  shire.for_each_row(arguments.q.rows(), 0,
+                     [&](const Part& part) { work(Query(arguments, part.row), shire); });
 }
 
 }  // namespace
 
 extern "C" int entry_point(void* params, void* env) {
-  const auto& arguments = *static_cast<const AttentionArguments*>(params);
-  is_worker() ? attend_queries(arguments, env) : fetch_queries(arguments, env);
-  return kDone;
+  if (!is_worker()) {
+    return on_near_stack<AttentionArguments>(params, env, [](const auto& arguments, const void* environment) {
+      for_each_query(arguments, environment, [](const Query& query, RowGroup&) { query.fetch(); });
+      await_prefetches();
+    });
+  }
+  return on_near_stack<AttentionArguments>(params, env, [](const auto& arguments, const void* environment) {
+    prepare_lane_numbers();
+    bool is_first_query = true;
+    for_each_query(arguments, environment, [&](const Query& query, RowGroup& shire) {
+      query.attend(shire, is_first_query);
+      is_first_query = false;
+    });
+  });
 }
 
 }  // namespace etsim::kernels::et

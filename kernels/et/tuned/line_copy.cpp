@@ -4,12 +4,13 @@
 
 namespace etsim::kernels::et {
 
-extern "C" [[gnu::flatten]] int entry_point(void* params, void* env) {
-  const auto& arguments = *static_cast<const CopyArguments*>(params);
-  return share_lines(env, arguments.x, [&](const Part& part) {
-    const uint64_t line = uint64_t{part.row} * lines_in_row(arguments.x) + part.first;
-    copy_batch(first_line(arguments.x, row_index(arguments.x, part.row), part),
-               arguments.result.data + line * kLineBytes, part.units);
+extern "C" int entry_point(void* params, void* env) {
+  return on_workers<CopyArguments>(params, env, [](const auto& arguments, const void* environment) {
+    share_lines(environment, arguments.x, [&](const Part& part) {
+      const uint64_t line = uint64_t{part.row} * lines_in_row(arguments.x) + part.first;
+      copy_batch(first_line(arguments.x, row_index(arguments.x, part.row), part),
+                 arguments.result.data + line * kLineBytes, part.units);
+    });
   });
 }
 

@@ -4,12 +4,13 @@
 
 namespace etsim::kernels::et {
 
-extern "C" [[gnu::flatten]] int entry_point(void* params, void* env) {
-  const auto& arguments = *static_cast<const GetRowsArguments*>(params);
-  return share_lines(env, arguments.result, [&](const Part& part) {
-    const RowIndex index = row_index(arguments.result, part.row);
-    copy_batch(chosen_row(arguments, index).address + part.first * kLineBytes,
-               first_line(arguments.result, index, part), part.units);
+extern "C" int entry_point(void* params, void* env) {
+  return on_workers<GetRowsArguments>(params, env, [](const auto& arguments, const void* environment) {
+    share_lines(environment, arguments.result, [&](const Part& part) {
+      const RowIndex index = row_index(arguments.result, part.row);
+      copy_batch(chosen_row(arguments, index).address + part.first * kLineBytes,
+                 first_line(arguments.result, index, part), part.units);
+    });
   });
 }
 

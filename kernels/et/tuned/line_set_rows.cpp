@@ -5,17 +5,18 @@
 
 namespace etsim::kernels::et {
 
-extern "C" [[gnu::flatten]] int entry_point(void* params, void* env) {
-  const auto& arguments = *static_cast<const SetRowsArguments*>(params);
-  return share_lines<1>(env, arguments.rows, [&](const Part& part) {
-    constexpr Vector<0> kFirst;
-    constexpr Vector<1> kSecond;
-    const RowIndex index = row_index(arguments.rows, part.row);
-    const uint64_t source = first_line(arguments.rows, index, part);
-    load_words(kFirst, source);
-    load_words<kWindowBytes>(kSecond, source);
-    const uint64_t row = indexed_row(arguments.table, arguments.indices, index).address;
-    send_as_halves(kFirst, kSecond, row + part.first * kWindowBytes);
+extern "C" int entry_point(void* params, void* env) {
+  return on_workers<SetRowsArguments>(params, env, [](const auto& arguments, const void* environment) {
+    share_lines<1>(environment, arguments.rows, [&](const Part& part) {
+      constexpr Vector<0> kFirst;
+      constexpr Vector<1> kSecond;
+      const RowIndex index = row_index(arguments.rows, part.row);
+      const uint64_t source = first_line(arguments.rows, index, part);
+      load_words(kFirst, source);
+      load_words<kWindowBytes>(kSecond, source);
+      const uint64_t row = indexed_row(arguments.table, arguments.indices, index).address;
+      send_as_halves(kFirst, kSecond, row + part.first * kWindowBytes);
+    });
   });
 }
 

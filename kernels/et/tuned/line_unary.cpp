@@ -4,16 +4,17 @@
 
 namespace etsim::kernels::et {
 
-extern "C" [[gnu::flatten]] int entry_point(void* params, void* env) {
-  const auto& arguments = *static_cast<const UnaryArguments*>(params);
-  return share_lines(env, arguments.x, [&](const Part& part) {
-    const RowIndex index = row_index(arguments.x, part.row);
-    const uint64_t x = first_line(arguments.x, index, part);
-    prefetch_lines(x, part.units);
-    const uint64_t result = first_line(arguments.result, index, part);
-    arguments.function == kUnarySilu ? activate_batch<Silu>(x, part.units)
-                                     : activate_batch<Gelu>(x, part.units);
-    send_batch<LowBatch>(result, part.units);
+extern "C" int entry_point(void* params, void* env) {
+  return on_workers<UnaryArguments>(params, env, [](const auto& arguments, const void* environment) {
+    share_lines(environment, arguments.x, [&](const Part& part) {
+      const RowIndex index = row_index(arguments.x, part.row);
+      const uint64_t x = first_line(arguments.x, index, part);
+      prefetch_lines(x, part.units);
+      const uint64_t result = first_line(arguments.result, index, part);
+      arguments.function == kUnarySilu ? activate_batch<Silu>(x, part.units)
+                                       : activate_batch<Gelu>(x, part.units);
+      send_batch<LowBatch>(result, part.units);
+    });
   });
 }
 

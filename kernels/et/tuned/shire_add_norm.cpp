@@ -3,9 +3,10 @@
 
 namespace etsim::kernels::et {
 
-extern "C" [[gnu::flatten]] int entry_point(void* params, void* env) {
-  const auto& arguments = *static_cast<const AddNormMulArguments*>(params);
-  return normalise_in_shires<true>(arguments.norm, arguments.a, arguments.b, env);
+extern "C" int entry_point(void* params, void* env) {
+  return on_workers<AddNormMulArguments>(params, env, [](const auto& arguments, const void* environment) {
+    normalise_in_shires<true>(arguments.norm, arguments.a, arguments.b, environment);
+  });
 }
 
 }  // namespace etsim::kernels::et

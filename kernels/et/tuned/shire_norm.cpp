@@ -3,9 +3,10 @@
 
 namespace etsim::kernels::et {
 
-extern "C" [[gnu::flatten]] int entry_point(void* params, void* env) {
-  const auto& arguments = *static_cast<const NormMulArguments*>(params);
-  return normalise_in_shires<false>(arguments, arguments.x, arguments.x, env);
+extern "C" int entry_point(void* params, void* env) {
+  return on_workers<NormMulArguments>(params, env, [](const auto& arguments, const void* environment) {
+    normalise_in_shires<false>(arguments, arguments.x, arguments.x, environment);
+  });
 }
 
 }  // namespace etsim::kernels::et

@@ -3,9 +3,10 @@
 
 namespace etsim::kernels::et {
 
-extern "C" [[gnu::flatten]] int entry_point(void* params, void* env) {
-  const auto& arguments = *static_cast<const NormRopeArguments*>(params);
-  return SpreadRotation<true, false>::run(&arguments.norm, arguments.rope, nullptr, env);
+extern "C" int entry_point(void* params, void* env) {
+  return on_workers<NormRopeArguments>(params, env, [](const auto& arguments, const void* environment) {
+    SpreadRotation<true, false>::run(&arguments.norm, arguments.rope, nullptr, environment);
+  });
 }
 
 }  // namespace etsim::kernels::et

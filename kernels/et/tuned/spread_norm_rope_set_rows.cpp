@@ -3,9 +3,11 @@
 
 namespace etsim::kernels::et {
 
-extern "C" [[gnu::flatten]] int entry_point(void* params, void* env) {
-  const auto& arguments = *static_cast<const NormRopeSetRowsArguments*>(params);
-  return SpreadRotation<true, true>::run(&arguments.norm, arguments.store.rope, &arguments.store, env);
+extern "C" int entry_point(void* params, void* env) {
+  return on_workers<NormRopeSetRowsArguments>(
+      params, env, [](const auto& arguments, const void* environment) {
+        SpreadRotation<true, true>::run(&arguments.norm, arguments.store.rope, &arguments.store, environment);
+      });
 }
 
 }  // namespace etsim::kernels::et

@@ -3,9 +3,10 @@
 
 namespace etsim::kernels::et {
 
-extern "C" [[gnu::flatten]] int entry_point(void* params, void* env) {
-  const auto& arguments = *static_cast<const RopeArguments*>(params);
-  return SpreadRotation<false, false>::run(nullptr, arguments, nullptr, env);
+extern "C" int entry_point(void* params, void* env) {
+  return on_workers<RopeArguments>(params, env, [](const auto& arguments, const void* environment) {
+    SpreadRotation<false, false>::run(nullptr, arguments, nullptr, environment);
+  });
 }
 
 }  // namespace etsim::kernels::et

@@ -3,9 +3,10 @@
 
 namespace etsim::kernels::et {
 
-extern "C" [[gnu::flatten]] int entry_point(void* params, void* env) {
-  const auto& arguments = *static_cast<const RopeSetRowsArguments*>(params);
-  return SpreadRotation<false, true>::run(nullptr, arguments.rope, &arguments, env);
+extern "C" int entry_point(void* params, void* env) {
+  return on_workers<RopeSetRowsArguments>(params, env, [](const auto& arguments, const void* environment) {
+    SpreadRotation<false, true>::run(nullptr, arguments.rope, &arguments, environment);
+  });
 }
 
 }  // namespace etsim::kernels::et

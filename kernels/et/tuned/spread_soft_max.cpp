@@ -84,12 +84,11 @@ class SoftMaxPart {
 
 }  // namespace
 
-extern "C" [[gnu::flatten]] int entry_point(void* params, void* env) {
-  const auto& arguments = *static_cast<const SoftMaxArguments*>(params);
-  if (!is_worker()) return kDone;
-  return share_among_groups(
-      env, arguments.x.rows(), lines_in_row(arguments.x), kBatchLines,
-      [&](const Part& part, RowGroup& group) { SoftMaxPart(arguments, part).write(group); });
+extern "C" int entry_point(void* params, void* env) {
+  return on_workers<SoftMaxArguments>(params, env, [](const auto& arguments, const void* environment) {
+    share_among_groups(environment, arguments.x.rows(), lines_in_row(arguments.x), kBatchLines,
+                       [&](const Part& part, RowGroup& group) { SoftMaxPart(arguments, part).write(group); });
+  });
 }
 
 }  // namespace etsim::kernels::et
