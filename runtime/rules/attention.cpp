@@ -63,8 +63,8 @@ Refusal refuse_operands(const Chain& chain) {
   }
   if (k.type != Type::f16 || v.type != Type::f16) return "the cache is not F16";
   if (q.ne[1] > kMostTokens) return fmt::format("there are more than {} tokens", kMostTokens);
-  if (k.ne[1] > kernels::kMostFusedPositions) {
-    return fmt::format("there are more than {} positions", kernels::kMostFusedPositions);
+  if (k.ne[1] > kernels::kMostShirePositions) {
+    return fmt::format("there are more than {} positions", kernels::kMostShirePositions);
   }
   if (k.ne[2] != v.ne[2] || k.ne[3] != q.ne[3] || v.ne[3] != q.ne[3])
     return "keys and values are shared differently";
@@ -127,7 +127,8 @@ kernels::AttentionArguments arguments(const Chain& chain, size_t last, const Add
           describe(graph, chain.v(), address_of),
           soft_max.mask,
           describe(result_rows(chain, last), address_of(chain.result_of(last))),
-          soft_max.scale};
+          soft_max.scale,
+          soft_max.mask.present()};
 }
 
 }  // namespace

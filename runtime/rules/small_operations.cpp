@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "kernels/attention.hpp"
 #include "runtime/rules/rules.hpp"
 #include "soc/memory_map.hpp"
 
@@ -14,10 +15,13 @@ using kernels::Kernel;
 constexpr int64_t kFloatsPerLine = soc::kLineBytes / sizeof(float);
 constexpr uint64_t kHalfLineBytes = soc::kLineBytes / 2;
 
+// A shire takes one query at a time. With more, flash attention's own way of a hart for each is faster.
+constexpr int64_t kMostShireQueries = 64;
+
 // The nodes of a launch, and the conditions that several kernels set on their tensors.
-class Operands {
+class Candidate {
  public:
-  Operands(const Graph& graph, const PlannedLaunch& launch) : graph_(graph), launch_(launch) {}
+  Candidate(const Graph& graph, const PlannedLaunch& launch) : graph_(graph), launch_(launch) {}
 
   const Graph& graph() const { return graph_; }
   const Tensor& operator[](TensorId id) const { return graph_.tensors[id]; }
@@ -69,104 +73,113 @@ Refusal first_of(std::initializer_list<Refusal> refusals) {
 }
 
 // Reads the first node's sources and writes the last one's result.
-Refusal refuse_lines(const Operands& operands) {
-  for (const TensorId source : operands.first().read_sources()) {
-    if (Refusal refusal = operands.unless_readable(source)) return refusal;
+Refusal refuse_lines(const Candidate& launch) {
+  for (const TensorId source : launch.first().read_sources()) {
+    if (Refusal refusal = launch.unless_readable(source)) return refusal;
   }
-  return operands.unless_writable(operands.last().result);
+  return launch.unless_writable(launch.last().result);
 }
 
-Refusal refuse_element_map(const Operands& operands) {
-  const std::vector<TensorId>& terms = operands.first().sources;
-  return first_of({operands.unless(operands[terms[1]].ne[0] == operands[terms[0]].ne[0], terms[1],
-                                   "is repeated within a row"),
-                   refuse_lines(operands)});
+Refusal refuse_element_map(const Candidate& launch) {
+  const std::vector<TensorId>& terms = launch.first().sources;
+  return first_of(
+      {launch.unless(launch[terms[1]].ne[0] == launch[terms[0]].ne[0], terms[1], "is repeated within a row"),
+       refuse_lines(launch)});
 }
 
 // The fusion has already asked for a sum of whole lines.
-Refusal refuse_norm(const Operands& operands) {
-  return first_of({refuse_lines(operands), operands.unless_readable(operands.weights_of_norm())});
+Refusal refuse_norm(const Candidate& launch) {
+  return first_of({refuse_lines(launch), launch.unless_readable(launch.weights_of_norm())});
 }
 
-Refusal refuse_soft_max(const Operands& operands) {
-  return first_of({operands.unless_type(operands.first().sources.back(), Type::f32), refuse_lines(operands)});
+Refusal refuse_soft_max(const Candidate& launch) {
+  return first_of({launch.unless_type(launch.first().sources.back(), Type::f32), refuse_lines(launch)});
 }
 
-Refusal refuse_half_lines(const Operands& operands, TensorId table) {
-  return first_of({operands.unless_type(table, Type::f16), operands.unless_writable(table, kHalfLineBytes)});
+Refusal refuse_half_lines(const Candidate& launch, TensorId table) {
+  return first_of({launch.unless_type(table, Type::f16), launch.unless_writable(table, kHalfLineBytes)});
 }
 
-Refusal refuse_rope(const Operands& operands) {
-  const TensorId x = operands.first().sources[0];
-  const TensorId result = operands.last().result;
-  const auto& rope = std::get<RopeParameters>(operands.find("ROPE")->parameters);
+Refusal refuse_rope(const Candidate& launch) {
+  const TensorId x = launch.first().sources[0];
+  const TensorId result = launch.last().result;
+  const auto& rope = std::get<RopeParameters>(launch.find("ROPE")->parameters);
   const bool neox = rope.mode == RopeMode::neox;
   return first_of({
-      operands.unless_readable(x),
-      operands.unless(rope.n_dims == operands[x].ne[0], x, "is rotated only in part"),
-      operands.unless(!neox || rope.n_dims % (2 * kFloatsPerLine) == 0, x,
-                      "has halves that are not whole lines"),
-      operands.find("MUL") != nullptr ? operands.unless_readable(operands.weights_of_norm()) : Refusal(),
-      operands.last().op == "SET_ROWS" ? refuse_half_lines(operands, result)
-                                       : operands.unless_writable(result),
+      launch.unless_readable(x),
+      launch.unless(rope.n_dims == launch[x].ne[0], x, "is rotated only in part"),
+      launch.unless(!neox || rope.n_dims % (2 * kFloatsPerLine) == 0, x,
+                    "has halves that are not whole lines"),
+      launch.find("MUL") != nullptr ? launch.unless_readable(launch.weights_of_norm()) : Refusal(),
+      launch.last().op == "SET_ROWS" ? refuse_half_lines(launch, result) : launch.unless_writable(result),
   });
 }
 
-Refusal refuse_get_rows(const Operands& operands) {
-  const TensorId table = operands.first().sources[0];
-  return first_of({operands.unless_type(table, Type::f32), operands.unless_readable(table),
-                   operands.unless_writable(operands.first().result)});
+Refusal refuse_get_rows(const Candidate& launch) {
+  const TensorId table = launch.first().sources[0];
+  return first_of({launch.unless_type(table, Type::f32), launch.unless_readable(table),
+                   launch.unless_writable(launch.first().result)});
 }
 
-bool sets_elements(const Operands& operands) { return operands[operands.first().result].ne[0] == 1; }
+bool sets_elements(const Candidate& launch) { return launch[launch.first().result].ne[0] == 1; }
 
-Refusal refuse_set_elements(const Operands& operands) {
-  const TensorId table = operands.first().result;
+Refusal refuse_set_elements(const Candidate& launch) {
+  const TensorId table = launch.first().result;
   return first_of(
-      {operands.unless_type(table, Type::f16),
-       operands.unless(operands[table].rows() == operands[table].ne[1], table, "has several matrices")});
+      {launch.unless_type(table, Type::f16),
+       launch.unless(launch[table].rows() == launch[table].ne[1], table, "has several matrices")});
 }
 
-Refusal refuse_set_rows(const Operands& operands) {
-  return first_of({operands.unless_readable(operands.first().sources[0]),
-                   refuse_half_lines(operands, operands.first().result)});
+Refusal refuse_set_rows(const Candidate& launch) {
+  return first_of(
+      {launch.unless_readable(launch.first().sources[0]), refuse_half_lines(launch, launch.first().result)});
 }
 
-Refusal refuse_copy_of_floats(const Operands& operands) {
-  const TensorId result = operands.first().result;
-  const bool starts_line = operands.graph().storage(result).begin % soc::kLineBytes == 0;
-  return first_of({operands.unless_type(operands.first().sources[0], Type::f32),
-                   operands.unless_type(result, Type::f32),
-                   operands.unless(operands[result].is_contiguous(), result, "is not contiguous"),
-                   operands.unless(starts_line, result, "does not start on a cache line")});
+Refusal refuse_copy_of_floats(const Candidate& launch) {
+  const TensorId result = launch.first().result;
+  const bool starts_line = launch.graph().storage(result).begin % soc::kLineBytes == 0;
+  return first_of({launch.unless_type(launch.first().sources[0], Type::f32),
+                   launch.unless_type(result, Type::f32),
+                   launch.unless(launch[result].is_contiguous(), result, "is not contiguous"),
+                   launch.unless(starts_line, result, "does not start on a cache line")});
 }
 
-Refusal refuse_line_copy(const Operands& operands) {
-  return first_of({refuse_copy_of_floats(operands), operands.unless_readable(operands.first().sources[0])});
+Refusal refuse_line_copy(const Candidate& launch) {
+  return first_of({refuse_copy_of_floats(launch), launch.unless_readable(launch.first().sources[0])});
 }
 
-bool transposes(const Operands& operands) {
-  const Tensor& x = operands[operands.first().sources[0]];
+bool transposes(const Candidate& launch) {
+  const Tensor& x = launch[launch.first().sources[0]];
   return !x.has_dense_rows() && x.nb[1] == sizeof(float);
 }
 
-Refusal refuse_transpose(const Operands& operands) {
-  const TensorId id = operands.first().sources[0];
-  const Tensor& x = operands[id];
-  bool aligned = operands.graph().storage(id).begin % soc::kLineBytes == 0;
+Refusal refuse_transpose(const Candidate& launch) {
+  const TensorId id = launch.first().sources[0];
+  const Tensor& x = launch[id];
+  bool aligned = launch.graph().storage(id).begin % soc::kLineBytes == 0;
   for (const size_t i : {0, 2, 3}) aligned &= x.ne[i] == 1 || x.nb[i] % soc::kLineBytes == 0;
-  return first_of({refuse_copy_of_floats(operands),
-                   operands.unless(x.ne[0] % kFloatsPerLine == 0 && x.ne[1] % kFloatsPerLine == 0, id,
-                                   "is not whole tiles of 16 by 16"),
-                   operands.unless(aligned, id, "has columns that do not start on cache lines")});
+  return first_of({refuse_copy_of_floats(launch),
+                   launch.unless(x.ne[0] % kFloatsPerLine == 0 && x.ne[1] % kFloatsPerLine == 0, id,
+                                 "is not whole tiles of 16 by 16"),
+                   launch.unless(aligned, id, "has columns that do not start on cache lines")});
+}
+
+Refusal refuse_flash_attention(const Candidate& launch) {
+  const TensorId q = launch.first().sources[0];
+  const TensorId k = launch.first().sources[1];
+  return first_of({launch.unless(launch[q].rows() <= kMostShireQueries, q,
+                                 fmt::format("has more than {} queries", kMostShireQueries)),
+                   launch.unless(launch[k].ne[1] <= kernels::kMostShirePositions, k,
+                                 fmt::format("has more than {} positions", kernels::kMostShirePositions)),
+                   launch.unless_writable(launch.first().result, kHalfLineBytes)});
 }
 
 struct Replacement {
   Kernel generic;
   Kernel tuned;
   bool Optimisations::*enabled;
-  Refusal (*refuse)(const Operands&);
-  bool (*is_meant)(const Operands&) = nullptr;  // if not, a later entry is
+  Refusal (*refuse)(const Candidate&);
+  bool (*is_meant)(const Candidate&) = nullptr;  // if not, a later entry is
 };
 
 using O = Optimisations;
@@ -184,6 +197,8 @@ constexpr auto kReplacements = std::to_array<Replacement>({
     {Kernel::rms_norm_mul_rope, Kernel::spread_norm_rope, &O::spread_rows, refuse_rope},
     {Kernel::rms_norm_mul_rope_set_rows, Kernel::spread_norm_rope_set_rows, &O::spread_rows, refuse_rope},
     {Kernel::soft_max, Kernel::spread_soft_max, &O::spread_rows, refuse_soft_max},
+    {Kernel::flash_attention, Kernel::shire_flash_attention, &O::spread_rows, refuse_flash_attention},
+    {Kernel::layer_norm, Kernel::spread_layer_norm, &O::spread_rows, refuse_lines},
     {Kernel::glu, Kernel::line_glu, &O::spread_rows, refuse_lines},
     {Kernel::geglu, Kernel::line_glu, &O::spread_rows, refuse_lines},
     {Kernel::unary, Kernel::line_unary, &O::spread_rows, refuse_lines},
@@ -204,11 +219,11 @@ bool rows_start_on(const Graph& graph, TensorId id, uint64_t bytes) {
 }
 
 bool tune_small_operation(const Planning& planning, PlannedLaunch& launch) {
-  const Operands operands(planning.graph, launch);
+  const Candidate candidate(planning.graph, launch);
   for (const Replacement& entry : kReplacements) {
     if (entry.generic != launch.kernel || !(planning.on.*entry.enabled)) continue;
-    if (entry.is_meant != nullptr && !entry.is_meant(operands)) continue;
-    if (refused(launch, kernels::kernel_name(entry.tuned), entry.refuse(operands))) return false;
+    if (entry.is_meant != nullptr && !entry.is_meant(candidate)) continue;
+    if (refused(launch, kernels::kernel_name(entry.tuned), entry.refuse(candidate))) return false;
     launch.kernel = entry.tuned;
     return true;
   }

@@ -46,6 +46,12 @@ ETSIM_INLINE void each_of_lines(int32_t lines, Body body) {
   }
 }
 
+// Calls `body(offset, lines)` for each batch of a run, with its offset in bytes and the lines from there on.
+template <class Body>
+ETSIM_INLINE void for_each_batch(int32_t lines, Body body) {
+  for (int32_t done = 0; done < lines; done += kBatchLines) body(done * kLineBytes, lines - done);
+}
+
 // Leaves the batch's other vectors as they are.
 template <class Batch>
 ETSIM_INLINE void load_batch(uint64_t address, int32_t lines) {
@@ -71,6 +77,12 @@ ETSIM_INLINE void each_pair(Body body) {
   LowBatch::each([&]<int kIndex>(auto low) { body(low, HighBatch::kAt<kIndex>); });
 }
 
+// To 32 aligned bytes, at their home. The mask must be full.
+template <class V>
+ETSIM_INLINE void store_globally(V, uint64_t address) {
+  asm volatile("fswg.ps f%0, (%1)" : : "i"(V::kRegister), "r"(address));
+}
+
 // Narrows a line of floats to the 32 aligned bytes at `address`, at their home. Overwrites both vectors.
 template <class First, class Second>
 ETSIM_INLINE void send_as_halves(First first, Second second, uint64_t address) {
@@ -80,7 +92,7 @@ ETSIM_INLINE void send_as_halves(First first, Second second, uint64_t address) {
   set_mask(0xf0);
   asm volatile("fpackreph.pi f%0, f%1" : : "i"(First::kRegister), "i"(Second::kRegister));
   set_mask(kAllLanes);
-  asm volatile("fswg.ps f%0, (%1)" : : "i"(First::kRegister), "r"(address));
+  store_globally(first, address);
 }
 
 // The whole of a kernel whose workers call `work(arguments, environment)`.

@@ -32,37 +32,37 @@ class RowGroup {
   static constexpr uint64_t kScratchpadBytes = kMinionsPerShire * kSetBytes;
   static constexpr uint32_t kWholeShire = 5;  // doublings
 
-  ETSIM_INLINE RowGroup(Team minions, uint32_t doublings) : minions_(minions), doublings_(doublings) {}
+  ETSIM_INLINE RowGroup(Team shires, uint32_t doublings) : shires_(shires), doublings_(doublings) {}
 
   // A group grows while each row still gets one of its own, and its members have more than `enough` units.
   ETSIM_INLINE static RowGroup of(const void* environment, uint32_t rows, uint32_t row_units,
                                   uint32_t enough) {
-    const Team minions = minions_of(environment);
+    const Team shires = shires_of(environment);
     const uint32_t most = smaller(row_units, kMinionsPerShire);
     uint32_t doublings = 0;
 #pragma GCC unroll 5
     for (uint32_t members = 2; members <= kMinionsPerShire; members *= 2) {
-      if (members > most || rows > minions.size / members || members / 2 * enough >= row_units) break;
+      if (members > most || rows > shires.size * (kMinionsPerShire / members) ||
+          members / 2 * enough >= row_units)
+        break;
       ++doublings;
     }
-    return {minions, doublings};
+    return {shires, doublings};
   }
 
   ETSIM_INLINE uint32_t members() const { return 1U << doublings_; }
   ETSIM_INLINE uint32_t member() const { return minion_in_shire() & (members() - 1); }
 
-  // Calls `work(part)` with this member's part of each of the group's rows.
   template <class Work>
-  ETSIM_INLINE void for_each_row(uint32_t rows, uint32_t row_units, Work work) const {
-    const uint32_t shires = minions_.size / kMinionsPerShire;
-    const uint32_t first = uint64_t{member()} * row_units >> doublings_;
-    const uint32_t end = uint64_t{member() + 1} * row_units >> doublings_;
-    const uint32_t minion = minion_in_shire();
-    for (uint32_t row = minions_.rank - (minion - (minion >> doublings_)) * shires; row < rows;
-         row += minions_.size >> doublings_) {
-      keep_loads_below();
-      work(Part{row, first, static_cast<int32_t>(end - first)});
-    }
+  ETSIM_INLINE void for_each_row(uint32_t rows, Work work) const {
+    for_each_item(shires_, minion_in_shire() >> doublings_, kMinionsPerShire >> doublings_, rows, work);
+  }
+
+  // This member's part. It is not empty in a group that `of` has made.
+  ETSIM_INLINE Part part_of(uint32_t row, uint32_t row_units) const {
+    const uint32_t first = member() * row_units >> doublings_;
+    const uint32_t end = (member() + 1) * row_units >> doublings_;
+    return {row, first, static_cast<int32_t>(end - first)};
   }
 
   // Both take in all lanes of every member's vector, and overwrite it. They also publish local stores.
@@ -110,7 +110,7 @@ class RowGroup {
     asm volatile("csrwi fcc, 0" : : : "memory");
   }
 
-  Team minions_;
+  Team shires_;
   uint32_t doublings_;
   uint32_t turn_ = 0;
 };
@@ -120,7 +120,7 @@ template <class Work>
 ETSIM_INLINE void share_among_groups(const void* environment, uint32_t rows, uint32_t row_units,
                                      uint32_t enough, Work work) {
   RowGroup group = RowGroup::of(environment, rows, row_units, enough);
-  group.for_each_row(rows, row_units, [&](const Part& part) { work(part, group); });
+  group.for_each_row(rows, [&](uint32_t row) { work(group.part_of(row, row_units), group); });
 }
 
 }  // namespace etsim::kernels::et

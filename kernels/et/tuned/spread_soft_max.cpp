@@ -29,14 +29,14 @@ class SoftMaxPart {
   void write(RowGroup& group) const {
     const bool reloads = lines_ > kBatchLines;
     broadcast(kLargest, -__builtin_inff());
-    for_each_batch([&](uint64_t offset, int32_t lines) {
+    for_each_batch(lines_, [&](uint64_t offset, int32_t lines) {
       load_logits(offset, lines);
       each_of_lines<LowBatch>(lines, []<int>(auto logit) { maximum(kLargest, kLargest, logit); });
     });
     broadcast(kLargest, group.largest(kLargest));
 
     broadcast(kTotal, 0);
-    for_each_batch([&](uint64_t offset, int32_t lines) {
+    for_each_batch(lines_, [&](uint64_t offset, int32_t lines) {
       if (reloads) load_logits(offset, lines);
       exponentiate();
       each_of_lines<LowBatch>(lines, []<int>(auto weight) { add(kTotal, kTotal, weight); });
@@ -44,7 +44,7 @@ class SoftMaxPart {
     constexpr auto kShare = kTotal;
     broadcast(kShare, reciprocal(group.sum(kTotal)));
 
-    for_each_batch([&](uint64_t offset, int32_t lines) {
+    for_each_batch(lines_, [&](uint64_t offset, int32_t lines) {
       if (reloads) {
         load_logits(offset, lines);
         exponentiate();
@@ -56,11 +56,6 @@ class SoftMaxPart {
   }
 
  private:
-  template <class Body>
-  void for_each_batch(Body body) const {
-    for (int32_t done = 0; done < lines_; done += kBatchLines) body(done * kLineBytes, lines_ - done);
-  }
-
   void load_logits(uint64_t offset, int32_t lines) const {
     load_batch<LowBatch>(x_ + offset, lines);
     LowBatch::each([]<int>(auto logit) { multiply(logit, logit, kScale); });
