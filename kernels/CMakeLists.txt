@@ -16,33 +16,54 @@ set(ETSIM_KERNEL_FLAGS
   -Wall -Wextra -Wdouble-promotion -Werror=stack-usage=1024 ${vector_registers}
   CACHE INTERNAL "How the cross compiler builds a device kernel")
 
-# Builds each source into <name>.elf, for `embedding_source` of `target` to take in with ETSIM_EMBED_ELF.
-function(etsim_add_kernels target embedding_source)
+# A line of stack costs each of 2,048 harts a miss and a write-back. So tuned kernels save no registers, and
+# hoist nothing out of loops only to spill it.
+set(tuned_flags -fno-move-loop-invariants -ffixed-s0)
+foreach(number RANGE 1 11)
+  list(APPEND tuned_flags -fcall-used-s${number})
+endforeach()
+
+# Compiles a source into et/<name>.o.
+function(etsim_compile_kernel source)
+  cmake_path(GET source STEM name)
+  cmake_path(GET ETSIM_ISA_MACROS PARENT_PATH macro_folder)
+  set(object ${CMAKE_CURRENT_BINARY_DIR}/et/${name}.o)
+  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/et)
+  add_custom_command(OUTPUT ${object}
+    COMMAND ${ETSIM_RISCV_GCC} ${ETSIM_KERNEL_FLAGS} ${ARGN} -std=c++20 -I${PROJECT_SOURCE_DIR} -Wa,-I${macro_folder}
+            -MD -MF ${object}.d -MT ${object} -c -o ${object} ${source}
+    DEPENDS ${source} ${ETSIM_ISA_MACROS} etsim_isa_macros
+    DEPFILE ${object}.d
+    COMMENT "Building device kernel ${name}"
+    VERBATIM)
+endfunction()
+
+# Links objects into et/<name>.elf, for `embedding_source` of `target` to take in with ETSIM_EMBED_ELF.
+function(etsim_link_kernel target embedding_source name start)
   set(library ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/et/lib)
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/et)
   cmake_path(GET ETSIM_ISA_MACROS PARENT_PATH macro_folder)
-  file(MAKE_DIRECTORY ${folder})
-  set(elfs "")
+  add_custom_command(OUTPUT ${folder}/${name}.elf
+    COMMAND ${ETSIM_RISCV_GCC} ${ETSIM_KERNEL_FLAGS} -Wa,-I${macro_folder} -T ${library}/kernel.ld
+            -o ${folder}/${name}.elf ${library}/${start} ${folder}/${name}.o ${ARGN}
+    DEPENDS ${library}/${start} ${library}/kernel.ld ${folder}/${name}.o ${ARGN}
+    VERBATIM)
+  target_sources(${target} PRIVATE ${folder}/${name}.elf)
+  set_property(SOURCE ${embedding_source} APPEND PROPERTY OBJECT_DEPENDS ${folder}/${name}.elf)
+  set_property(SOURCE ${embedding_source} PROPERTY COMPILE_OPTIONS -Wa,-I${folder})
+endfunction()
+
+function(etsim_add_kernels target embedding_source)
   foreach(source IN LISTS ARGN)
     cmake_path(GET source STEM name)
-    set(elf ${folder}/${name}.elf)
-    set(start ${library}/start.S)
     if(source MATCHES "/tuned/[^/]*$")
-      set(start ${library}/warm_start.S)
+      etsim_compile_kernel(${source} ${tuned_flags})
+      etsim_link_kernel(${target} ${embedding_source} ${name} warm_start.S)
+    else()
+      etsim_compile_kernel(${source})
+      etsim_link_kernel(${target} ${embedding_source} ${name} start.S)
     endif()
-    # The kernel's source comes last, so that the dependency file is its own.
-    add_custom_command(OUTPUT ${elf}
-      COMMAND ${ETSIM_RISCV_GCC} ${ETSIM_KERNEL_FLAGS} -std=c++20 -I${PROJECT_SOURCE_DIR} -Wa,-I${macro_folder}
-              -T ${library}/kernel.ld -MD -MF ${elf}.d -MT ${elf} -o ${elf} ${start} ${source}
-      DEPENDS ${source} ${start} ${library}/kernel.ld ${ETSIM_ISA_MACROS} etsim_isa_macros
-      DEPFILE ${elf}.d
-      COMMENT "Building device kernel ${name}"
-      VERBATIM)
-    list(APPEND elfs ${elf})
   endforeach()
-  target_sources(${target} PRIVATE ${elfs})
-  set_source_files_properties(${embedding_source} PROPERTIES
-    OBJECT_DEPENDS "${elfs}" COMPILE_OPTIONS -Wa,-I${folder})
 endfunction()
 
 add_library(etsim_kernels STATIC catalogue.cpp)
@@ -56,3 +77,17 @@ list(JOIN entries " " entries)
 file(CONFIGURE OUTPUT generated/kernel_list.hpp CONTENT "#pragma once\n#define ETSIM_KERNELS(X) ${entries}\n")
 target_include_directories(etsim_kernels PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/generated)
 etsim_add_kernels(etsim_kernels catalogue.cpp ${device_sources})
+
+# The resident kernel holds all the others. Each one's symbols get its name as a prefix.
+find_program(ETSIM_RISCV_OBJCOPY riscv64-unknown-elf-objcopy REQUIRED)
+set(parts "")
+foreach(source IN LISTS device_sources)
+  cmake_path(GET source STEM name)
+  set(object ${CMAKE_CURRENT_BINARY_DIR}/et/${name}.o)
+  add_custom_command(OUTPUT ${object}.part
+    COMMAND ${ETSIM_RISCV_OBJCOPY} --prefix-symbols=${name}_ ${object} ${object}.part DEPENDS ${object} VERBATIM)
+  list(APPEND parts ${object}.part)
+endforeach()
+etsim_compile_kernel(${CMAKE_CURRENT_SOURCE_DIR}/et/resident/resident.cpp ${tuned_flags}
+  -I${CMAKE_CURRENT_BINARY_DIR}/generated)
+etsim_link_kernel(etsim_kernels catalogue.cpp resident warm_start.S ${parts})

@@ -5,6 +5,7 @@
 #include "kernels/embed.hpp"
 
 ETSIM_KERNELS(ETSIM_EMBED_ELF)
+ETSIM_EMBED_ELF(resident)
 
 namespace etsim::kernels {
 namespace {
@@ -27,5 +28,7 @@ std::string_view kernel_name(Kernel kernel) { return kEntries.at(static_cast<siz
 std::span<const std::byte> kernel_elf(Kernel kernel) {
   return kEntries.at(static_cast<size_t>(kernel)).elf();
 }
+
+std::span<const std::byte> resident_kernel_elf() { return resident_elf(); }
 
 }  // namespace etsim::kernels

@@ -19,4 +19,7 @@ enum class Kernel : uint8_t {
 std::string_view kernel_name(Kernel kernel);
 std::span<const std::byte> kernel_elf(Kernel kernel);
 
+// It holds all of those, and runs a list of them in one launch.
+std::span<const std::byte> resident_kernel_elf();
+
 }  // namespace etsim::kernels

@@ -2,15 +2,21 @@
 
 #include <fmt/format.h>
 
+#include <bit>
+#include <cstring>
 #include <map>
 #include <optional>
+#include <utility>
 
+#include "kernels/resident_arguments.hpp"
+#include "runtime/launch_follower.hpp"
 #include "runtime/launch_traits.hpp"
 #include "runtime/placement.hpp"
-#include "runtime/row_indices.hpp"
 
 namespace etsim::runtime {
 namespace {
+
+constexpr uint64_t kTunedScratchpadKib = kernels::kTunedScratchpadBytes / 1024 + 1;
 
 const Graph& validated(const Graph& graph) {
   validate(graph);
@@ -24,7 +30,9 @@ struct Executor::State {
       : device(target), graph(legal_graph), memory(device, graph), placement(graph, memory) {}
 
   const LoadedKernel& load(const std::shared_ptr<const KernelFile>& file);
-  LaunchRecord run_on_device(const KernelLaunch& launch, const RunOptions& options);
+  std::vector<KernelLaunch> launches(const RunOptions& options) const;
+  void run_on_device(const KernelLaunch& launch, const RunOptions& options, LaunchFollower& follower,
+                     LaunchRecord& record);
 
   Device& device;
   const Graph& graph;
@@ -38,9 +46,34 @@ const LoadedKernel& Executor::State::load(const std::shared_ptr<const KernelFile
   return loaded.at(file);
 }
 
-LaunchRecord Executor::State::run_on_device(const KernelLaunch& launch, const RunOptions& options) {
+std::vector<KernelLaunch> Executor::State::launches(const RunOptions& options) const {
+  if (options.folder) return folder_launches(graph, *options.folder);
+  const uint64_t scratchpad_kib = device.config().l2.scratchpad_kib;
+  if (scratchpad_kib >= kTunedScratchpadKib) return BuiltInKernels().launches(graph, options.optimisations);
+
+  const std::string cause = fmt::format("l2.scratchpad_kib is below {}", kTunedScratchpadKib);
+  if (options.optimisations.one_launch)
+    throw std::invalid_argument("the resident kernel cannot run: " + cause);
+  const Optimisations& asked = options.optimisations;
+  const Optimisations possible{.two_hart_norm = asked.two_hart_norm,
+                               .rope_cache_fusion = asked.rope_cache_fusion,
+                               .add_norm_fusion = asked.add_norm_fusion,
+                               .norm_rope_fusion = asked.norm_rope_fusion,
+                               .get_rows_split = asked.get_rows_split,
+                               .concat_split = asked.concat_split};
+  std::vector<KernelLaunch> all = BuiltInKernels().launches(graph, possible);
+  const auto is_kept = [&](const OptimisationSwitch& option) {
+    return asked.*option.enabled == possible.*option.enabled;
+  };
+  if (std::ranges::all_of(optimisation_switches(), is_kept)) return all;
+  for (KernelLaunch& launch : all)
+    launch.fallback += (launch.fallback.empty() ? "" : "; ") + ("no tuned kernel: " + cause);
+  return all;
+}
+
+void Executor::State::run_on_device(const KernelLaunch& launch, const RunOptions& options,
+                                    LaunchFollower& follower, LaunchRecord& record) {
   const Node& node = graph.nodes[launch.nodes.back()];
-  LaunchRecord record;
   record.name = node.name;
   record.kernel = launch.file->name;
   record.file = launch.file;
@@ -67,18 +100,31 @@ LaunchRecord Executor::State::run_on_device(const KernelLaunch& launch, const Ru
                               .shire_mask = options.shire_mask & device.shire_mask(),
                               .minion_mask = LaunchOptions{}.minion_mask,
                               .timed = record.timed};
-  record.device = launch_watched(watched, arguments, options.max_cycles, options.watcher);
+  uint64_t max_cycles = options.max_cycles;
+  soc::Poll poll;
+  if (!launch.phases.empty()) {
+    // The default is a limit for one kernel.
+    if (max_cycles == soc::kDefaultMaxCycles)
+      max_cycles = std::min(max_cycles * launch.phases.size(), soc::kLargestMaxCycles);
+    poll = [&, word = device.bytes(tables.front(), sizeof(uint32_t))](uint64_t cycle) {
+      uint32_t arrivals = 0;
+      std::memcpy(&arrivals, word.data(), word.size());
+      follower.phases_done(arrivals / std::popcount(watched.shire_mask), cycle);
+    };
+  }
+  record.device = launch_watched(watched, arguments, max_cycles, options.watcher, poll);
   for (const uint64_t table : tables) device.free(table);
   for (const size_t index : launch.nodes) placement.mark_filled(graph.nodes[index].result);
-  if (!record.device.succeeded()) {
+  if (!record.device.succeeded() && record.passed()) {
+    const Node& running =
+        launch.phases.empty() ? node : graph.nodes[launch.phases[record.phases.size()].nodes.back()];
     const soc::Finding& finding = record.device.findings.front();
     const uint64_t pc = kernel.link_address(finding.pc);
     const std::optional<std::string> line = launch.file->elf.source_line(pc);
-    record.failure = fmt::format("node '{}' ({}): {} in kernel {}, hart {}, at {:#x}{}: {}", node.name,
-                                 node.op, finding.kind, record.kernel, finding.hart, pc,
+    record.failure = fmt::format("node '{}' ({}): {} in kernel {}, hart {}, at {:#x}{}: {}", running.name,
+                                 running.op, finding.kind, record.kernel, finding.hart, pc,
                                  line ? fmt::format(" ({})", *line) : "", finding.message);
   }
-  return record;
 }
 
 Executor::Executor(Device& device, const Graph& graph)
@@ -94,37 +140,33 @@ const TensorMemory& Executor::memory() const { return state_->memory; }
 
 std::vector<LaunchRecord> Executor::run(const RunOptions& options) {
   const Graph& graph = state_->graph;
-  const std::vector<KernelLaunch> launches = options.folder
-                                                 ? folder_launches(graph, *options.folder)
-                                                 : BuiltInKernels().launches(graph, options.optimisations);
+  const std::vector<KernelLaunch> launches = state_->launches(options);
   Progress progress;
   progress.launches = launches.size();
   for (const KernelLaunch& launch : launches) progress.work += estimate_work(graph, launch);
-  const auto announce = [&](std::string_view next) {
+  double work_under_way = 0;
+  const auto announce = [&](std::string_view next, double work) {
     progress.next = next;
+    progress.work_done = std::min(progress.work_done + std::exchange(work_under_way, work), progress.work);
     if (options.on_progress) options.on_progress(progress);
   };
 
   std::optional<Reference> reference;
   if (!options.paths.empty()) reference.emplace(graph, memory(), options.paths);
+  const LaunchFollower::Run run{graph, memory(), reference ? &*reference : nullptr,
+                                [&](const KernelLaunch& part) {
+                                  announce(graph.nodes[part.nodes.back()].name, estimate_work(graph, part));
+                                }};
   std::vector<LaunchRecord> records;
   for (const KernelLaunch& launch : launches) {
-    announce(graph.nodes[launch.nodes.back()].name);
-    for (const size_t node : launch.nodes)
-      check_row_indices(graph, graph.nodes[node], memory().host_addresses());
-    if (reference) reference->expect(launch);
-    LaunchRecord& record = records.emplace_back(state_->run_on_device(launch, options));
-    if (reference && record.passed()) {
-      Verdict verdict = reference->check(records.size() == launches.size());
-      record.validated = true;
-      record.checks = std::move(verdict.checks);
-      record.failure = std::move(verdict.failure);
-    }
+    LaunchRecord& record = records.emplace_back();
+    LaunchFollower follower(run, launch, record);
+    state_->run_on_device(launch, options, follower, record);
+    follower.launch_ended(records.size() == launches.size());
     ++progress.launches_done;
-    progress.work_done += estimate_work(graph, launch);
     if (!record.passed()) break;
   }
-  announce({});
+  announce({}, 0);
   return records;
 }
 

@@ -13,13 +13,6 @@ std::string overlap_of(const Graph& graph, TensorId a, TensorId b) {
   return fmt::format("'{}' overlaps '{}'", graph.tensors[a].name, graph.tensors[b].name);
 }
 
-Refusal refuse_overlap(const Graph& graph, TensorId id, const std::vector<TensorId>& others) {
-  for (const TensorId other : others) {
-    if (graph.overlap(id, other)) return overlap_of(graph, id, other);
-  }
-  return std::nullopt;
-}
-
 // Without the barrier between two launches, a row may overwrite only what the same hart has read.
 bool overlap_out_of_step(const Graph& graph, TensorId a, TensorId b) {
   return graph.overlap(a, b) && !graph.same_elements(a, b);
@@ -31,6 +24,13 @@ bool rows_are_whole_lines(const Graph& graph, TensorId id) {
 }
 
 }  // namespace
+
+Refusal refuse_overlap(const Graph& graph, TensorId id, const std::vector<TensorId>& others) {
+  for (const TensorId other : others) {
+    if (graph.overlap(id, other)) return overlap_of(graph, id, other);
+  }
+  return std::nullopt;
+}
 
 TensorId norm_weights(const Graph& graph, size_t norm, size_t mul) {
   const std::vector<TensorId>& factors = graph.nodes[mul].sources;

@@ -13,6 +13,8 @@ namespace etsim::runtime {
 
 using Refusal = std::optional<std::string>;
 
+Refusal refuse_overlap(const Graph& graph, TensorId id, const std::vector<TensorId>& others);
+
 // Whether a launch that ends with `last_fused` may leave the result of `producer` unwritten.
 Refusal refuse_to_skip(const Readers& readers, size_t producer, size_t last_fused);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/catalogue.hpp"
+#include "runtime/resident/resident_launch.hpp"
 
 namespace etsim::runtime {
 
@@ -47,8 +48,12 @@ KernelLaunch BuiltInKernels::launch(const PlannedLaunch& planned) {
 }
 
 std::vector<KernelLaunch> BuiltInKernels::launches(const Graph& graph, const Optimisations& optimisations) {
+  const std::vector<PlannedLaunch> steps = plan(graph, optimisations);
+  if (optimisations.one_launch && !steps.empty())
+    return {resident_launch(graph, steps, optimisations.weight_prefetch)};
   std::vector<KernelLaunch> all;
-  for (const PlannedLaunch& planned : plan(graph, optimisations)) all.push_back(launch(planned));
+  all.reserve(steps.size());
+  for (const PlannedLaunch& planned : steps) all.push_back(launch(planned));
   return all;
 }
 

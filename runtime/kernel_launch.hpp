@@ -40,7 +40,7 @@ struct KernelLaunch {
   std::string fallback;         // why another kernel runs than was asked for; else empty
   std::function<std::vector<std::byte>(const AddressOf&, const Upload&)> arguments;
   std::vector<size_t> rounded = {};  // the nodes whose operands the matrix engine takes rounded
-  // If there are any, the first word of the argument block counts each shire at the end of each phase.
+  // If there are any, the first table uploaded is a word that counts each shire at the end of each phase.
   std::vector<Phase> phases = {};
 
   // The nodes, cut after each written one.

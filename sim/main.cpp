@@ -55,7 +55,7 @@ CLI::App* add_run(CLI::App& app, RunOptions& options) {
   run.add_option("trace", options.trace, "A file, a name from `etsim traces`, or a list for test-backend-ops")
       ->capture_default_str();
   run.add_option("--kernels", options.kernels,
-                 "generic, fused, or a folder of ELFs for llama.cpp's ET back end")
+                 "generic, fused, resident, or a folder of ELFs for llama.cpp's ET back end")
       ->type_name("SET")
       ->capture_default_str();
   run.add_flag("--fill-in", options.fill_in, "Run etsim's kernel where the folder has none");

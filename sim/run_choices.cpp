@@ -29,7 +29,7 @@ void turn(runtime::Optimisations& optimisations, const std::string& name, bool o
 runtime::KernelFolder choose_folder(const RunOptions& options) {
   if (!std::filesystem::is_directory(options.kernels)) {
     throw std::invalid_argument(
-        fmt::format("--kernels takes generic, fused or a folder, not '{}'", options.kernels));
+        fmt::format("--kernels takes generic, fused, resident or a folder, not '{}'", options.kernels));
   }
   if (!options.enable.empty() || !options.disable.empty()) {
     throw std::invalid_argument("--enable and --disable switch etsim's own kernels, not a folder's");
@@ -47,12 +47,12 @@ std::string describe_optimisations() {
   return text;
 }
 
-std::vector<std::string> KernelChoice::changes_from_generic() const {
+std::vector<std::string> KernelChoice::changes_from(std::string_view set) const {
+  const runtime::Optimisations usual = runtime::find_kernel_set(set).value_or(runtime::Optimisations{});
   std::vector<std::string> names;
   for (const runtime::OptimisationSwitch& option : runtime::optimisation_switches()) {
     const bool is_on = optimisations.*option.enabled;
-    if (is_on != runtime::Optimisations{}.*option.enabled)
-      names.push_back((is_on ? "" : "no-") + std::string(option.name));
+    if (is_on != usual.*option.enabled) names.push_back((is_on ? "" : "no-") + std::string(option.name));
   }
   if (folder && folder->uberkernel) names.emplace_back("uberkernel");
   return names;

@@ -18,8 +18,8 @@ struct KernelChoice {
   runtime::Optimisations optimisations;
   std::optional<runtime::KernelFolder> folder;
 
-  // A switch that is on in `generic` appears only when it is off, as "no-NAME".
-  std::vector<std::string> changes_from_generic() const;
+  // A switch that is on in that set appears only when it is off, as "no-NAME".
+  std::vector<std::string> changes_from(std::string_view set) const;
 };
 
 KernelChoice choose_kernels(const RunOptions& options);

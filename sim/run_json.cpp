@@ -22,6 +22,13 @@ json::object launch_json(const RunResult& result, const runtime::LaunchRecord& r
   }
   if (!record.fallback.empty()) fields["fallback"] = record.fallback;
   fields["nodes"] = json::array(record.nodes.begin(), record.nodes.end());
+  if (record.phases.empty()) return fields;
+  json::array& phases = fields["phases"].emplace_array();
+  for (const runtime::PhaseRecord& phase : record.phases) {
+    json::object entry{{"name", phase.name}, {"kernels", phase.kernels}};
+    if (result.mode != Mode::untimed) entry["kernel_cycles"] = phase.cycles;
+    phases.push_back(std::move(entry));
+  }
   return fields;
 }
 
@@ -70,7 +77,7 @@ json::object logits_json(const PassLogits& pass) {
 }
 
 void add_inputs(json::object& fields, const RunResult& result) {
-  const std::vector<std::string> enabled = result.kernels.changes_from_generic();
+  const std::vector<std::string> enabled = result.kernels.changes_from("generic");
   fields["optimisations"] = json::array(enabled.begin(), enabled.end());
   json::array& files = fields["kernel_files"].emplace_array();
   for (const runtime::KernelFile* file : kernel_files(result.launches)) files.push_back(to_json(*file));

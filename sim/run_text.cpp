@@ -23,7 +23,7 @@ void print_heading(const RunResult& result, const Totals& all) {
   const workloads::Trace& trace = result.trace;
   fmt::print("Trace:         {}{}\n", trace.name,
              trace.layers > 0 ? fmt::format(", {} of {} layers", trace.layers, trace.layers_in_file) : "");
-  const std::vector<std::string> enabled = result.kernels.changes_from_generic();
+  const std::vector<std::string> enabled = result.kernels.changes_from(result.kernels.name);
   fmt::print("Kernels:       {}{}\n", result.kernels.name,
              enabled.empty() ? "" : fmt::format(" ({})", fmt::join(enabled, ", ")));
   if (const auto& vulkan = result.references.vulkan) {
@@ -81,6 +81,26 @@ void print_kernels(const RunResult& result, const Totals& all) {
     table.add(cells);
   }
   fmt::print("\n{}\n", table.text());
+}
+
+void print_phases(const runtime::LaunchRecord& launch) {
+  struct Sum {
+    uint64_t count = 0;
+    uint64_t cycles = 0;
+  };
+  std::map<std::string, Sum> sums;
+  for (const runtime::PhaseRecord& phase : launch.phases) {
+    ++sums[phase.kernels].count;
+    sums[phase.kernels].cycles += phase.cycles;
+  }
+  std::vector<std::pair<std::string, Sum>> rows(sums.begin(), sums.end());
+  std::ranges::stable_sort(rows, std::greater{}, [](const auto& row) { return row.second.cycles; });
+  TextTable table(
+      {{"phases"}, {"kernel cycles"}, {"share"}, {"kernels between two chip barriers", Align::left}});
+  for (const auto& [kernels, sum] : rows) {
+    table.add({grouped(sum.count), grouped(sum.cycles), percent(sum.cycles, launch.device.cycles), kernels});
+  }
+  fmt::print("{}\n", table.text());
 }
 
 void print_kernel_files(const RunResult& result) {
@@ -166,6 +186,7 @@ void print(const RunResult& result) {
   const Totals all = result.totals();
   print_heading(result, all);
   print_kernels(result, all);
+  if (result.mode != Mode::untimed && !result.launches[0].phases.empty()) print_phases(result.launches[0]);
   if (result.kernels.folder) print_kernel_files(result);
   print_fallbacks(result);
   if (!result.logits.empty()) print_logits(result.logits);

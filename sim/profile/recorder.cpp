@@ -115,9 +115,16 @@ Recorder::~Recorder() = default;
 
 soc::ShireObserver* Recorder::shire(unsigned id) { return shires_.at(id).get(); }
 
+void Recorder::dram_used(unsigned channel, bool write) {
+  (write ? traffic_.dram_writes : traffic_.dram_reads)[channel] += soc::kLineBytes;
+  dram_lines_.resize(now_ / kDramInterval + 1);
+  ++dram_lines_.back();
+}
+
 Recording Recorder::finish() {
   Recording recording;
   recording.traffic = traffic_;
+  recording.dram_lines = std::move(dram_lines_);
   for (const auto& shire : shires_) shire->move_into(recording);
   return recording;
 }

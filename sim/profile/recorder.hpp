@@ -28,9 +28,8 @@ class Recorder final : public soc::LaunchObserver {
 
   soc::ShireObserver* shire(unsigned id) override;
   void link_used(unsigned link) override { traffic_.links[link] += soc::kLineBytes; }
-  void dram_used(unsigned channel, bool write) override {
-    (write ? traffic_.dram_writes : traffic_.dram_reads)[channel] += soc::kLineBytes;
-  }
+  void dram_used(unsigned channel, bool write) override;
+  void window_ended(uint32_t end) override { now_ = end; }
 
   Recording finish();
 
@@ -39,6 +38,8 @@ class Recorder final : public soc::LaunchObserver {
 
   std::vector<std::unique_ptr<ShireRecorder>> shires_;
   Traffic traffic_;
+  std::vector<uint32_t> dram_lines_;
+  uint32_t now_ = 0;
 };
 
 }  // namespace etsim::sim

@@ -16,6 +16,7 @@ namespace etsim::sim {
 inline constexpr unsigned kShiresWithMaster = soc::kMasterShire + 1;
 inline constexpr unsigned kBanksPerShire = 4;
 inline constexpr unsigned kDramChannels = 2 * soc::kMemoryShires;
+inline constexpr unsigned kDramInterval = 2048;  // cycles
 
 // In bytes, at a line for each use.
 struct Traffic {
@@ -54,6 +55,7 @@ struct Recording {
   std::map<unsigned, HartHistory> histories;         // of the followed harts that were started
   std::array<uint64_t, soc::kShires> busy_cycles{};  // until each shire's last hart returned
   Traffic traffic;
+  std::vector<uint32_t> dram_lines;  // asked for in each kDramInterval, up to the last that has any
 };
 
 }  // namespace etsim::sim

@@ -58,6 +58,7 @@ class Timeline final : public HistoryWriter {
               launch.launch_cycles, {});
     add_slice(kLaunchTrack, "launch", launch.name, launch.start, launch.cycles,
               {{"kernel", launch.code->kernel()}});
+    add_dram_rate(launch);
     for (const auto& [hart, history] : launch.recording.histories) {
       if (named_harts_.insert(hart).second) {
         const unsigned minion = hart / soc::kHartsPerMinion;
@@ -84,6 +85,22 @@ class Timeline final : public HistoryWriter {
   bool has_room() {
     cut_short_ |= events_.size() >= kMostEvents;
     return events_.size() < kMostEvents;
+  }
+
+  void add_dram_rate(const ObservedLaunch& launch) {
+    const auto add_rate = [&](uint64_t cycle, uint64_t lines) {
+      const auto megabytes =
+          static_cast<double>(lines * soc::kLineBytes * cycles_per_microsecond_) / kDramInterval;
+      add_event(kLaunchTrack, fmt::format(R"("ph":"C","ts":{:.3f})", time_of(launch.start + cycle)), "DRAM",
+                {{"GB/s", megabytes / 1000}});
+    };
+    uint64_t cycle = 0;
+    for (const uint32_t lines : launch.recording.dram_lines) {
+      if (!has_room()) break;
+      add_rate(cycle, lines);
+      cycle += kDramInterval;
+    }
+    if (cycle != 0) add_rate(cycle, 0);
   }
 
   void add_steps(Track track, std::span<const Step> steps, const ObservedLaunch& launch) {

@@ -222,6 +222,18 @@ TEST_F(Profile, TheTimelineShowsTheNormsExchange) {
             outcome.at("/kernel_cycles"));
 }
 
+TEST_F(Profile, TheTimelinesDramRatesAddUpToTheLinesMoved) {
+  const Outcome outcome = norm({"--timeline", scratch("timeline")});
+  const json::value timeline = read_json("timeline");
+  constexpr double kNanosecondsPerInterval = 2048 / 0.6;
+  double bytes = 0;
+  for (const json::value& event : timeline.at("traceEvents").as_array()) {
+    if (event.at("ph") == "C")
+      bytes += event.at("args").at("GB/s").to_number<double>() * kNanosecondsPerInterval;
+  }
+  EXPECT_NEAR(bytes, 64.0 * (outcome.at("/counters/dram_reads") + outcome.at("/counters/dram_writes")), 1);
+}
+
 TEST_F(Profile, ALongTimelineIsCutShortAndSaysSo) {
   const Outcome outcome =
       exec("li s0, 40000; 1: csrrwi t1, flb, 0; add t2, t1, t1; addi s0, s0, -1; bnez s0, 1b",

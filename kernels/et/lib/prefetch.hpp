@@ -1,4 +1,4 @@
-// Asking for lines ahead of their use. A minion has eight on their way at most, and its harts share them.
+// Asking for lines ahead of their use. A minion's two harts share the unit that does it.
 #pragma once
 
 #include "kernels/et/lib/row.hpp"
@@ -12,6 +12,14 @@ inline constexpr uint64_t kMostLinesAtOnce = 16;
 // The operand of a cache operation on 1 to 16 lines.
 ETSIM_INLINE uint64_t cache_operand(CacheLevel level, uint64_t address, uint64_t lines) {
   return static_cast<uint64_t>(level) << 58 | (address & -kLineBytes) | (lines - 1);
+}
+
+inline constexpr uint64_t kUsualRequests = 8;
+
+// How many lines the minion may have on their way.
+ETSIM_INLINE void limit_requests(uint64_t most) {
+  constexpr uint64_t kKeepL1Scratchpad = 0b11;
+  asm volatile("csrw ucache_control, %0" : : "r"(most << 6 | kKeepL1Scratchpad));
 }
 
 // Waits only until the minion has sent its previous request. The address must be in DRAM.
@@ -30,5 +38,14 @@ ETSIM_INLINE void prefetch(uint64_t begin, uint64_t end) {
     prefetch_lines<kLevel>(line, smaller((end - line + kLineBytes - 1) / kLineBytes, kMostLinesAtOnce));
   }
 }
+
+// 1 to 16 lines, to the shire's scratchpad from its line number `destination` on.
+ETSIM_INLINE void copy_to_scratchpad(uint64_t address, uint64_t destination, uint64_t lines) {
+  const uint64_t operand =
+      destination / 4 << 48 | (address & -kLineBytes) | destination % 4 << 4 | (lines - 1);
+  asm volatile("li x31, 64 + 1\n csrw tensor_load_l2, %0" : : "r"(operand) : "x31", "memory");
+}
+
+ETSIM_INLINE void await_scratchpad_copies() { asm volatile("csrwi tensor_wait, 3" : : : "memory"); }
 
 }  // namespace etsim::kernels::et

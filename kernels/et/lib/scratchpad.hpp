@@ -25,6 +25,13 @@ ETSIM_INLINE void evict_to_l2(uint64_t line) {
                : "x31", "memory");
 }
 
+// At the word's home, so that no L1 holds it.
+ETSIM_INLINE uint64_t swap_globally(uint64_t address, uint64_t value) {
+  uint64_t old = 0;
+  asm volatile("amoswapg.d %0, %1, (%2)" : "=r"(old) : "r"(value), "r"(address) : "memory");
+  return old;
+}
+
 // Counts this hart in at one of the shire's 32 barriers, without waiting for the others.
 ETSIM_INLINE bool arrives_last(uint32_t barrier, uint32_t harts) {
   uint64_t is_last = 0;

@@ -1,0 +1,21 @@
+// What the host and the streaming Q8_0 kernels agree on.
+#pragma once
+
+#include "kernels/arguments.hpp"
+
+namespace etsim::kernels {
+
+inline constexpr uint64_t kMailboxBytes = 2048;  // a line for each minion, at the start of the scratchpad
+
+// The room that a column of x takes in the scratchpad, at any alignment.
+constexpr uint64_t staged_column_bytes(int64_t length) { return length * sizeof(float) + 64; }
+
+struct GateUpArguments {
+  Tensor gate;  // two matrices of weights, of one shape and equally aligned within a cache line
+  Tensor up;
+  Tensor x;
+  Tensor result;
+  int32_t variant;  // kSwiGlu or kGeGlu
+};
+
+}  // namespace etsim::kernels
