@@ -10,8 +10,8 @@
 namespace etsim::runtime {
 namespace {
 
-// A shire takes one query at a time. With more tokens, products that reuse k and v are faster.
-constexpr int64_t kMostTokens = 32;
+// A shire takes one query at a time. With more, products that reuse k and v are faster.
+constexpr int64_t kMostQueries = 256;
 
 constexpr uint64_t kPairBytes = 2 * sizeof(float);  // the kernel stores two elements at once
 
@@ -62,7 +62,7 @@ Refusal refuse_operands(const Chain& chain) {
     return "the scores change their shape on the way";
   }
   if (k.type != Type::f16 || v.type != Type::f16) return "the cache is not F16";
-  if (q.ne[1] > kMostTokens) return fmt::format("there are more than {} tokens", kMostTokens);
+  if (q.rows() > kMostQueries) return fmt::format("there are more than {} queries", kMostQueries);
   if (k.ne[1] > kernels::kMostShirePositions) {
     return fmt::format("there are more than {} positions", kernels::kMostShirePositions);
   }

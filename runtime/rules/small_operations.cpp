@@ -174,6 +174,14 @@ Refusal refuse_flash_attention(const Candidate& launch) {
                    launch.unless_writable(launch.first().result, kHalfLineBytes)});
 }
 
+// Why two harts could not share a norm is of no interest once a shire does. That reason is the last one
+// noted.
+void forget_two_hart_refusal(std::string& fallback) {
+  constexpr std::string_view kSeparator = "; ";
+  const size_t at = fallback.find("no two-hart norm");
+  if (at != std::string::npos) fallback.erase(at == 0 ? 0 : at - kSeparator.size());
+}
+
 struct Replacement {
   Kernel generic;
   Kernel tuned;
@@ -225,6 +233,7 @@ bool tune_small_operation(const Planning& planning, PlannedLaunch& launch) {
     if (entry.is_meant != nullptr && !entry.is_meant(candidate)) continue;
     if (refused(launch, kernels::kernel_name(entry.tuned), entry.refuse(candidate))) return false;
     launch.kernel = entry.tuned;
+    forget_two_hart_refusal(launch.fallback);
     return true;
   }
   return false;

@@ -7,7 +7,7 @@
 
 #include "kernels/et/lib/lines.hpp"
 #include "kernels/et/lib/math.hpp"
-#include "kernels/et/lib/scratchpad.hpp"
+#include "kernels/et/lib/shire_barrier.hpp"
 
 namespace etsim::kernels::et {
 
@@ -102,12 +102,9 @@ class RowGroup {
   }
 
   ETSIM_INLINE void meet(uint32_t group) const {
-    constexpr uint64_t kCreditsOfFirstHarts = 0x1'3ff4'00c0;
-    if (arrives_last(group, members())) {
-      *reinterpret_cast<volatile uint64_t*>(kCreditsOfFirstHarts) = ((uint64_t{1} << members()) - 1)
-                                                                    << (group << doublings_);
-    }
-    asm volatile("csrwi fcc, 0" : : : "memory");
+    if (arrives_last(group, members()))
+      release_first_harts(((uint64_t{1} << members()) - 1) << (group << doublings_));
+    take_credit();
   }
 
   Team shires_;
