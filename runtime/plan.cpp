@@ -17,7 +17,8 @@ PlannedLaunch generic_launch(const Graph& graph, size_t node, const Optimisation
 }
 
 using Rule = bool (*)(const Planning&, PlannedLaunch&);
-const std::initializer_list<Rule> kRules = {fuse_attention, plan_q8_stream, tune_small_operation};
+const std::initializer_list<Rule> kRules = {fuse_attention, take_dense_product, plan_q8_stream,
+                                            tune_small_operation};
 
 }  // namespace
 

@@ -1,0 +1,10 @@
+// The product of F16 weights and F32 columns, which are rounded to F16 for the matrix engine.
+#include "kernels/et/lib/engine_product.hpp"
+
+namespace etsim::kernels::et {
+
+extern "C" int entry_point(void* params, void* env) {
+  return dense::multiply_on_engine<Type::f16, true>(params, env);
+}
+
+}  // namespace etsim::kernels::et
