@@ -4,6 +4,7 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <list>
 #include <random>
 
@@ -45,6 +46,8 @@ NodeName=localhost NodeAddr=127.0.0.1 CPUs=2 RealMemory=2000
 PartitionName=all Nodes=localhost Default=YES State=UP
 )",
                            folder.string(), ports_[0], ports_[1], getuid(), kLargestArray));
+    // Left to choose, slurmd ends where it finds no cgroups, or cannot get one of version 2 from systemd.
+    write_file(folder / "cgroup.conf", "CgroupPlugin=cgroup/v1\n");
 
     // The folder is private, and munged starts in such a one only by force.
     const auto at = [&](const char* option, const char* name) { return option + (folder / name).string(); };
@@ -99,7 +102,8 @@ PartitionName=all Nodes=localhost Default=YES State=UP
   }
 
   bool has_stopped() const {
-    return log().find("fatal:") != std::string::npos || log().find("not found") != std::string::npos;
+    return std::ranges::any_of(std::array{"fatal:", "not found", "initialization failed"},
+                               [&](const char* sign) { return log().find(sign) != std::string::npos; });
   }
 
   runtime::TemporaryFolder folder_;
