@@ -1,6 +1,10 @@
 #include "runtime/optimisations.hpp"
 
+#include <algorithm>
 #include <array>
+#include <boost/algorithm/string/split.hpp>
+#include <string>
+#include <vector>
 
 namespace etsim::runtime {
 namespace {
@@ -35,17 +39,30 @@ constexpr auto kSwitches = std::to_array<OptimisationSwitch>({
 });
 static_assert(kSwitches.size() == sizeof(Optimisations), "a switch has no name");
 
-}  // namespace
-
-std::span<const OptimisationSwitch> optimisation_switches() { return kSwitches; }
-
-std::optional<Optimisations> find_kernel_set(std::string_view name) {
+std::optional<Optimisations> find_plain_set(std::string_view name) {
   if (name == "generic") return Optimisations{};
   if (name != "fused" && name != "resident") return std::nullopt;
   Optimisations optimisations;
   for (const OptimisationSwitch& option : kSwitches) optimisations.*option.enabled = true;
   optimisations.one_launch = optimisations.weight_prefetch = name == "resident";
   return optimisations;
+}
+
+}  // namespace
+
+std::span<const OptimisationSwitch> optimisation_switches() { return kSwitches; }
+
+std::optional<Optimisations> find_kernel_set(std::string_view name) {
+  std::vector<std::string> words;
+  boost::split(words, std::string(name), [](char letter) { return letter == '+'; });
+  std::optional<Optimisations> set = find_plain_set(words.front());
+  for (size_t i = 1; set && i < words.size(); ++i) {
+    const bool on = !words[i].starts_with("no-");
+    const auto* option = std::ranges::find(kSwitches, words[i].substr(on ? 0 : 3), &OptimisationSwitch::name);
+    if (option == kSwitches.end()) return std::nullopt;
+    *set.*option->enabled = on;
+  }
+  return set;
 }
 
 }  // namespace etsim::runtime

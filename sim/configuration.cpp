@@ -8,6 +8,7 @@
 
 #include "sim/result_file.hpp"
 #include "sim/text_table.hpp"
+#include "soc/perturbation.hpp"
 #include "workloads/json_input.hpp"
 #include "workloads/spelling.hpp"
 
@@ -49,6 +50,15 @@ std::optional<uint32_t> parse_value(const soc::ConfigKey& key, std::string_view 
 }
 
 void set(soc::Config& config, std::string_view name, std::string_view text) {
+  if (workloads::lower_case(name) == "perturb") {
+    const std::optional<uint64_t> seed = parse_unsigned(text);
+    if (!seed || *seed > UINT32_MAX) {
+      throw std::invalid_argument(
+          fmt::format("perturb takes a seed from 0 to {}, not '{}'", UINT32_MAX, text));
+    }
+    config = soc::perturbed(config, *seed);
+    return;
+  }
   const soc::ConfigKey& key = find_key(workloads::lower_case(name));
   const std::optional<uint32_t> value = parse_value(key, text);
   if (!value)

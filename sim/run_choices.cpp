@@ -29,7 +29,9 @@ void turn(runtime::Optimisations& optimisations, const std::string& name, bool o
 runtime::KernelFolder choose_folder(const RunOptions& options) {
   if (!std::filesystem::is_directory(options.kernels)) {
     throw std::invalid_argument(
-        fmt::format("--kernels takes generic, fused, resident or a folder, not '{}'", options.kernels));
+        fmt::format("--kernels takes generic, fused, resident, one of these with +SWITCH or +no-SWITCH, or a "
+                    "folder, not '{}'",
+                    options.kernels));
   }
   if (!options.enable.empty() || !options.disable.empty()) {
     throw std::invalid_argument("--enable and --disable switch etsim's own kernels, not a folder's");

@@ -1,0 +1,206 @@
+// The streaming Q8_0 products, and the conditions of their fusions.
+#include <gmock/gmock.h>
+
+#include <array>
+
+#include "kernels/catalogue.hpp"
+#include "tests/kernels/trial.hpp"
+
+namespace etsim::test {
+namespace {
+
+using runtime::Optimisations;
+using runtime::Shape;
+using runtime::TensorId;
+using runtime::Type;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+constexpr uint32_t kSeeds = 28;
+constexpr Optimisations kAll{
+    .q8_dot = true, .q8_split_k = true, .product_add_fusion = true, .gate_up_fusion = true};
+
+// Contiguous, from any block of a larger matrix on.
+TensorId matrix(GraphBuilder& builder, int64_t depth, int64_t rows, int64_t blocks_before) {
+  const TensorId all = builder.tensor({depth, rows + blocks_before, 1, 1}, Type::q8_0, {}, 0.2F);
+  return builder.view(all, {depth, rows, 1, 1}, blocks_before * kernels::kQ8BlockBytes);
+}
+
+struct Product {
+  explicit Product(Trial& trial, int64_t most_columns)
+      : depth(32 * trial.pick(1, 50)),
+        shape{trial.pick(1, trial.toss() ? 70 : 500), trial.pick(1, most_columns), 1, 1},
+        x(trial.scattered({depth, shape[1], 1, 1}, Type::f32, true)),
+        blocks_before(trial.pick(0, 31)) {}
+
+  TensorId add_to(Trial& trial, TensorId result) const {
+    return trial.node("MUL_MAT", {matrix(trial, depth, shape[0], blocks_before), x}, result);
+  }
+
+  int64_t depth;
+  Shape shape;
+  TensorId x;
+  int64_t blocks_before;
+};
+
+TEST(Q8Stream, ValidatesOnRandomShapes) {
+  for_each_seed(kSeeds, [](Trial& trial) {
+    const Product product(trial, 3);
+    product.add_to(trial, trial.scattered(product.shape));
+    EXPECT_THAT(trial.run({.q8_dot = true}).kernels(), ElementsAre("mul_mat_q8_0_stream"));
+  });
+}
+
+TEST(Q8Stream, AddsABiasWithOneHartOrTwo) {
+  for_each_seed(kSeeds, [](Trial& trial) {
+    const Product product(trial, 2);
+    const TensorId sums = product.add_to(trial, trial.tensor(product.shape));
+    const bool repeats = trial.pick(0, 3) == 0;
+    const TensorId bias = trial.scattered({product.shape[0], repeats ? 1 : product.shape[1], 1, 1});
+    const std::array places{trial.alias(sums), trial.scattered(product.shape),
+                            trial.alias(repeats ? sums : bias)};
+    trial.node("ADD", repeats || trial.toss() ? std::vector{sums, bias} : std::vector{bias, sums},
+               places.at(trial.pick(0, 2)));
+    EXPECT_THAT(trial.run(kAll).kernels(),
+                ElementsAre(product.shape[1] == 1 ? "mul_mat_q8_0_split_k" : "mul_mat_q8_0_stream"));
+  });
+}
+
+TEST(Q8Stream, FusesGateAndUpInEitherOrder) {
+  for_each_seed(kSeeds, [](Trial& trial) {
+    const Product product(trial, 2);
+    const TensorId first = product.add_to(trial, trial.tensor(product.shape));
+    const TensorId second = product.add_to(trial, trial.tensor(product.shape));
+    trial.node(
+        "GLU", trial.toss() ? std::vector{first, second} : std::vector{second, first},
+        trial.toss() ? trial.alias(first) : trial.scattered(product.shape),
+        runtime::GluParameters{false, trial.toss() ? runtime::Activation::gelu : runtime::Activation::silu});
+    EXPECT_THAT(trial.run(kAll).kernels(), ElementsAre("gate_up_q8_0"));
+  });
+}
+
+TEST(Q8Stream, KeepsDramBusyOnTheWholeChip) {
+  constexpr int64_t kDepth = 2048;
+  constexpr int64_t kRows = 4096;
+  constexpr double kDramBytesPerCycle = 76'000.0 / 600;
+  GraphBuilder builder;
+  builder.node("MUL_MAT", {matrix(builder, kDepth, kRows, 0), builder.tensor({kDepth, 1, 1, 1})},
+               builder.tensor({kRows, 1, 1, 1}));
+  runtime::Device device;
+  runtime::RunOptions options;
+  options.optimisations = kAll;
+  const GraphRun run = run_graph(device, builder, options);
+  ASSERT_EQ(run.failure(), "");
+  const double bytes = kRows * kDepth / 32.0 * kernels::kQ8BlockBytes;
+  EXPECT_GT(bytes / static_cast<double>(run.launches[0].device.cycles), 0.85 * kDramBytesPerCycle);
+}
+
+class Q8Conditions : public testing::Test, protected GraphBuilder {
+ protected:
+  static constexpr Shape kRow{64, 1, 1, 1};
+
+  // The first launch's kernel, its number of nodes, and why it is not more.
+  std::string planned() const {
+    validate(graph);
+    const runtime::PlannedLaunch launch = plan(graph, kAll).front();
+    return std::string(kernels::kernel_name(launch.kernel)) + " " + std::to_string(launch.nodes.size()) +
+           " " + launch.fallback;
+  }
+
+  std::string with_add() {
+    node("MUL_MAT", {weights_, x_}, first_);
+    node("ADD", {term_.value_or(first_), bias_}, result_);
+    return planned();
+  }
+
+  std::string with_glu() {
+    node("MUL_MAT", {weights_, x_}, first_);
+    node("MUL_MAT", {second_weights_, second_x_}, second_);
+    node("GLU", {term_.value_or(first_), second_}, result_, runtime::GluParameters{});
+    return planned();
+  }
+
+  TensorId weights_ = matrix(*this, 64, 64, 0);
+  TensorId second_weights_ = matrix(*this, 64, 64, 0);
+  TensorId x_ = tensor(kRow, Type::f32, "x");
+  TensorId second_x_ = x_;
+  TensorId first_ = tensor(kRow, Type::f32, "first");
+  TensorId second_ = tensor(kRow, Type::f32, "second");
+  TensorId bias_ = tensor(kRow);
+  TensorId result_ = tensor(kRow);
+  std::optional<TensorId> term_;
+};
+
+TEST_F(Q8Conditions, TheAddFuses) { EXPECT_EQ(with_add(), "mul_mat_q8_0_split_k 2 "); }
+
+TEST_F(Q8Conditions, TheGluFuses) { EXPECT_EQ(with_glu(), "gate_up_q8_0 3 "); }
+
+TEST_F(Q8Conditions, WeightsWithGaps) {
+  weights_ = view(matrix(*this, 96, 64, 0), {64, 64, 1, 1}, {34, 102, 102 * 64, 102 * 64});
+  EXPECT_EQ(with_add(), "mul_mat_q8_0 1 no streaming Q8_0 product: the weights are not contiguous");
+}
+
+TEST_F(Q8Conditions, Batches) {
+  node("MUL_MAT", {weights_, tensor({64, 1, 2, 1})}, tensor({64, 1, 2, 1}));
+  EXPECT_THAT(planned(), HasSubstr("batched"));
+}
+
+TEST_F(Q8Conditions, TooManyColumns) {
+  node("MUL_MAT", {weights_, tensor({64, 7000, 1, 1})}, tensor({64, 7000, 1, 1}));
+  EXPECT_THAT(planned(), HasSubstr("do not fit the scratchpad"));
+}
+
+TEST_F(Q8Conditions, ASumThatOverwritesX) {
+  result_ = alias(x_);
+  EXPECT_THAT(with_add(), HasSubstr("overlaps 'x'"));
+}
+
+TEST_F(Q8Conditions, AProductAddedToItself) {
+  bias_ = first_;
+  EXPECT_THAT(with_add(), HasSubstr("'first' overlaps 'first'"));
+}
+
+TEST_F(Q8Conditions, AShortBias) {
+  bias_ = tensor({2, 1, 1, 1});
+  EXPECT_THAT(with_add(), HasSubstr("shorter than a row"));
+}
+
+TEST_F(Q8Conditions, AReshapedTerm) {
+  term_ = view(first_, {32, 2, 1, 1});
+  bias_ = tensor({32, 2, 1, 1});
+  result_ = tensor({32, 2, 1, 1});
+  EXPECT_THAT(with_add(), HasSubstr("another shape"));
+}
+
+TEST_F(Q8Conditions, AProductThatIsNeededAfterTheAdd) {
+  output(first_);
+  EXPECT_THAT(with_add(), HasSubstr("'first' is an output"));
+}
+
+TEST_F(Q8Conditions, AProductThatIsNeededAfterTheGlu) {
+  output(second_);
+  EXPECT_THAT(with_glu(), HasSubstr("'second' is an output"));
+}
+
+TEST_F(Q8Conditions, AGluThatOverwritesX) {
+  result_ = alias(x_);
+  EXPECT_THAT(with_glu(), HasSubstr("overlaps 'x'"));
+}
+
+TEST_F(Q8Conditions, AnotherGate) {
+  term_ = bias_;
+  EXPECT_THAT(with_glu(), HasSubstr("does not take the two products"));
+}
+
+TEST_F(Q8Conditions, OtherColumns) {
+  second_x_ = bias_;
+  EXPECT_THAT(with_glu(), HasSubstr("different columns"));
+}
+
+TEST_F(Q8Conditions, UnequalAlignment) {
+  second_weights_ = matrix(*this, 64, 64, 16);
+  EXPECT_THAT(with_glu(), HasSubstr("not equally aligned"));
+}
+
+}  // namespace
+}  // namespace etsim::test
