@@ -8,6 +8,8 @@
 #include <cstring>
 #include <stdexcept>
 
+#include "runtime/link_range.hpp"
+
 namespace etsim::runtime {
 namespace {
 
@@ -119,19 +121,14 @@ LoadedKernel Device::load(const ElfFile& elf) {
 }
 
 LoadedKernel Device::load_at_link_address(const ElfFile& elf) {
-  const uint64_t begin = round_down(elf.extent().begin, soc::kLineBytes);
-  const uint64_t end = round_up(elf.extent().end, soc::kLineBytes);
-  if (begin < soc::kStackTop || end > kDramEnd) {
-    throw std::invalid_argument(
-        fmt::format("{}: linked at {:#x}-{:#x}, outside the DRAM that kernels may use ({:#x}-{:#x}); "
-                    "link it with -Wl,-Ttext={:#x}",
-                    elf.name(), begin, end, soc::kStackTop, kDramEnd, soc::kHeapBase));
-  }
-  const auto overlaps = [&](const auto& block) { return block.first < end && begin < block.second; };
+  const soc::AddressRange range = link_range(elf);
+  const auto overlaps = [&](const auto& block) {
+    return block.first < range.end && range.begin < block.second;
+  };
   if (std::ranges::any_of(blocks_, overlaps)) {
-    throw std::invalid_argument(fmt::format("{}: its link address {:#x} is in use", elf.name(), begin));
+    throw std::invalid_argument(fmt::format("{}: its link address {:#x} is in use", elf.name(), range.begin));
   }
-  reserve(begin, end - begin);
+  reserve(range.begin, range.size());
   copy_segments(elf, 0);
   return displaced(elf, 0);
 }

@@ -6,6 +6,7 @@
 #include <gelf.h>
 
 #include <algorithm>
+#include <cstring>
 #include <map>
 #include <memory>
 #include <set>
@@ -14,10 +15,19 @@
 
 #include "runtime/files.hpp"
 #include "runtime/line_table.hpp"
+#include "soc/isa/program.hpp"
 #include "soc/memory_map.hpp"
 
 namespace etsim::runtime {
 namespace {
+
+std::string why_unreadable(std::span<const std::byte> image) {
+  if (image.empty()) return "the file is empty";
+  const bool has_identity = image.size() >= EI_NIDENT && std::memcmp(image.data(), ELFMAG, SELFMAG) == 0;
+  const int version = has_identity ? std::to_integer<int>(image[EI_VERSION]) : EV_CURRENT;
+  if (version == EV_CURRENT) return "not an ELF file, or one cut short";
+  return fmt::format("byte {}: ELF version {}; etsim reads version {}", EI_VERSION, version, EV_CURRENT);
+}
 
 // libelf wants a writable image, so each reader has its own copy.
 class Reader {
@@ -27,7 +37,7 @@ class Reader {
     elf_version(EV_CURRENT);
     elf_.reset(elf_memory(reinterpret_cast<char*>(image_.data()), image_.size()));
     if (!elf_ || elf_kind(get()) != ELF_K_ELF || gelf_getehdr(get(), &header_) == nullptr) {
-      refuse(image.empty() ? "the file is empty" : "not an ELF file, or one cut short");
+      refuse(why_unreadable(image));
     }
   }
 
@@ -53,18 +63,38 @@ class Reader {
 
   template <class Visit>
   void for_each_section(uint32_t type, Visit visit) const {
+    uint64_t bytes = 0;
     for (Elf_Scn* section = elf_nextscn(get(), nullptr); section != nullptr;
          section = elf_nextscn(get(), section)) {
       GElf_Shdr header;
-      if (gelf_getshdr(section, &header) == nullptr) refuse("a section header is damaged");
+      if (gelf_getshdr(section, &header) == nullptr) refuse_section(section, "has a damaged header");
       if (header.sh_type != type) continue;
+      if (!holds(header.sh_offset, header.sh_size)) refuse_section(section, "lies past the file's end");
+      // Many headers over the same bytes would make a small file a long job.
+      bytes += header.sh_size;
+      if (bytes > image_.size()) refuse_section(section, "overlaps earlier ones");
       Elf_Data* data = elf_getdata(section, nullptr);
-      if (data == nullptr) refuse(fmt::format("section {} is damaged", elf_ndxscn(section)));
+      if (data == nullptr) refuse_section(section, "is damaged");
       visit(header, data);
     }
   }
 
+  template <class Visit>
+  void for_each_symbol(Visit visit) const {
+    for_each_section(SHT_SYMTAB, [&](const GElf_Shdr& header, Elf_Data* data) {
+      GElf_Sym symbol;
+      for (int i = 0; gelf_getsym(data, i, &symbol) != nullptr; ++i) {
+        const char* name = elf_strptr(get(), header.sh_link, symbol.st_name);
+        if (name != nullptr) visit(std::string_view(name), symbol);
+      }
+    });
+  }
+
  private:
+  [[noreturn]] void refuse_section(Elf_Scn* section, std::string_view cause) const {
+    refuse(fmt::format("section {} {}", elf_ndxscn(section), cause));
+  }
+
   const std::string& name_;
   std::vector<std::byte> image_;
   std::unique_ptr<Elf, decltype(&elf_end)> elf_{nullptr, elf_end};
@@ -128,14 +158,9 @@ std::vector<uint64_t> find_absolute_pointers(const Reader& reader, soc::AddressR
 // Where the assembler's marks say that data (true) or instructions (false) begin.
 std::map<uint64_t, bool> find_data_marks(const Reader& reader) {
   std::map<uint64_t, bool> marks;
-  reader.for_each_section(SHT_SYMTAB, [&](const GElf_Shdr& header, Elf_Data* data) {
-    GElf_Sym symbol;
-    for (int i = 0; gelf_getsym(data, i, &symbol) != nullptr; ++i) {
-      const char* text = elf_strptr(reader.get(), header.sh_link, symbol.st_name);
-      const std::string_view name = text != nullptr ? text : "";
-      if (name == "$d" || GELF_ST_TYPE(symbol.st_info) == STT_OBJECT) marks.emplace(symbol.st_value, true);
-      if (name.starts_with("$x")) marks[symbol.st_value] = false;
-    }
+  reader.for_each_symbol([&](std::string_view name, const GElf_Sym& symbol) {
+    if (name == "$d" || GELF_ST_TYPE(symbol.st_info) == STT_OBJECT) marks.emplace(symbol.st_value, true);
+    if (name.starts_with("$x")) marks[symbol.st_value] = false;
   });
   return marks;
 }
@@ -146,20 +171,33 @@ ElfFile::ElfFile(std::string name, std::span<const std::byte> image)
     : name_(std::move(name)), image_(image.begin(), image.end()) {
   const Reader reader(name_, image_);
   check_header(reader);
+  uint64_t loaded_bytes = 0;
   for (int i = 0; i < reader.header().e_phnum; ++i) {
     GElf_Phdr segment;
-    if (gelf_getphdr(reader.get(), i, &segment) == nullptr) reader.refuse("a program header is damaged");
+    if (gelf_getphdr(reader.get(), i, &segment) == nullptr)
+      reader.refuse(fmt::format("the header of segment {} is damaged", i));
     if (segment.p_type != PT_LOAD || segment.p_memsz == 0) continue;
     check_segment(reader, segment, i);
     segments_.push_back({segment.p_paddr, segment.p_memsz, segment.p_offset, segment.p_filesz});
     extent_ = hull(extent_, {segment.p_paddr, segment.p_paddr + segment.p_memsz});
+    loaded_bytes += segment.p_memsz;
+    if (loaded_bytes > extent_.size() + kMaxFileBytes) {
+      reader.refuse(fmt::format("segment {} overlaps earlier ones", i));
+    }
     // The chip decodes all of `code`, so a large .bss that shares the segment must stay out of it.
     if ((segment.p_flags & PF_X) != 0 && segment.p_filesz != 0) {
       code_ = hull(code_, {segment.p_paddr, segment.p_paddr + segment.p_filesz});
     }
   }
   if (code_.size() == 0) reader.refuse("the file holds no code");
-  if (code_.size() > kMaxFileBytes) reader.refuse("its code segments lie more than 256 MiB apart");
+  if (code_.size() > isa::Program::kMaxBytes) {
+    reader.refuse(fmt::format("its code reaches from {:#x} to {:#x}; the limit is {} MiB", code_.begin,
+                              code_.end, isa::Program::kMaxBytes >> 20));
+  }
+  if (extent_.size() > soc::kDramBytes) {
+    reader.refuse(fmt::format("its segments reach from {:#x} to {:#x}, further than the card's memory",
+                              extent_.begin, extent_.end));
+  }
   entry_ = reader.header().e_entry;
   if (!code_.contains(entry_) || entry_ % 2 != 0) {
     reader.refuse(fmt::format("the entry point {:#x} is not an instruction of its code", entry_));
@@ -175,12 +213,8 @@ ElfFile ElfFile::read(const std::filesystem::path& path) {
 std::optional<uint64_t> ElfFile::find_symbol(std::string_view name) const {
   const Reader reader(name_, image_);
   std::optional<uint64_t> address;
-  reader.for_each_section(SHT_SYMTAB, [&](const GElf_Shdr& header, Elf_Data* data) {
-    GElf_Sym symbol;
-    for (int i = 0; !address && gelf_getsym(data, i, &symbol) != nullptr; ++i) {
-      const char* candidate = elf_strptr(reader.get(), header.sh_link, symbol.st_name);
-      if (candidate != nullptr && name == candidate) address = symbol.st_value;
-    }
+  reader.for_each_symbol([&](std::string_view candidate, const GElf_Sym& symbol) {
+    if (!address && candidate == name) address = symbol.st_value;
   });
   return address;
 }
@@ -194,16 +228,10 @@ uint64_t ElfFile::symbol(std::string_view name) const {
 std::optional<ElfFile::Symbol> ElfFile::symbol_before(uint64_t address) const {
   const Reader reader(name_, image_);
   std::optional<Symbol> nearest;
-  reader.for_each_section(SHT_SYMTAB, [&](const GElf_Shdr& header, Elf_Data* data) {
-    GElf_Sym symbol;
-    for (int i = 0; gelf_getsym(data, i, &symbol) != nullptr; ++i) {
-      const char* text = elf_strptr(reader.get(), header.sh_link, symbol.st_name);
-      const std::string_view name = text != nullptr ? text : "";
-      const bool is_marker = symbol.st_size == 0 && name.find_first_of("_$.") == 0;
-      if (name.empty() || is_marker || symbol.st_value > address || !extent_.contains(symbol.st_value))
-        continue;
-      if (!nearest || symbol.st_value > nearest->address) nearest = {std::string(name), symbol.st_value};
-    }
+  reader.for_each_symbol([&](std::string_view name, const GElf_Sym& symbol) {
+    const bool is_marker = symbol.st_size == 0 && name.find_first_of("_$.") == 0;
+    if (name.empty() || is_marker || symbol.st_value > address || !extent_.contains(symbol.st_value)) return;
+    if (!nearest || symbol.st_value > nearest->address) nearest = {std::string(name), symbol.st_value};
   });
   return nearest;
 }

@@ -20,15 +20,25 @@ std::string read_file(const std::filesystem::path& path, uint64_t max_bytes) {
   const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "rb"), std::fclose);
   if (!file) throw unreadable();
 
-  // A pipe has no size to ask for, so the limit is applied while reading.
+  const auto check_size = [&](uint64_t size) {
+    if (size <= max_bytes) return;
+    throw std::invalid_argument(
+        fmt::format("{}: larger than the limit of {} MiB for such a file", path.string(), max_bytes >> 20));
+  };
+  std::error_code no_size;
+  const uint64_t size = std::filesystem::file_size(path, no_size);
+  if (!no_size) check_size(size);
+
   std::string contents;
   std::array<char, 65536> chunk{};
-  while (const size_t count = std::fread(chunk.data(), 1, chunk.size(), file.get())) {
-    if (contents.size() + count > max_bytes) {
-      throw std::invalid_argument(
-          fmt::format("{}: larger than the limit of {} MiB for such a file", path.string(), max_bytes >> 20));
+  try {
+    if (!no_size) contents.reserve(size);
+    while (const size_t count = std::fread(chunk.data(), 1, chunk.size(), file.get())) {
+      check_size(contents.size() + count);  // a pipe has no size to ask for
+      contents.append(chunk.data(), count);
     }
-    contents.append(chunk.data(), count);
+  } catch (const std::bad_alloc&) {
+    throw std::invalid_argument(fmt::format("{}: too large for the host's memory", path.string()));
   }
   if (std::ferror(file.get()) != 0) throw unreadable();
   return contents;

@@ -81,7 +81,7 @@ ExitStatus capture_command(const CaptureOptions& options) {
       "Captured from {}: a batch of {} in a context of {}, {} more decode steps, flash attention {}.",
       model_path.filename().string(), options.batch, context_of(options), options.steps,
       options.flash_attention ? "on" : "off");
-  json::object document{{"format", "etsim-trace"},
+  json::object document{{"format", workloads::kTraceFormat},
                         {"version", workloads::kTraceVersion},
                         {"name", path.stem().string()},
                         {"description", description},

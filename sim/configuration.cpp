@@ -68,6 +68,8 @@ void set(soc::Config& config, std::string_view name, std::string_view text) {
 
 // A section may be spelled out in each key, or be an object around its keys.
 void set_field(soc::Config& config, const std::string& name, const JsonField& field) {
+  constexpr size_t kLongestName = 200;
+  if (name.size() > kLongestName) field.refuse("unknown configuration key; `etsim config` lists them all");
   if (field.is_object()) {
     for (const auto& [key, member] : field.members())
       set_field(config, fmt::format("{}.{}", name, key), member);
@@ -119,7 +121,13 @@ soc::Config configure(const ConfigOptions& options) {
     }
     set(config, setting.substr(0, equals), setting.substr(equals + 1));
   }
-  soc::validate(config);
+  try {
+    soc::validate(config);
+  } catch (const std::invalid_argument& error) {
+    if (!options.file) throw;
+    throw std::invalid_argument(
+        fmt::format("{}{}: {}", *options.file, options.settings.empty() ? "" : " with --set", error.what()));
+  }
   return config;
 }
 

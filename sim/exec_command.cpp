@@ -4,15 +4,18 @@
 #include <boost/json/value.hpp>
 
 #include "runtime/device.hpp"
+#include "runtime/link_range.hpp"
 #include "sim/commands.hpp"
 #include "sim/configuration.hpp"
 #include "sim/data_folder.hpp"
 #include "sim/energy.hpp"
 #include "sim/findings.hpp"
 #include "sim/instrument.hpp"
+#include "sim/launch_summary.hpp"
 #include "sim/progress.hpp"
 #include "sim/result_file.hpp"
 #include "sim/text_table.hpp"
+#include "workloads/host_memory.hpp"
 
 namespace etsim::sim {
 namespace json = boost::json;
@@ -61,7 +64,7 @@ void print(const Execution& execution) {
 json::object to_json(const Execution& execution) {
   const auto& [options, config, elf, report, energy, host_seconds] = execution;
   json::object fields{{"kernel", elf.name()},
-                      {"mode", options.untimed ? "untimed" : "timed"},
+                      {"mode", mode_name(options.untimed ? Mode::untimed : Mode::timed)},
                       {"shires", fmt::format("{:#x}", options.shire_mask)},
                       {"minions", fmt::format("{:#x}", options.minion_mask)},
                       {"instructions", report.instructions}};
@@ -88,6 +91,7 @@ ExitStatus exec_command(const ExecOptions& options) {
   const auto elf = runtime::ElfFile::read(options.kernel);
   const EnergyModel energy_model(data_folder() / "probes");
   Instruments instruments = make_instruments(options, config);
+  workloads::check_mappable(elf.name(), runtime::link_range(elf).end - soc::kStackTop);
 
   runtime::Device device(config, options.threads);
   const runtime::LoadedKernel kernel = device.load_at_link_address(elf);

@@ -3,6 +3,7 @@
 
 #include <cstdio>
 #include <new>
+#include <system_error>
 
 #include "runtime/interruption.hpp"
 #include "sim/calibration.hpp"
@@ -205,6 +206,11 @@ int main(int argc, char** argv) {
     return status;
   } catch (const std::bad_alloc&) {
     etsim::sim::complain("the host is out of memory");
+  } catch (const std::system_error& error) {
+    etsim::sim::complain(
+        error.code() == std::errc::resource_unavailable_try_again
+            ? "the host cannot start another thread or process; lower --threads, or raise its limits"
+            : error.what());
   } catch (const std::exception& error) {
     etsim::sim::complain(error.what());
   }

@@ -112,11 +112,11 @@ ExitStatus run_command(const RunOptions& options) {
                    .references = choose_references(options),
                    .trace_sha256 = trace_sha256,
                    .on_real_weights = options.weights.has_value()};
-  workloads::check_fits(trace, workloads::available_host_bytes());
   check_files(options, path, result);
   std::optional<workloads::RecordedContents> recorded;
   if (options.weights) recorded.emplace(trace, path, *options.weights);
   Instruments instruments = make_instruments(options, config);
+  workloads::check_fits(trace, workloads::available_host_bytes(), result.references.any());
   kernels::host::set_threads(options.threads);
 
   const Stopwatch stopwatch;

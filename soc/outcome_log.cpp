@@ -152,6 +152,15 @@ void OutcomeLog::unsupported_call(const isa::HartState& hart) {
   unfinished(hart, "unsupported-call", fmt::format("etsim does not model system call {}", hart.x[kA0]));
 }
 
+void OutcomeLog::too_many_requests(const isa::HartState& hart, uint64_t limit) {
+  stopped_ = true;
+  unfinished(
+      hart, "request-limit",
+      fmt::format("its shire has more than {} requests on their way, which is etsim's limit; it writes "
+                  "lines back faster than the memory takes them",
+                  limit));
+}
+
 void OutcomeLog::unfinished(const isa::HartState& hart, std::string_view kind, std::string message) {
   add_finding(findings_,
               {.kind = std::string(kind), .message = std::move(message), .hart = hart.id, .pc = hart.pc});

@@ -26,6 +26,7 @@ class OutcomeLog {
   void illegal_instruction(const isa::HartState& hart, const isa::Program& program);
   void bad_address(const isa::HartState& hart, uint64_t pc, std::string message);
   void unsupported_call(const isa::HartState& hart);
+  void too_many_requests(const isa::HartState& hart, uint64_t limit);
 
   // A cache or tensor operation cannot use this line. That sets `tensor_error`, but in a scratchpad it is a
   // bus error, which stops the launch.

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <memory_resource>
+#include <utility>
 
 #include "soc/cache_command.hpp"
 #include "soc/isa/instruction.hpp"
@@ -79,10 +80,14 @@ struct Packet {
 
 class PacketPool {
  public:
+  // Write-backs do not hold their minion up, so a kernel can send them faster than they are served.
+  static constexpr size_t kMostInFlight = size_t{1} << 20;
+
   explicit PacketPool(std::pmr::memory_resource& memory) : packets_(&memory) {}
 
   Packet& take() {
     if (free_ == nullptr) [[unlikely]] {
+      overdrawn_ = packets_.size() >= kMostInFlight;
       return packets_.emplace_back();
     }
     Packet& packet = *free_;
@@ -98,12 +103,15 @@ class PacketPool {
   }
   void release_all() {
     free_ = nullptr;
+    if (std::exchange(overdrawn_, false)) packets_.resize(kMostInFlight);
     for (Packet& packet : packets_) release(packet);
   }
+  bool overdrawn() const { return overdrawn_; }
 
  private:
   std::pmr::deque<Packet> packets_;
   Packet* free_ = nullptr;
+  bool overdrawn_ = false;
 };
 
 class PacketFifo {

@@ -24,11 +24,18 @@ void await_change(const std::atomic<uint32_t>& value, uint32_t old) {
 WorkerPool::WorkerPool(unsigned threads) : threads_(std::clamp(threads, 1U, kShires)), preferred_(threads_) {
   for (unsigned shire = 0; shire <= kMasterShire; ++shire)
     preferred_[shire % threads_] |= uint64_t{1} << shire;
-  for (unsigned worker = 1; worker < threads_; ++worker)
-    workers_.emplace_back([this, worker] { serve(worker); });
+  try {
+    for (unsigned worker = 1; worker < threads_; ++worker)
+      workers_.emplace_back([this, worker] { serve(worker); });
+  } catch (...) {
+    dismiss();  // or those that did start would be waited for for ever
+    throw;
+  }
 }
 
-WorkerPool::~WorkerPool() {
+WorkerPool::~WorkerPool() { dismiss(); }
+
+void WorkerPool::dismiss() {
   stopping_ = true;
   ++round_;
   round_.notify_all();

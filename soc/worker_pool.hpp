@@ -26,6 +26,7 @@ class WorkerPool {
   void run(uint64_t shires, const Job& job, bool worth_sharing);
 
  private:
+  void dismiss();
   void serve(unsigned worker);
   void work(unsigned worker);
 

@@ -36,3 +36,5 @@ if(TARGET etsim-capture)
 else()
   message(NOTICE "Without ETSIM_LLAMA_PREFIX, `etsim capture` is neither built nor tested")
 endif()
+
+add_subdirectory(fuzz)

@@ -61,7 +61,7 @@ double element(const runtime::Tensor& tensor, const Fill& fill, const RandomStre
   }
   if (const auto* sequence = std::get_if<SequenceFill>(&fill))
     return sequence->start + index * sequence->step;
-  if (const auto* list = std::get_if<ValuesFill>(&fill)) return list->values[index % list->values.size()];
+  if (const auto* list = std::get_if<ValuesFill>(&fill)) return (*list->values)[index % list->values->size()];
   const auto& random = std::get<RandomFill>(fill);
   const double within_one = static_cast<double>(static_cast<int64_t>(stream.at(index))) * 0x1p-63;
   return random.mean + random.deviation * std::numbers::sqrt3 * within_one;

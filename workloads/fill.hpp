@@ -3,7 +3,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -25,7 +27,10 @@ struct SequenceFill {
 
 // Repeated until the tensor is full. Not for Q8_0.
 struct ValuesFill {
-  std::vector<double> values;
+  explicit ValuesFill(std::vector<double> list)
+      : values(std::make_shared<std::vector<double>>(std::move(list))) {}
+
+  std::shared_ptr<const std::vector<double>> values;  // the layers of a repeat share one list
 };
 
 // Row i is 0 up to element first_position + i, and -inf after it. For F32 and F16, without gaps.

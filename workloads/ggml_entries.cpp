@@ -102,8 +102,7 @@ void GgmlEntries::add_operation(json::object& entry, const GgmlOperation& operat
   entry["sources"] = json::array(operation.sources.begin(), operation.sources.end());
   // A node without elements launches nothing, whatever it is.
   if (std::ranges::count(entry["shape"].as_array(), 0) != 0 && !runtime::is_known_op(operation.op)) return;
-  if (!runtime::is_known_op(operation.op) && !runtime::is_view_op(operation.op))
-    return lack(operation.op, place);
+  if (!runtime::is_known_op(operation.op)) return lack(operation.op, place);
   if (const Variant variant = add_parameters(entry, operation)) lack(operation.op + ' ' + *variant, place);
 }
 

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
+#include <string_view>
 
 #include "workloads/trace.hpp"
 
@@ -10,9 +12,15 @@ namespace etsim::workloads {
 // The least of what the system has free, what the control group allows and the process's own limits.
 uint64_t available_host_bytes();
 
-uint64_t needed_host_bytes(const Trace& trace);
+// Of this process's groups and those above them, in either version. `root` stands for "/".
+uint64_t control_group_bytes(const std::filesystem::path& root = "/");
 
-// Throws std::runtime_error with the estimate and the way out.
-void check_fits(const Trace& trace, uint64_t available_bytes);
+// `validated` adds the copies of a launch's result that checking it takes.
+uint64_t needed_host_bytes(const Trace& trace, bool validated = true);
+
+// These throw std::runtime_error with the estimate and the way out.
+void check_fits(const Trace& trace, uint64_t available_bytes, bool validated = false);
+// `ulimit -v` and `ulimit -d` also count what is mapped but never touched.
+void check_mappable(std::string_view name, uint64_t work_bytes, std::string_view way_out = {});
 
 }  // namespace etsim::workloads

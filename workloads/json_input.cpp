@@ -3,7 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <boost/json/serialize.hpp>
+#include <array>
+#include <boost/json/serializer.hpp>
 #include <boost/json/stream_parser.hpp>
 #include <cctype>
 #include <limits>
@@ -11,21 +12,37 @@
 
 #include "runtime/files.hpp"
 #include "workloads/spelling.hpp"
+#include "workloads/utf16.hpp"
 
 namespace etsim::workloads {
 namespace json = boost::json;
 namespace {
 
-std::string excerpt(const json::value& value) {
-  constexpr size_t kLongest = 40;
-  const std::string text = json::serialize(value);
-  return text.size() <= kLongest ? text : text.substr(0, kLongest) + "...";
+// Cuts between two characters of UTF-8.
+std::string shortened(std::string_view text, size_t longest) {
+  if (text.size() <= longest) return std::string(text);
+  while (longest > 0 && (text[longest] & 0xc0) == 0x80) --longest;
+  return fmt::format("{}...", text.substr(0, longest));
 }
 
-json::value parse(std::string_view name, std::string_view text) {
-  text = without_byte_order_mark(text);
-  if (text.empty()) throw std::invalid_argument(fmt::format("{}: the file is empty", name));
+std::string excerpt(const json::value& value) {
+  std::array<char, 64> start{};
+  json::serializer serializer;
+  serializer.reset(&value);
+  return shortened(serializer.read(start.data(), start.size()), 40);
+}
 
+void refuse_other_kinds(std::string_view name, std::string_view text) {
+  const auto refuse = [&](std::string_view cause) {
+    throw std::invalid_argument(fmt::format("{}: {}", name, cause));
+  };
+  if (text.find_first_not_of(" \t\r\n") == std::string_view::npos) refuse("the file is empty");
+  if (text.starts_with("\177ELF")) refuse("not JSON but an ELF file; `etsim exec` runs a kernel");
+  if (text.starts_with("GGUF")) refuse("not JSON but a model; `etsim capture` makes a trace of it");
+}
+
+json::value parse_utf8(std::string_view name, std::string_view text) {
+  refuse_other_kinds(name, text);
   json::parse_options options;
   options.allow_comments = true;
   options.allow_trailing_commas = true;
@@ -41,6 +58,15 @@ json::value parse(std::string_view name, std::string_view text) {
                                           accepted.size() - line_start + 1, error.message()));
 }
 
+json::value parse(std::string_view name, std::string_view text) {
+  try {
+    return is_utf16(text) ? parse_utf8(name, from_utf16(text))
+                          : parse_utf8(name, without_byte_order_mark(text));
+  } catch (const std::bad_alloc&) {
+    throw std::invalid_argument(fmt::format("{}: too large for the host's memory", name));
+  }
+}
+
 bool has_control_characters(std::string_view text) {
   return std::ranges::any_of(text, [](unsigned char letter) { return std::iscntrl(letter) != 0; });
 }
@@ -48,7 +74,9 @@ bool has_control_characters(std::string_view text) {
 }  // namespace
 
 void JsonField::refuse(std::string_view cause) const {
-  throw std::invalid_argument(fmt::format("{}: {}{}{}", file_, place_, place_.empty() ? "" : ": ", cause));
+  constexpr size_t kLongestCause = 1000;  // it may quote the file
+  throw std::invalid_argument(
+      fmt::format("{}: {}{}{}", file_, place_, place_.empty() ? "" : ": ", shortened(cause, kLongestCause)));
 }
 
 const json::object& JsonField::object() const {
@@ -57,15 +85,17 @@ const json::object& JsonField::object() const {
 }
 
 JsonField JsonField::member(const json::key_value_pair& pair) const {
+  constexpr size_t kLongestKey = 100;  // every field below it carries a copy
   const std::string_view key = pair.key();
   if (has_control_characters(key)) refuse("a key holds a control character");
-  return {pair.value(), file_, fmt::format("{}{}{}", place_, place_.empty() ? "" : ".", key)};
+  return {pair.value(), file_,
+          fmt::format("{}{}{}", place_, place_.empty() ? "" : ".", shortened(key, kLongestKey))};
 }
 
 std::optional<JsonField> JsonField::find(std::string_view key) const {
   std::optional<JsonField> found;
   for (const json::key_value_pair& pair : object()) {
-    if (lower_case(pair.key()) != key) continue;
+    if (pair.key().size() != key.size() || lower_case(pair.key()) != key) continue;
     if (found) refuse(fmt::format("\"{}\" is given twice", key));
     found = member(pair);
   }

@@ -171,7 +171,7 @@ json::object trace_of_operation_list(const std::string& file, std::string_view t
     add_line(line, number, ggml_minor_version, entries, graph);
   }
   entries.refuse_what_is_lacking(file);
-  return {{"format", "etsim-trace"},
+  return {{"format", kTraceFormat},
           {"version", kTraceVersion},
           {"name", std::filesystem::path(file).stem().string()},
           {"graph", std::move(graph)}};

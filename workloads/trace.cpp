@@ -10,6 +10,7 @@
 
 #include "soc/memory_map.hpp"
 #include "workloads/json_input.hpp"
+#include "workloads/listed_rows.hpp"
 #include "workloads/models/model.hpp"
 #include "workloads/op_parameters.hpp"
 #include "workloads/spelling.hpp"
@@ -23,6 +24,13 @@ using runtime::TensorId;
 
 constexpr size_t kMaxSources = 10;
 constexpr size_t kMaxNameBytes = 200;
+
+std::string read_name(const JsonField& field) {
+  std::string name = field.text();
+  if (name.empty() || name.size() > kMaxNameBytes)
+    field.refuse(fmt::format("a name has 1 to {} bytes", kMaxNameBytes));
+  return name;
+}
 
 // Writes the entries out as a graph. A name means the latest tensor that was given it.
 class GraphBuilder {
@@ -51,13 +59,17 @@ class GraphBuilder {
     const bool chained = block.find("input") || block.find("output");
     if (chained) find(block.at("input"));
 
+    std::vector<std::optional<int64_t>> sole_layers(entries.size());
+    for (size_t i = 0; i < entries.size(); ++i) {
+      if (entries[i].find("repeat")) entries[i].refuse("a repeat cannot be inside another");
+      if (const auto only = entries[i].find("only"))
+        sole_layers[i] = only->keyword({"first", "last"}) == "last" ? layers - 1 : 0;
+    }
+
     for (int64_t layer = 0; layer < layers; ++layer) {
       suffix_ = fmt::format("-{}", trace_.layers++);
-      for (const JsonField& entry : entries) {
-        if (entry.find("repeat")) entry.refuse("a repeat cannot be inside another");
-        const std::optional<JsonField> only = entry.find("only");
-        const int64_t sole_layer = only && only->keyword({"first", "last"}) == "last" ? layers - 1 : 0;
-        if (!only || layer == sole_layer) add(entry);
+      for (size_t i = 0; i < entries.size(); ++i) {
+        if (sole_layers[i].value_or(layer) == layer) add(entries[i]);
       }
       if (chained) names_[block.at("input").text()] = find(block.at("output"));
     }
@@ -91,12 +103,13 @@ class GraphBuilder {
     // The name seeds the contents.
     if (!input_names_.insert(tensor.name).second)
       entry.refuse(fmt::format("a second input \"{}\"", tensor.name));
-    trace_.fills[id] = read_fill(entry.at("fill"), tensor);
+    const auto [first, is_new] = first_inputs_.try_emplace(&entry.value(), id);
+    trace_.fills[id] = is_new ? read_fill(entry.at("fill"), tensor) : trace_.fills[first->second];
   }
 
   void add_node(const JsonField& entry, const std::vector<std::string_view>& keys) {
     runtime::Node node;
-    node.op = upper_case(entry.at("op").text());
+    node.op = upper_case(read_name(entry.at("op")));
     for (const JsonField& source : entry.at("sources").elements(1, kMaxSources)) {
       node.sources.push_back(find(source));
     }
@@ -126,11 +139,7 @@ class GraphBuilder {
       const Tensor& viewed = trace_.graph.tensors[*base];
       tensor = {.name = {}, .type = viewed.type, .ne = viewed.ne, .nb = viewed.nb, .view_of = base};
     }
-    const JsonField name = entry.at("name");
-    if (name.text().empty() || name.text().size() > kMaxNameBytes) {
-      name.refuse(fmt::format("a name has 1 to {} bytes", kMaxNameBytes));
-    }
-    tensor.name = name.text() + suffix_;
+    tensor.name = read_name(entry.at("name")) + suffix_;
     read_layout(entry, tensor);
     if (const auto field = entry.find("offset")) {
       if (!base) field->refuse("only a view has an offset");
@@ -170,6 +179,8 @@ class GraphBuilder {
   std::optional<uint32_t> max_layers_;
   std::map<std::string, TensorId> names_;
   std::set<std::string> input_names_;
+  std::map<const boost::json::value*, TensorId>
+      first_inputs_;    // by entry, so that a repeat reads a fill once
   std::string suffix_;  // "-3" inside the fourth layer
   size_t entries_visited_ = 0;
 };
@@ -178,7 +189,7 @@ class GraphBuilder {
 
 Trace read_trace(const JsonDocument& document, std::optional<uint32_t> max_layers) {
   const JsonField root = document.root();
-  root.at("format").keyword({"etsim-trace"});
+  root.at("format").keyword({kTraceFormat});
   check_version(root.at("version"), kTraceVersion);
   root.allow_only(
       {"format", "version", "name", "description", "seed", "tokens", "recording", "model", "graph"});
@@ -207,6 +218,7 @@ Trace read_trace(const JsonDocument& document, std::optional<uint32_t> max_layer
 
   try {
     runtime::validate(trace.graph);
+    check_listed_rows(trace);
   } catch (const std::invalid_argument& error) {
     graph.refuse(error.what());
   }

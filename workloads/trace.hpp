@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "runtime/graph.hpp"
 #include "workloads/fill.hpp"
@@ -13,6 +14,7 @@ namespace etsim::workloads {
 
 class JsonDocument;
 
+inline constexpr std::string_view kTraceFormat = "etsim-trace";
 inline constexpr int kTraceVersion = 1;
 inline constexpr size_t kMaxTensors = 100'000;  // with every repeat written out
 

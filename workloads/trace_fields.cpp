@@ -110,12 +110,12 @@ SequenceFill read_sequence(const JsonField& field, const runtime::Tensor& tensor
 
 ValuesFill read_values(const JsonField& field, const runtime::Tensor& tensor) {
   field.allow_only({"kind", "values"});
-  ValuesFill fill;
+  std::vector<double> values;
   for (const JsonField& value :
        field.at("values").elements(1, std::min<size_t>(kMaxValues, tensor.elements()))) {
-    fill.values.push_back(read_value(value, tensor.type));
+    values.push_back(read_value(value, tensor.type));
   }
-  return fill;
+  return ValuesFill(std::move(values));
 }
 
 CausalMaskFill read_causal_mask(const JsonField& field, const runtime::Tensor& tensor) {

@@ -8,8 +8,20 @@
 #include "workloads/json_input.hpp"
 #include "workloads/operation_list.hpp"
 #include "workloads/spelling.hpp"
+#include "workloads/utf16.hpp"
 
 namespace etsim::workloads {
+
+Trace read_trace_text(const std::string& name, std::string_view text, std::optional<uint32_t> max_layers,
+                      std::optional<int> ggml_minor_version) {
+  const std::string converted = is_utf16(text) ? from_utf16(text) : "";
+  if (is_utf16(text)) text = converted;
+  const JsonDocument document =
+      is_operation_list(text)
+          ? JsonDocument::of(name, trace_of_operation_list(name, text, ggml_minor_version))
+          : JsonDocument(name, text);
+  return read_trace(document, max_layers);
+}
 
 TraceFile read_trace_file(const std::filesystem::path& path, std::optional<uint32_t> max_layers,
                           const std::optional<std::string>& ggml_version) {
@@ -19,10 +31,7 @@ TraceFile read_trace_file(const std::filesystem::path& path, std::optional<uint3
   const std::optional<int> minor =
       ggml_version ? std::optional(ggml_minor_version(*ggml_version)) : std::nullopt;
   const std::string text = runtime::read_file(path, JsonDocument::kMaxFileBytes);
-  const JsonDocument document = is_operation_list(text)
-                                    ? JsonDocument::of(path, trace_of_operation_list(path, text, minor))
-                                    : JsonDocument(path, text);
-  return {read_trace(document, max_layers), runtime::sha256(text)};
+  return {read_trace_text(path, text, max_layers, minor), runtime::sha256(text)};
 }
 
 }  // namespace etsim::workloads

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "workloads/trace.hpp"
 
@@ -14,7 +15,9 @@ struct TraceFile {
   std::string sha256;
 };
 
-// Throws std::invalid_argument with the file, the place and the cause.
+// Both throw std::invalid_argument with the file, the place and the cause.
+Trace read_trace_text(const std::string& name, std::string_view text, std::optional<uint32_t> max_layers,
+                      std::optional<int> ggml_minor_version);
 TraceFile read_trace_file(const std::filesystem::path& path,
                           std::optional<uint32_t> max_layers = std::nullopt,
                           const std::optional<std::string>& ggml_version = std::nullopt);

@@ -89,6 +89,7 @@ isa::Instruction MemoryLayout::instruction_at(uint64_t pc) const {
 
 Place MemoryLayout::place_of(uint64_t address) const {
   const Region* region = &region_of(address);
+  if (region == &regions_.front()) return {"null", static_cast<int64_t>(address)};
   if (region->type == Region::unallocated) {
     // Named after the nearer neighbour, since that is most likely what was meant.
     const bool has_next = region != &regions_.back();

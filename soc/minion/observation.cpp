@@ -47,7 +47,8 @@ void Minion::account(Hart& hart, Cycle until) {
 
 Cause Minion::cause_of_stall(const Hart& hart, const isa::Instruction& in, Cycle now) const {
   const uint64_t late = in.registers & hart.late;
-  const bool multiplying = multiplier_.thread == hart.state.thread() && multiplier_.free_at > now;
+  const bool multiplying = multiplier_.thread == hart.state.thread() && multiplier_.free_at > now &&
+                           multiplier_.result != isa::kNoResultSlot;
   // With no access outstanding, a fence only waits for the pipeline to drain.
   if (late == isa::kObeysFence && hart.open_accesses == 0) return Cause::dependency;
   if (late != 0)

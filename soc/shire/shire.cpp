@@ -81,6 +81,10 @@ void Shire::run(Cycle window_start, Cycle window_end, unsigned turn) {
   const Cycle lead = cache_lead(context_.config);
   context_.queue.preview(window_end + lead, [this](const Packet& packet) { prefetch_for(packet); });
   context_.queue.drain(window_end + lead, [this](Packet& packet) { handle(packet); });
+  if (context_.packets.overdrawn()) [[unlikely]] {
+    const Hart& first = ports_.minions[std::countr_zero(started_) % kMinionsPerShire]->harts().front();
+    context_.log.too_many_requests(first.state, PacketPool::kMostInFlight);
+  }
   const Cycle next_packet = context_.queue.next_time();
   next_time_ =
       std::min(std::ranges::min(ports_.wake_at), next_packet == kNever ? kNever : next_packet - lead);

@@ -19,6 +19,10 @@ bool interleaves(Transform transform) {
   return transform == Transform::interleave8 || transform == Transform::interleave16;
 }
 
+bool is_reserved(Transform transform) {
+  return transform > Transform::interleave16 && transform < Transform::transpose8;
+}
+
 enum Function : uint8_t {
   kFloatAdd = 0,
   kFloatMax = 2,
@@ -57,10 +61,11 @@ Load::Load(uint64_t value, const isa::HartState& hart)
 
 uint16_t Load::error(bool scratchpad_enabled) const {
   if (!scratchpad_enabled) return isa::kScratchpadOff;
-  return transform > Transform::interleave16 && transform < Transform::transpose8 ? isa::kBadTransform : 0;
+  return is_reserved(transform) ? isa::kBadTransform : 0;
 }
 
 unsigned Load::sources() const {
+  if (is_reserved(transform)) return 0;
   if (transform == Transform::plain) return lines;
   return (interleaves(transform) ? 4 * lines : kLineBytes) / element_bytes(transform);
 }

@@ -1,0 +1,68 @@
+// The fuzzers' targets on their seeds, and on each input that has ever shown a fault.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <set>
+
+#include "runtime/files.hpp"
+#include "tests/fuzz/seeds.hpp"
+#include "tests/fuzz/targets.hpp"
+#include "tests/support/kernel.hpp"
+
+namespace etsim::fuzz {
+namespace {
+
+Bytes bytes_of(std::string_view text) { return std::as_bytes(std::span(text)); }
+
+void expect_accepted_only_whole(const Seeds& seeds, bool (*target)(Bytes)) {
+  ASSERT_FALSE(seeds.empty());
+  for (const auto& [name, contents] : seeds) {
+    EXPECT_TRUE(target(bytes_of(contents))) << name;
+    EXPECT_FALSE(target(bytes_of(contents).first(40))) << name;
+  }
+}
+
+TEST(Seeds, OfTheLoaderAreAccepted) { expect_accepted_only_whole(elf_seeds(), load_elf); }
+
+TEST(Seeds, OfTheTraceReaderAreAccepted) { expect_accepted_only_whole(trace_seeds(), read_trace); }
+
+// Programs that all trapped at once would leave the fuzzer blind.
+TEST(Seeds, OfExecutionOftenRunToTheirEndAndReachEveryUnit) {
+  const Seeds seeds = execution_seeds();
+  size_t finished = 0;
+  soc::Counters counters;
+  std::set<std::string> kinds;
+  for (const auto& [name, input] : seeds) {
+    SCOPED_TRACE(name);
+    const soc::LaunchResult result = execute(bytes_of(input));
+    finished += result.succeeded();
+    counters += result.counters;
+    for (const soc::Finding& finding : result.findings) kinds.insert(finding.kind);
+  }
+  EXPECT_GT(finished, seeds.size() / 3);
+  EXPECT_THAT(kinds,
+              testing::IsSupersetOf({"bad-address", "cycle-limit", "deadlock", "illegal-instruction"}));
+  for (size_t i = 0; i < counters.values.size(); ++i)
+    EXPECT_GT(counters.values[i], 0) << soc::kCounterNames[i].name;
+}
+
+// A file's name starts with its target's.
+TEST(PastFaults, StayMended) {
+  size_t replayed = 0;
+  for (const auto& file : std::filesystem::directory_iterator(test::source_path("tests/data/fuzz"))) {
+    const std::string name = file.path().filename();
+    const std::string input = runtime::read_file(file, 1 << 20);
+    SCOPED_TRACE(name);
+    if (name.starts_with("execution-")) {
+      EXPECT_GT(execute(bytes_of(input)).instructions, 0);
+    } else {
+      ASSERT_THAT(name, testing::MatchesRegex("(elf|trace)-.*"));
+      EXPECT_NO_THROW((name.starts_with("elf-") ? load_elf : read_trace)(bytes_of(input)));
+    }
+    ++replayed;
+  }
+  EXPECT_GT(replayed, 0);
+}
+
+}  // namespace
+}  // namespace etsim::fuzz
