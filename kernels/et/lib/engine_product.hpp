@@ -173,8 +173,7 @@ ETSIM_INLINE void multiply_blocks(const ProductArguments& product, Range blocks)
   Held held_weights;
   Held held_x;
   for (uint32_t number = blocks.begin; number < blocks.end; ++number) {
-    // Stops the compiler from copying the arguments to the stack.
-    asm volatile("" : : : "memory");
+    forget_arguments();
     const Block block = block_at(product, number);
     const bool x_is_turned = product.x_is_turned != 0;
     const uint32_t words = product.depth / (kHalves ? 2 : 1);

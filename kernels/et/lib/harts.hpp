@@ -55,6 +55,10 @@ ETSIM_INLINE Team team_of(const void* environment) {
   return {place * shires + count_ones(mask & ((1U << shire) - 1)), shires * kHartsPerShire};
 }
 
+// In a loop, stops the compiler from copying the arguments to the stack ahead of it: each line of stack costs
+// a miss and a write-back.
+ETSIM_INLINE void forget_arguments() { asm volatile("" : : : "memory"); }
+
 // Out of line, so that a hart without work returns before it has touched its stack. For the same reason its
 // parameters are single words, which stay in registers.
 template <class Work, class... Context>
@@ -62,9 +66,7 @@ template <class Work, class... Context>
                                                  Context... context) {
   prepare_lane_numbers();
   for (uint32_t item = first; item < count; item += step) {
-    // Stops the compiler from copying the arguments to the stack ahead of the loop: each line of stack costs
-    // a miss and a write-back.
-    asm volatile("" : : : "memory");
+    forget_arguments();
     work(item, context...);
   }
   return kDone;

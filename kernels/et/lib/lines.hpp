@@ -18,8 +18,6 @@ using HighBatch = Slab<10>;
 inline constexpr int32_t kBatchLines = kSlabVectors / 2;
 inline constexpr uint64_t kBatchBytes = kBatchLines * kLineBytes;
 
-ETSIM_INLINE void await_prefetches() { asm volatile("csrwi tensor_wait, 4" : : : "memory"); }
-
 // Until this has returned, the registers of a `send_lines` must stay as they are.
 ETSIM_INLINE void await_sent_lines() { asm volatile("csrwi tensor_wait, 8" : : : "memory"); }
 

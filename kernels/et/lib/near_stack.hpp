@@ -9,8 +9,7 @@
 
 namespace etsim::kernels::et {
 
-// Room for two of the largest frames that the build allows. An odd number of lines spreads them over the
-// banks.
+// Room for two of the largest frames that the build allows. An odd number of lines spreads over the banks.
 inline constexpr uint64_t kNearStackBytes = 33 * kLineBytes;
 inline constexpr uint64_t kNearStacks = kOwnScratchpad + (2 << 20) - kHartsPerShire * kNearStackBytes;
 
@@ -31,8 +30,8 @@ ETSIM_INLINE int on_near_stack(const void* params, const void* environment, Work
                : "+r"(first), "+r"(second), "+r"(third), "+r"(function)
                :
                : "a4", "a5", "a6", "a7", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "s1", "s2", "s3", "s4",
-                 "s5", "s6", "s7", "s8", "s9", "s10", "s11", "s1", "s2", "s3", "s4", "s5", "s6", "s7", "s8",
-                 "s9", "s10", "s11", "fa0", "fa1", "fa2", "fa3", "fa4", "fa5", "fa6", "fa7", "memory");
+                 "s5", "s6", "s7", "s8", "s9", "s10", "s11", "fa0", "fa1", "fa2", "fa3", "fa4", "fa5", "fa6",
+                 "fa7", "memory");
   return kDone;
 }
 

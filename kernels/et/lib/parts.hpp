@@ -40,8 +40,7 @@ ETSIM_INLINE void for_each_item(Team shires, uint32_t place, uint32_t places, ui
   const uint32_t used = smaller(places, share);
   if (place >= used) return;
   for (uint32_t item = shires.rank * used + place; item < count; item += used * shires.size) {
-    // Arguments that the compiler loaded ahead of the loop would go to the stack, which costs misses.
-    asm volatile("" : : : "memory");
+    forget_arguments();
     work(item);
   }
 }

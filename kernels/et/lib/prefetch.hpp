@@ -1,4 +1,5 @@
-// Asking for lines ahead of their use. A minion's two harts share the unit that does it.
+// Asking for lines ahead of their use, and sending them away. A minion's two harts share the unit that does
+// it.
 #pragma once
 
 #include "kernels/et/lib/row.hpp"
@@ -46,6 +47,16 @@ ETSIM_INLINE void copy_to_scratchpad(uint64_t address, uint64_t destination, uin
   asm volatile("li x31, 64 + 1\n csrw tensor_load_l2, %0" : : "r"(operand) : "x31", "memory");
 }
 
+// Up to 16 lines, out to the level. The hart goes on meanwhile.
+ETSIM_INLINE void evict_lines(CacheLevel level, uint64_t address, uint64_t lines) {
+  asm volatile("li x31, 64\n csrw evict_va, %0"
+               :
+               : "r"(cache_operand(level, address, lines))
+               : "x31", "memory");
+}
+
+ETSIM_INLINE void await_evicts() { asm volatile("csrwi tensor_wait, 6" : : : "memory"); }
+ETSIM_INLINE void await_prefetches() { asm volatile("csrwi tensor_wait, 4" : : : "memory"); }
 ETSIM_INLINE void await_scratchpad_copies() { asm volatile("csrwi tensor_wait, 3" : : : "memory"); }
 
 }  // namespace etsim::kernels::et

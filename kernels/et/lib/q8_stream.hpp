@@ -114,8 +114,6 @@ class Stream {
   uint64_t end_;
 };
 
-ETSIM_INLINE void forget_arguments() { asm volatile("" : : : "memory"); }
-
 ETSIM_INLINE uint32_t blocks_of(const Tensor& x) { return static_cast<uint32_t>(x.ne[0]) / kQ8Weights; }
 
 // Calls `finish(pair, column)` on one hart for each of `pairs_of()` and each column, with their sums in the

@@ -164,12 +164,9 @@ class Query {
   ETSIM_INLINE void forget_weights() const {
     const uint64_t end = kWeightsAddress + positions_ * sizeof(float);
     for (uint64_t line = kWeightsAddress; line < end; line += kMostLinesAtOnce * kLineBytes) {
-      asm volatile("li x31, 64\n csrw evict_va, %0"
-                   :
-                   : "r"(cache_operand(CacheLevel::l2, line, kMostLinesAtOnce))
-                   : "x31");
+      evict_lines(CacheLevel::l2, line, kMostLinesAtOnce);
     }
-    asm volatile("csrwi tensor_wait, %0" : : "i"(kCacheOperations) : "memory");
+    await_evicts();
   }
 
   const AttentionArguments& arguments_;

@@ -11,7 +11,7 @@
 
 #include "kernels/et/lib/harts.hpp"
 #include "kernels/et/lib/norm.hpp"
-#include "kernels/et/lib/scratchpad.hpp"
+#include "kernels/et/lib/shire_barrier.hpp"
 
 namespace etsim::kernels::et {
 
@@ -22,7 +22,6 @@ struct SiblingLink {
 
   // Adds a credit to the sibling's counter 0.
   ETSIM_INLINE static void signal() {
-    constexpr uint64_t kOwnShireCredits = 0x1'3ff4'00c0;
     constexpr uint64_t kBytesPerThread = 16;
     const uint64_t sibling = 1 - hart_id() % 2;
     const uint64_t minions = uint64_t{1} << (hart_id() / 2 % kMinionsPerShire);
@@ -32,7 +31,7 @@ struct SiblingLink {
                  : "memory");
   }
 
-  ETSIM_INLINE static void await() { asm volatile("csrwi fcc, 0" : : : "memory"); }
+  ETSIM_INLINE static void await() { take_credit(); }
 };
 
 struct Mailbox {

@@ -108,12 +108,10 @@ ETSIM_INLINE void evict_share_of_ranges(uint32_t minion) {
     const uint32_t each =
         smaller<uint32_t>((lines + kEvictingMinions - 1) / kEvictingMinions, kMostLinesAtOnce);
     for (uint32_t line = minion * each; line < lines; line += kEvictingMinions * each) {
-      const uint64_t operand =
-          cache_operand(CacheLevel::l3, range->first + line * kLineBytes, smaller(lines - line, each));
-      asm volatile("li x31, 64\n csrw evict_va, %0" : : "r"(operand) : "x31", "memory");
+      evict_lines(CacheLevel::l3, range->first + line * kLineBytes, smaller(lines - line, each));
     }
   }
-  asm volatile("csrwi tensor_wait, %0" : : "i"(kCacheOperations) : "memory");
+  await_evicts();
 }
 
 // One hart of each shire calls this, and then lets the others go.

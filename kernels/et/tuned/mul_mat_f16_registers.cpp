@@ -105,8 +105,7 @@ ETSIM_INLINE void multiply_block(const ProductArguments& product, const Block& b
 
 ETSIM_INLINE void multiply_blocks(const ProductArguments& product, Range blocks) {
   for (uint32_t number = blocks.begin + place_in_shire(); number < blocks.end; number += kHartsPerShire) {
-    // Stops the compiler from copying the arguments to the stack.
-    asm volatile("" : : : "memory");
+    forget_arguments();
     const Block block = block_at(product, number);
     // The harts that share rows take them in the same order.
     const uint32_t stagger = shared_index(number, product.x.blocks);
