@@ -40,7 +40,7 @@ struct OptimisationSwitch {
 
 std::span<const OptimisationSwitch> optimisation_switches();
 
-// "generic", "fused" or "resident".
+// "generic", "fused" or "resident", then any number of "+SWITCH" and "+no-SWITCH".
 std::optional<Optimisations> find_kernel_set(std::string_view name);
 
 }  // namespace etsim::runtime

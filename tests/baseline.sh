@@ -14,7 +14,7 @@ if [[ ${1:-} != update && ${1:-} != check ]]; then
 fi
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-"$program" sweep "${traces[@]}" --kernels generic,fused --layers 2 --cache "$scratch" -o "$scratch/now.csv" \
+"$program" sweep "${traces[@]}" --kernels generic,fused,resident --layers 2 --cache "$scratch" -o "$scratch/now.csv" \
   --columns trace,kernels,cycles,kernel_cycles,launch_cycles,instructions
 
 diff --strip-trailing-cr --new-file -u --label baseline --label now "$baseline" "$scratch/now.csv" && exit 0

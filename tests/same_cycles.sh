@@ -16,7 +16,7 @@ trap 'rm -rf "$scratch"' EXIT
 # Each launch's and each probe's figures, and the counters; nothing that the host's clock or arithmetic decides.
 figures() {
   for trace in "${traces[@]}"; do
-    for kernels in generic fused; do
+    for kernels in generic fused resident; do
       "$1" run "$trace" --kernels "$kernels" --layers 2 --reference simd --json "$scratch/run.json" >/dev/null
       jq -c '(.launches[] | [.name, .kernel, .kernel_cycles, .launch_cycles, .instructions]), .counters' "$scratch/run.json"
     done

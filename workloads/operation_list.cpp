@@ -119,7 +119,9 @@ json::object fill_of(const std::string& op, size_t source, std::span<const GgmlL
   return random_fill(source == 0 && op == "MUL_MAT" ? Role::matrix : Role::activations, layout);
 }
 
-void add_line(Line& line, size_t number, std::optional<int> minor, GgmlEntries& entries, json::array& graph) {
+// `ordinal` leaves out blank lines, since it goes into the inputs' names, which seed their contents.
+void add_line(Line& line, size_t number, size_t ordinal, std::optional<int> minor, GgmlEntries& entries,
+              json::array& graph) {
   GgmlOperation operation{.op = read_op(line, minor), .sources = {}};
   const GgmlLayout result = line.layout(false);
   const int64_t words = line.number("the count of parameters", 0, std::ssize(operation.words));
@@ -134,8 +136,9 @@ void add_line(Line& line, size_t number, std::optional<int> minor, GgmlEntries& 
   const std::string name =
       fmt::format("{} ({})", given.empty() || given == "-" ? operation.op : given, place);
   for (size_t i = 0; i < sources.size(); ++i) {
-    json::object input = entries.tensor(
-        operation.sources.emplace_back(fmt::format("source {} of {}", i, place)), sources[i], place);
+    json::object input =
+        entries.tensor(operation.sources.emplace_back(fmt::format("source {} of operation {}", i, ordinal)),
+                       sources[i], place);
     input["fill"] = fill_of(operation.op, i, sources, result);
     graph.push_back(std::move(input));
   }
@@ -162,13 +165,14 @@ json::object trace_of_operation_list(const std::string& file, std::string_view t
   json::array graph;
   std::istringstream lines{std::string(without_byte_order_mark(text))};
   size_t number = 0;
+  size_t operations = 0;
   for (std::string words; std::getline(lines, words);) {
     ++number;
     if (words.find_first_not_of(" \t\r") == std::string::npos) continue;
     Line line(words, fmt::format("{}:{}", file, number));
     if (graph.size() > kMaxTensors)
       line.refuse(fmt::format("the list grows past the limit of {} tensors", kMaxTensors));
-    add_line(line, number, ggml_minor_version, entries, graph);
+    add_line(line, number, ++operations, ggml_minor_version, entries, graph);
   }
   entries.refuse_what_is_lacking(file);
   return {{"format", kTraceFormat},

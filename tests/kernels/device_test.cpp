@@ -243,9 +243,11 @@ TEST(LayerNorm, KeepsItsDigitsWhenTheMeanDwarfsTheDeviation) {
 TEST(RandomGraphs, AgreeFusedAndUnfused) {
   std::set<std::string> kernels;
   size_t near_misses = 0;
-  for_each_seed(60, [&](Trial& trial) {
+  for_each_seed(90, [&](Trial& trial) {
     add_random_graph(trial);
-    const BothWays runs = trial.run_both_ways(runtime::find_kernel_set("fused").value());
+    // The tuned kernels would hide most of the plain fusions.
+    const char* set = trial.seed % 2 == 0 ? "fused" : "fused+no-shire-norm+no-spread-rows";
+    const BothWays runs = trial.run_both_ways(runtime::find_kernel_set(set).value());
     EXPECT_EQ(disagreement(trial.graph, run_on_host(trial), runs.off.outputs), "");
     EXPECT_EQ(disagreement(trial.graph, runs.off.outputs, runs.on.outputs), "");
     for (const runtime::LaunchRecord& launch : runs.on.launches) {
@@ -255,7 +257,8 @@ TEST(RandomGraphs, AgreeFusedAndUnfused) {
   });
   EXPECT_THAT(kernels,
               testing::IsSupersetOf({"add_rms_norm_mul", "add_rms_norm_mul_two_harts", "rope_set_rows",
-                                     "rms_norm_mul_rope", "rms_norm_mul_rope_set_rows"}));
+                                     "rms_norm_mul_rope", "rms_norm_mul_rope_set_rows", "shire_add_norm",
+                                     "gate_up_q8_0"}));
   EXPECT_GT(near_misses, 20);
 }
 

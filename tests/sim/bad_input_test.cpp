@@ -129,7 +129,8 @@ TEST_F(BadInput, Traces) {
                       {"name": "t", "shape": [64, 9], "fill": {"kind": "scratch"}},
                       {"name": "y", "op": "SET_ROWS", "sources": ["x", "i", "t"]})"),
         "'i' lists row -1"},
-       {model_with(R"("layers": 1000000)"), "model: the graph grows past the limit"},
+       {model_with(R"("layers": 1000000)"), "model.layers: expected a whole number from 1 to 100000"},
+       {model_with(R"("layers": 100000)"), "the graph grows past the limit"},
        {model_with(R"("layers": 1, "context": 4294967297)"), "model.context: expected a whole number"},
        // A repeat must not multiply what is long in the file.
        {trace_with(

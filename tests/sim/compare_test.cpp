@@ -141,8 +141,8 @@ TEST_F(Compare, ShowsFusionsAndTheMeanOfASuite) {
           << rows << " " << figure;
     }
   }
-  EXPECT_THAT(outcome.output, ContainsRegex("fused +rope . set_rows +rope_set_rows +2 to 1 "));
-  EXPECT_THAT(outcome.output, ContainsRegex("replaced +rms_norm_mul +rms_norm_mul_two_harts"));
+  EXPECT_THAT(outcome.output, ContainsRegex("fused +rope . set_rows +spread_rope_set_rows +2 to 1 "));
+  EXPECT_THAT(outcome.output, ContainsRegex("replaced +rms_norm_mul +shire_norm"));
   const std::string cause = "/profile/causes/" + outcome.text("/traces/1/stalls/0/cause");
   EXPECT_EQ(outcome.at<int64_t>("/traces/1/stalls/0/hart_cycles/change"),
             kept("head-2.json").at<int64_t>(cause) - kept("base-2.json").at<int64_t>(cause));

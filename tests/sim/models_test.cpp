@@ -12,13 +12,16 @@ using testing::IsSupersetOf;
 
 class Models : public ProgramTest {
  protected:
-  // The kernels that ran.
+  // The kernels that ran, in any of the three sets.
   std::set<std::string> run_checked(const std::string& trace) const {
-    const Outcome run = etsim({"run", trace, "--check", "--reference", "simd", "--set", "chip.shires=2"});
-    EXPECT_EQ(run.status, 0) << run.output << run.errors;
     std::set<std::string> kernels;
-    for (const boost::json::value& launch : run.list("launches"))
-      kernels.emplace(launch.at("kernel").as_string().c_str());
+    for (const char* set : {"generic", "fused", "resident"}) {
+      const Outcome run =
+          etsim({"run", trace, "--kernels", set, "--check", "--reference", "simd", "--set", "chip.shires=2"});
+      EXPECT_EQ(run.status, 0) << set << run.output << run.errors;
+      for (const boost::json::value& launch : run.list("launches"))
+        kernels.emplace(launch.at("kernel").as_string().c_str());
+    }
     return kernels;
   }
 
@@ -34,14 +37,15 @@ TEST_F(Models, LlamaTakesAPromptInF16) {
   EXPECT_THAT(
       run_model(
           R"("architecture": "llama", "kv_heads": 2, "vocabulary": 50, "weights": "F16", "context": 16, "tokens": 3, "position": 2)"),
-      IsSupersetOf({"mul_mat_f16", "soft_max", "rope_set_rows"}));
+      IsSupersetOf({"mul_mat_f16", "soft_max", "attention", "spread_rope_set_rows"}));
 }
 
 TEST_F(Models, Qwen3DecodesWithFlashAttention) {
   EXPECT_THAT(
       run_model(
           R"("architecture": "qwen3", "kv_heads": 2, "head_size": 32, "vocabulary": 50, "flash_attention": true)"),
-      IsSupersetOf({"flash_attention", "rms_norm_mul_rope", "rms_norm_mul_rope_set_rows"}));
+      IsSupersetOf(
+          {"flash_attention", "shire_flash_attention", "spread_norm_rope", "spread_norm_rope_set_rows"}));
 }
 
 TEST_F(Models, SiglipRunsWithAndWithoutFlashAttention) {
@@ -52,7 +56,7 @@ TEST_F(Models, SiglipRunsWithAndWithoutFlashAttention) {
 
 TEST_F(Models, Qwen35CopiesItsState) {
   EXPECT_THAT(run_checked(source_path("traces/qwen35-state-copies.json")),
-              IsSupersetOf({"get_rows_blocks", "concat", "copy"}));
+              IsSupersetOf({"get_rows_blocks", "line_get_rows", "concat", "copy"}));
 }
 
 }  // namespace

@@ -23,8 +23,8 @@ class OperationList : public ProgramTest {
  protected:
   std::vector<std::string> command(const std::string& text,
                                    const std::vector<std::string>& options = {}) const {
-    std::vector<std::string> words{
-        "run", write_file(scratch("ops.txt"), text), "--set", "chip.shires=1", "--reference", "simd"};
+    std::vector<std::string> words{"run", write_file(scratch("ops.txt"), text), "--kernels=generic",
+                                   "--set=chip.shires=1", "--reference=simd"};
     words.insert(words.end(), options.begin(), options.end());
     return words;
   }

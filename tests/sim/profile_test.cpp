@@ -253,8 +253,8 @@ TEST_F(Profile, CallgrindAnnotateReadsTheSameCycles) {
   EXPECT_EQ(annotated.errors, "");
   std::erase(annotated.output, ',');
   const std::string barrier = std::to_string(cycles_of(outcome.json.at("profile"), "barrier"));
-  EXPECT_THAT(annotated.output,
-              testing::ContainsRegex(barrier + " \\(100.0%\\) +kernels/et/lib/two_hart_norm.hpp:await"));
+  EXPECT_THAT(annotated.output, testing::ContainsRegex(
+                                    barrier + " \\(100.0%\\) +kernels/et/lib/shire_barrier.hpp:take_credit"));
 }
 
 TEST_F(Profile, SamplingProfilesTheTimedLaunchesAndSaysSo) {

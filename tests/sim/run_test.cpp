@@ -56,15 +56,16 @@ TEST_F(RunCommand, EachOptimisationSavesCyclesAlone) {
   EXPECT_EQ(etsim({"run", "rms-norm-2048", "--kernels", "generic", "--disable", "concat-split"})
                 .text("/optimisations/0"),
             "no-concat-split");
-  std::string all;
   for (const std::string name : {"two-hart-norm", "rope-cache-fusion", "add-norm-fusion"}) {
     const Outcome alone = tiny_llama({"--layers", "2", "--kernels", "generic", "--enable", name});
     ASSERT_EQ(alone.status, 0) << alone.errors;
     EXPECT_EQ(alone.text("/optimisations/0"), name);
     EXPECT_LT(alone.at("/cycles"), generic.at("/cycles")) << name;
     EXPECT_LT(fused.at("/cycles"), alone.at("/cycles")) << name;
-    all += (all.empty() ? "" : ",") + name;
   }
+  std::string all;
+  for (const boost::json::value& name : fused.list("optimisations"))
+    all += (all.empty() ? "" : ",") + std::string(name.as_string());
   EXPECT_EQ(tiny_llama({"--layers", "2", "--disable", all}).at("/cycles"), generic.at("/cycles"));
 }
 
@@ -74,7 +75,8 @@ TEST_F(RunCommand, VulkanIsOnByDefaultAndItsDeviceIsNamed) {
   EXPECT_GT(run.at<double>("/launches/0/vulkan_seconds"), 0);
   EXPECT_THAT(run.output, HasSubstr(run.text("/vulkan/device")));
   EXPECT_EQ(run.output.find("a CPU's") != std::string::npos, run.at<bool>("/vulkan/is_cpu"));
-  const Outcome asked = tiny_llama({"--layers", "1", "--untimed", "--reference", "Vulkan,SIMD"});
+  const Outcome asked =
+      tiny_llama({"--layers", "1", "--untimed", "--kernels", "generic", "--reference", "Vulkan,SIMD"});
   EXPECT_LT(asked.at("/vulkan/fused_dispatches"), asked.list("launches").size());
 }
 
@@ -148,7 +150,7 @@ TEST_F(RunCommand, RefusesBadInput) {
   expect_refusal({"run", "lama"}, "qwen3-0.6b-decode");
   expect_refusal({"run", scratch("absent.json")}, "absent.json: cannot read");
   expect_refusal({"run", source_path("LICENSE")}, "not JSON");
-  expect_refusal({"run", "--kernels", "best"}, "generic, fused or a folder");
+  expect_refusal({"run", "--kernels", "best"}, "generic, fused, resident");
   expect_refusal({"run", "--enable", "magic"}, "two-hart-norm");
   expect_refusal({"run", "--reference", "simd,none"}, "or none alone");
   expect_refusal({"run", "--layers", "0"}, "--layers");

@@ -51,7 +51,8 @@ TEST_F(Version1, TheResultComparesWithANewRunOfItsTraceAndMakesAPage) {
   }
 
   const std::string now = write_file(scratch("now.json"), json::serialize(run.json));
-  const Outcome compared = etsim({"compare", kept("result.json"), now, "--threshold", "1000"});
+  const Outcome compared =
+      etsim({"compare", kept("result.json"), now, "--threshold", "1000", "--allow-mismatch"});
   ASSERT_EQ(compared.status, 0) << compared.errors;
   EXPECT_EQ(compared.at("/traces/0/cycles/base"), old.at("/cycles"));
   EXPECT_EQ(compared.at("/traces/0/launches/base"), old.list("launches").size());

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "workloads/spelling.hpp"
+#include "workloads/trace.hpp"
 
 namespace etsim::workloads::models {
 namespace {
@@ -28,7 +29,7 @@ Dimensions read_dimensions(const JsonField& model, std::vector<std::string_view>
   model.allow_only(other_keys);
 
   Dimensions read;
-  read.layers = model.at("layers").integer(1, kMaxDimension);
+  read.layers = model.at("layers").integer(1, kMaxTensors);
   read.width = model.at("width").integer(1, kMaxDimension);
   read.heads = model.at("heads").integer(1, kMaxDimension);
   read.feed_forward = model.at("feed_forward").integer(1, kMaxDimension);
