@@ -12,7 +12,6 @@
 
 #include "runtime/files.hpp"
 #include "workloads/spelling.hpp"
-#include "workloads/utf16.hpp"
 
 namespace etsim::workloads {
 namespace json = boost::json;
@@ -60,8 +59,7 @@ json::value parse_utf8(std::string_view name, std::string_view text) {
 
 json::value parse(std::string_view name, std::string_view text) {
   try {
-    return is_utf16(text) ? parse_utf8(name, from_utf16(text))
-                          : parse_utf8(name, without_byte_order_mark(text));
+    return parse_utf8(name, without_byte_order_mark(text));
   } catch (const std::bad_alloc&) {
     throw std::invalid_argument(fmt::format("{}: too large for the host's memory", name));
   }

@@ -8,14 +8,11 @@
 #include "workloads/json_input.hpp"
 #include "workloads/operation_list.hpp"
 #include "workloads/spelling.hpp"
-#include "workloads/utf16.hpp"
 
 namespace etsim::workloads {
 
 Trace read_trace_text(const std::string& name, std::string_view text, std::optional<uint32_t> max_layers,
                       std::optional<int> ggml_minor_version) {
-  const std::string converted = is_utf16(text) ? from_utf16(text) : "";
-  if (is_utf16(text)) text = converted;
   const JsonDocument document =
       is_operation_list(text)
           ? JsonDocument::of(name, trace_of_operation_list(name, text, ggml_minor_version))

@@ -64,6 +64,7 @@ std::vector<Fault> faults_of_json(const std::string& good) {
           {good.substr(0, good.size() / 2), "incomplete JSON"},
           {good + good, "extra data"},
           {"{\"a\": \"\xe9\"}", ":1:8: not JSON in UTF-8"},
+          {std::string("\xff\xfe{\0}\0", 6), ":1:1: not JSON in UTF-8"},
           {"\177ELF\2\1\1", "an ELF file"},
           {"GGUF\3", "a model"},
           {"[]", "expected an object"},
@@ -264,15 +265,8 @@ TEST_F(BadInput, WorkThatFitsRunsUnderEitherCapWithTheSameCycles) {
 
 class SavedFiles : public ProgramTest {
  protected:
-  // `text` is ASCII.
   static Words ways_to_save(const std::string& text) {
-    const std::string windows = boost::replace_all_copy("\n" + text + "\n", "\n", " \r\n");
-    Words ways{text, "\xef\xbb\xbf" + windows, "\xff\xfe", "\xfe\xff"};
-    for (const char letter : windows) {
-      ways[2] += {letter, '\0'};
-      ways[3] += {'\0', letter};
-    }
-    return ways;
+    return {text, "\xef\xbb\xbf" + boost::replace_all_copy("\n" + text + "\n", "\n", " \r\n")};
   }
 
   // The file becomes the last argument.
