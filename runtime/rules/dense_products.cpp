@@ -14,8 +14,8 @@ constexpr uint64_t kVectorOfHalvesBytes = 16;
 constexpr int64_t kVectorElements = 8;
 
 // Below these numbers of columns the vector kernels are faster: see docs/matrix-engine.md.
-constexpr int64_t kFewestF16EngineColumns = 8;
-constexpr int64_t kFewestQ8EngineColumns = 8;
+constexpr int64_t kFewestF16EngineColumns = 6;
+constexpr int64_t kFewestQ8EngineColumns = 4;
 
 // Q8_0 operands are rounded only where that should save a good part of the time.
 constexpr double kWorthRounding = 0.85;

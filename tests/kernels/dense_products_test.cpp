@@ -120,10 +120,12 @@ std::string_view kernel_for(Type type, int64_t depth, int64_t rows, int64_t colu
 TEST(DenseRule, ChoosesByTheNumberOfColumns) {
   const Optimisations f16{.f16_registers = true, .f16_engine = true};
   EXPECT_EQ(kernel_for(Type::f16, 64, 256, 1, f16), "mul_mat_f16_registers");
-  EXPECT_EQ(kernel_for(Type::f16, 768, 768, 64, f16), "mul_mat_f16_engine");
+  EXPECT_EQ(kernel_for(Type::f16, 768, 768, 5, f16), "mul_mat_f16_registers");
+  EXPECT_EQ(kernel_for(Type::f16, 768, 768, 6, f16), "mul_mat_f16_engine");
   EXPECT_EQ(kernel_for(Type::q8_0, 512, 512, 1, {.q8_engine = true}), "mul_mat_q8_0_engine");
-  EXPECT_NE(kernel_for(Type::q8_0, 512, 512, 1, {.q8_dot = true, .q8_engine = true}), "mul_mat_q8_0_engine");
-  EXPECT_EQ(kernel_for(Type::q8_0, 512, 512, 32, {.q8_dot = true, .q8_engine = true}), "mul_mat_q8_0_engine");
+  const Optimisations q8{.q8_dot = true, .q8_engine = true};
+  EXPECT_EQ(kernel_for(Type::q8_0, 512, 512, 3, q8), "mul_mat_q8_0_stream");
+  EXPECT_EQ(kernel_for(Type::q8_0, 512, 512, 4, q8), "mul_mat_q8_0_engine");
 }
 
 TEST(DenseRule, RoundsQ8OperandsOnlyWhereItMayAndItPays) {
