@@ -139,7 +139,6 @@ Refusal refuse_copy_of_floats(const Candidate& launch) {
   const TensorId result = launch.first().result;
   const bool starts_line = launch.graph().storage(result).begin % soc::kLineBytes == 0;
   return first_of({launch.unless_type(launch.first().sources[0], Type::f32),
-                   launch.unless_type(result, Type::f32),
                    launch.unless(launch[result].is_contiguous(), result, "is not contiguous"),
                    launch.unless(starts_line, result, "does not start on a cache line")});
 }
@@ -147,6 +146,8 @@ Refusal refuse_copy_of_floats(const Candidate& launch) {
 Refusal refuse_line_copy(const Candidate& launch) {
   return first_of({refuse_copy_of_floats(launch), launch.unless_readable(launch.first().sources[0])});
 }
+
+bool narrows(const Candidate& launch) { return launch[launch.first().result].type == Type::f16; }
 
 bool transposes(const Candidate& launch) {
   const Tensor& x = launch[launch.first().sources[0]];
@@ -198,6 +199,7 @@ constexpr auto kReplacements = std::to_array<Replacement>({
     {Kernel::add_rms_norm_mul, Kernel::shire_add_norm, &O::shire_norm, refuse_norm},
     {Kernel::add_rms_norm_mul_two_harts, Kernel::shire_add_norm, &O::shire_norm, refuse_norm},
     {Kernel::element_map, Kernel::line_element_map, &O::line_element_map, refuse_element_map},
+    {Kernel::copy, Kernel::line_narrow, &O::vector_cont, refuse_line_copy, narrows},
     {Kernel::copy, Kernel::tile_transpose, &O::vector_cont, refuse_transpose, transposes},
     {Kernel::copy, Kernel::line_copy, &O::vector_cont, refuse_line_copy},
     {Kernel::rope, Kernel::spread_rope, &O::spread_rows, refuse_rope},

@@ -370,7 +370,8 @@ TEST_F(SmallOperation, ACacheMustBeF16WithRowsOnHalfLines) {
 
 TEST_F(SmallOperation, ACopyMustBeOfFloatsIntoContiguousLines) {
   EXPECT_THAT(alone("CONT", {rows(kRows, Type::f16)}, rows()), HasSubstr("is not F32"));
-  EXPECT_THAT(alone("CONT", {rows()}, rows(kRows, Type::f16)), HasSubstr("is not F32"));
+  EXPECT_EQ(alone("CONT", {rows()}, rows(kRows, Type::f16)), "line_narrow");
+  EXPECT_THAT(alone("CONT", {strided()}, rows(kRows, Type::f16)), HasSubstr("no line_narrow: 'strided'"));
   EXPECT_THAT(alone("CONT", {rows()}, strided()), HasSubstr("'strided' is not contiguous"));
   EXPECT_THAT(alone("CONT", {rows()}, shifted()), HasSubstr("does not start on a cache line"));
   EXPECT_THAT(alone("CONT", {strided()}, rows()), HasSubstr("no line_copy: 'strided'"));

@@ -136,6 +136,12 @@ void add_copy_of(Shapes& shapes, TensorId x) {
 
 void add_copy(Shapes& shapes) { add_copy_of(shapes, shapes.source(shapes.rows())); }
 
+void add_narrowing_copy(Shapes& shapes) {
+  const Shape ne = shapes.rows();
+  const TensorId x = shapes.source(ne);
+  shapes.node("CPY", {x}, shapes.tensor(ne, Type::f16));
+}
+
 void add_transpose(Shapes& shapes) {
   const TensorId stored =
       shapes.aligned({16 * shapes.pick(1, 5), 16 * shapes.pick(1, 5), shapes.pick(1, 4), shapes.pick(1, 2)});
@@ -334,11 +340,11 @@ INSTANTIATE_TEST_SUITE_P(
     Every, SmallKernel,
     testing::Values(Case{"line_element_map", add_element_map}, Case{"line_unary", add_unary},
                     Case{"line_glu", add_glu}, Case{"line_copy", add_copy},
-                    Case{"tile_transpose", add_transpose}, Case{"line_get_rows", add_get_rows},
-                    Case{"line_set_rows", add_set_rows}, Case{"scatter_elements", add_set_elements},
-                    Case{"spread_layer_norm", add_layer_norm}, Case{"spread_soft_max", add_soft_max},
-                    Case{"shire_norm", add_norm}, Case{"shire_add_norm", add_residual_norm},
-                    Case{"spread_rope", add_rope<false, false>},
+                    Case{"line_narrow", add_narrowing_copy}, Case{"tile_transpose", add_transpose},
+                    Case{"line_get_rows", add_get_rows}, Case{"line_set_rows", add_set_rows},
+                    Case{"scatter_elements", add_set_elements}, Case{"spread_layer_norm", add_layer_norm},
+                    Case{"spread_soft_max", add_soft_max}, Case{"shire_norm", add_norm},
+                    Case{"shire_add_norm", add_residual_norm}, Case{"spread_rope", add_rope<false, false>},
                     Case{"spread_rope_set_rows", add_rope<false, true>},
                     Case{"spread_norm_rope", add_rope<true, false>},
                     Case{"spread_norm_rope_set_rows", add_rope<true, true>}, Case{"attention", add_attention},
