@@ -124,7 +124,8 @@ class EnginePlanner {
 
   double weight_row_bytes() const {
     const Type type = product_.weights.type;
-    return static_cast<double>(depth_ / kernels::block_elements(type) * kernels::block_bytes(type));
+    const int64_t blocks = depth_ / kernels::block_elements(type);
+    return static_cast<double>(blocks * kernels::block_bytes(type));
   }
 
   double fetching(const ProductArguments& cut, bool x) const {

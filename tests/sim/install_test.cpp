@@ -63,8 +63,8 @@ TEST_F(Installed, AProjectLaunchesItsKernelThroughTheLibrary) {
 }
 
 TEST_F(Installed, TheDebianPackageNamesWhatItNeedsAndRuns) {
-  succeed({fs::path(ETSIM_CMAKE).replace_filename("cpack"), "--config", ETSIM_BUILD_DIR "/CPackConfig.cmake",
-           "-B", scratch("out")});
+  succeed({fs::path(ETSIM_CMAKE).replace_filename("cpack"), "--config",
+           fs::path(ETSIM_BUILD_DIR) / "CPackConfig.cmake", "-B", scratch("out")});
   fs::path package;
   for (const fs::directory_entry& file : fs::directory_iterator(scratch("out"))) {
     if (file.path().extension() == ".deb") package = file;

@@ -14,7 +14,6 @@ namespace {
 
 using runtime::Shape;
 using runtime::TensorId;
-using runtime::Type;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
