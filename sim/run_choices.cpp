@@ -27,7 +27,7 @@ void turn(runtime::Optimisations& optimisations, const std::string& name, bool o
 }
 
 runtime::KernelFolder choose_folder(const RunOptions& options) {
-  if (!std::filesystem::is_directory(options.kernels)) {
+  if (!names_folder(options.kernels)) {
     throw std::invalid_argument(
         fmt::format("--kernels takes generic, fused, resident, one of these with +SWITCH or +no-SWITCH, or a "
                     "folder, not '{}'",
@@ -58,6 +58,11 @@ std::vector<std::string> KernelChoice::changes_from(std::string_view set) const 
   }
   if (folder && folder->uberkernel) names.emplace_back("uberkernel");
   return names;
+}
+
+bool names_folder(const std::string& kernels) {
+  std::error_code not_a_path;
+  return std::filesystem::is_directory(kernels, not_a_path);
 }
 
 KernelChoice choose_kernels(const RunOptions& options) {

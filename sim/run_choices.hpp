@@ -36,4 +36,7 @@ struct References {
 
 References choose_references(const RunOptions& options);
 
+// Takes any text, even one that is too long for a path, as a set with many switches is.
+bool names_folder(const std::string& kernels);
+
 }  // namespace etsim::sim

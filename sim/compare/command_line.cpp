@@ -146,6 +146,7 @@ void add_sweep(CLI::App& app, ExitStatus& status) {
       ->type_name("TRACE");
   add_value(command, "--kernels", options->kernel_sets, "SET,...",
             "Built-in sets or folders; may be repeated");
+  add_list(command, "--stack", options->stack, "Switches to add to each built-in set, one more for each run");
   add_value(command, "--set", options->config.settings, "KEY=VALUE,...",
             "The values of one key; may be repeated");
   add_value(command, "-o,--output", options->output, "FILE",

@@ -59,6 +59,7 @@ struct CompareOptions : BatchOptions {
 
 struct SweepOptions : BatchOptions {
   std::vector<std::string> kernel_sets;
+  std::vector<std::string> stack;
   std::vector<std::string> columns;
   std::optional<std::string> output;
   std::optional<std::string> format;

@@ -13,6 +13,7 @@
 #include "sim/data_folder.hpp"
 #include "sim/printable.hpp"
 #include "sim/progress.hpp"
+#include "sim/run_choices.hpp"
 #include "workloads/host_memory.hpp"
 #include "workloads/spelling.hpp"
 #include "workloads/trace_file.hpp"
@@ -99,7 +100,7 @@ Run RunPlanner::plan(const fs::path& program, size_t trace, const std::string& k
     add("--kernels=" + kernels);
     for (const std::string& name : options_.enable) add("--enable=" + name);
     for (const std::string& name : options_.disable) add("--disable=" + name);
-  } else if (fs::is_directory(kernels)) {
+  } else if (names_folder(kernels)) {
     add_input("--kernels=", kernels);
     if (options_.fill_in) add("--fill-in");
     if (options_.uberkernel) add("--uberkernel");

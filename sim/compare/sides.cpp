@@ -13,6 +13,7 @@
 #include "sim/data_folder.hpp"
 #include "sim/printable.hpp"
 #include "sim/provenance.hpp"
+#include "sim/run_choices.hpp"
 
 namespace etsim::sim {
 namespace fs = std::filesystem;
@@ -257,10 +258,7 @@ bool is_file(const std::string& name) {
   return fs::exists(name, not_a_path) && !fs::is_directory(name);
 }
 
-bool is_kernel_set(const std::string& name) {
-  std::error_code not_a_path;
-  return is_built_in_set(name) || fs::is_directory(name, not_a_path);
-}
+bool is_kernel_set(const std::string& name) { return is_built_in_set(name) || names_folder(name); }
 
 }  // namespace
 

@@ -14,6 +14,7 @@
 #include "sim/data_folder.hpp"
 #include "sim/printable.hpp"
 #include "sim/result_file.hpp"
+#include "sim/run_choices.hpp"
 #include "sim/sweep/csv.hpp"
 #include "sim/sweep/slurm.hpp"
 #include "workloads/spelling.hpp"
@@ -78,12 +79,20 @@ std::vector<Axis> read_axes(const std::vector<std::string>& settings) {
   return axes;
 }
 
-std::vector<std::string> read_kernel_sets(const std::vector<std::string>& given) {
+std::vector<std::string> read_kernel_sets(const SweepOptions& options) {
   std::vector<std::string> sets;
-  for (const std::string& text : given.empty() ? std::vector{RunOptions().kernels} : given) {
+  for (const std::string& text :
+       options.kernel_sets.empty() ? std::vector{RunOptions().kernels} : options.kernel_sets) {
     // A folder's name may hold a comma.
-    for (const std::string& set : fs::is_directory(text) ? std::vector{text} : split_at_commas(text))
+    for (const std::string& set : names_folder(text) ? std::vector{text} : split_at_commas(text)) {
       sets.push_back(set);
+      if (!is_built_in_set(set)) continue;
+      for (const std::string& name : options.stack)
+        sets.push_back(sets.back() + "+" + workloads::lower_case(name));
+    }
+  }
+  if (!options.stack.empty() && std::ranges::none_of(sets, is_built_in_set)) {
+    throw std::invalid_argument("--stack is for a built-in kernel set");
   }
   return sets;
 }
@@ -108,7 +117,7 @@ std::vector<std::vector<std::string>> combinations(const std::vector<Axis>& axes
 
 Grid plan_grid(const SweepOptions& options, const std::vector<Axis>& axes) {
   RunPlanner planner(options);
-  const std::vector<std::string> kernel_sets = read_kernel_sets(options.kernel_sets);
+  const std::vector<std::string> kernel_sets = read_kernel_sets(options);
   check_options_apply(options, kernel_sets);
   const auto all_settings = combinations(axes, planner.traces() * kernel_sets.size());
   std::vector<json::object> values;  // as the configuration spells them

@@ -58,6 +58,27 @@ TEST_F(Sweep, GathersEveryCombination) {
   EXPECT_THAT(first.output, HasSubstr(fmt::format("fused,800,passed,{}\n", table.at("/runs/4/cycles"))));
 }
 
+TEST_F(Sweep, StacksSwitchesOnASet) {
+  const auto row = [&](const std::string& set) {
+    return fmt::format("{},{}\n", set,
+                       etsim({"run", "rms-norm-2048", "--kernels", set, "--reference=simd"}).at("/cycles"));
+  };
+  const runtime::ProcessResult table = sweep(
+      {"rms-norm-2048", "--kernels=generic", "--stack=two-hart-norm,Shire-Norm", "--columns=kernels,cycles"});
+  EXPECT_EQ(table.output, "kernels,cycles\n" + row("generic") + row("generic+two-hart-norm") +
+                              row("generic+two-hart-norm+shire-norm"));
+}
+
+TEST_F(Sweep, ASetsNameMayBeLongerThanAFilesName) {
+  std::string set = "generic";
+  while (set.size() < 300) set += "+shire-norm";
+  const Words arguments{"rms-norm-2048", "--columns=status", "--kernels"};
+  EXPECT_EQ(sweep(arguments + Words{set}).output, "status\npassed\n");
+  EXPECT_THAT(sweep(arguments + Words{set + "+fast"}).errors, HasSubstr("neither a kernel set nor a folder"));
+  EXPECT_THAT(runtime::run_process({ETSIM_PROGRAM, "run", "--kernels", set + "+fast"}).errors,
+              HasSubstr("--kernels takes"));
+}
+
 TEST_F(Sweep, ARunThatIsWrongOrFailsCostsOnlyItsRow) {
   const std::string wrong = kernel_folder("wrong, sadly", add_kernel(0, "-"));
   const Words arguments{add_trace(), "--kernels=generic", "--kernels", wrong, "--columns=status,findings"};
@@ -82,6 +103,8 @@ TEST_F(Sweep, RefusesBadInputBeforeItRunsAnything) {
       {{"--set", "clock.minion_mhz"}, "KEY=VALUE"},
       {{"--set", "a=" + many, "--set", "b=" + many}, "up to 100000 runs"},
       {{"--kernels", "fused,fast"}, "'fast' is neither"},
+      {{"--stack", "q8-dot,fast"}, "'fused+q8-dot+fast' is neither"},
+      {{"--stack", "q8-dot", "--kernels", "."}, "--stack is for a built-in"},
       {{"--columns", "speed"}, "no column 'speed'"},
       {{"-o", trace}, "already reads"},
       {{"-o", scratch("absent/table.csv")}, "cannot write"}};
