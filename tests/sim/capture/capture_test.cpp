@@ -99,6 +99,17 @@ TEST_F(Capture, KeepsTheAllocatorsReuseOfMemory) {
   EXPECT_EQ(seeded.status, 0) << seeded.errors;
 }
 
+TEST_F(Capture, TheResidentKernelIsCleanOnThatReuseUnderAnyLatencies) {
+  for (const auto& [architecture, flash] : {std::pair{"llama", "off"}, {"llama", "on"}, {"qwen3", "off"}}) {
+    captured({.architecture = architecture}, {"--context", "9", "--flash-attention", flash});
+    for (const char* latencies : {"perturb=0", "perturb=1"}) {
+      const Outcome resident = etsim({"run", trace_, "--kernels=resident", "--check", "--weights", model_,
+                                      "--reference=simd", "--set=chip.shires=3", "--set", latencies});
+      EXPECT_EQ(resident.status, 0) << architecture << ", " << latencies << ": " << resident.errors;
+    }
+  }
+}
+
 TEST_F(Capture, APromptAndItsStepsGiveLlamasLogitsOnTheRealWeights) {
   for (const auto& [architecture, flash] : {std::pair{"llama", "off"}, {"llama", "on"}, {"qwen3", "off"}}) {
     captured({.architecture = architecture},
