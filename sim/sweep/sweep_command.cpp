@@ -124,7 +124,12 @@ Grid plan_grid(const SweepOptions& options, const std::vector<Axis>& axes) {
   for (const std::vector<std::string>& settings : all_settings) {
     const json::object config = to_json(configure({options.config.file, settings}));
     values.emplace_back();
-    for (const Axis& axis : axes) values.back()[axis.key] = config.at(axis.key);
+    for (size_t i = 0; i < axes.size(); ++i) {
+      // A seed of `perturb` changes keys, but is none itself.
+      const std::string& key = axes[i].key;
+      values.back()[key] =
+          config.contains(key) ? config.at(key) : parse_unsigned(settings[i].substr(key.size() + 1)).value();
+    }
   }
 
   Grid grid;

@@ -58,6 +58,11 @@ TEST_F(Sweep, GathersEveryCombination) {
   EXPECT_THAT(first.output, HasSubstr(fmt::format("fused,800,passed,{}\n", table.at("/runs/4/cycles"))));
 }
 
+TEST_F(Sweep, TakesSeedsOfPerturbedLatencies) {
+  EXPECT_EQ(sweep({"rms-norm-2048", "--set=perturb=1,0x10", "--columns=perturb,status"}).output,
+            "perturb,status\n1,passed\n16,passed\n");
+}
+
 TEST_F(Sweep, StacksSwitchesOnASet) {
   const auto row = [&](const std::string& set) {
     return fmt::format("{},{}\n", set,

@@ -102,7 +102,7 @@ TEST_F(Capture, KeepsTheAllocatorsReuseOfMemory) {
 TEST_F(Capture, TheResidentKernelIsCleanOnThatReuseUnderAnyLatencies) {
   for (const auto& [architecture, flash] : {std::pair{"llama", "off"}, {"llama", "on"}, {"qwen3", "off"}}) {
     captured({.architecture = architecture}, {"--context", "9", "--flash-attention", flash});
-    for (const char* latencies : {"perturb=0", "perturb=1"}) {
+    for (const char* latencies : {"perturb=1", "perturb=2"}) {
       const Outcome resident = etsim({"run", trace_, "--kernels=resident", "--check", "--weights", model_,
                                       "--reference=simd", "--set=chip.shires=3", "--set", latencies});
       EXPECT_EQ(resident.status, 0) << architecture << ", " << latencies << ": " << resident.errors;
