@@ -11,8 +11,8 @@ namespace {
 
 using kernels::Kernel;
 
-// Up to here, a pair of rows for each hart would leave every second hart of the chip idle.
-constexpr int64_t kMostRowsToSplit = 2048;
+// With more rows DRAM is the limit, and the exchange between the harts only costs: see docs/tuning.md.
+constexpr int64_t kMostRowsToSplit = 768;
 
 bool is_q8_product(const Graph& graph, size_t node) {
   return node < graph.nodes.size() && graph.nodes[node].op == "MUL_MAT" &&

@@ -133,6 +133,11 @@ class Q8Conditions : public testing::Test, protected GraphBuilder {
 
 TEST_F(Q8Conditions, TheAddFuses) { EXPECT_EQ(with_add(), "mul_mat_q8_0_split_k 2 "); }
 
+TEST_F(Q8Conditions, KIsSplitOnlyForFewRows) {
+  node("MUL_MAT", {matrix(*this, 64, 1024, 0), x_}, tensor({1024, 1, 1, 1}));
+  EXPECT_EQ(planned(), "mul_mat_q8_0_stream 1 ");
+}
+
 TEST_F(Q8Conditions, TheGluFuses) { EXPECT_EQ(with_glu(), "gate_up_q8_0 3 "); }
 
 TEST_F(Q8Conditions, WeightsWithGaps) {
