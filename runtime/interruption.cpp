@@ -2,7 +2,7 @@
 #include "runtime/interruption.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/compile.h>
 #include <poll.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -52,7 +52,8 @@ void for_each_own(const auto& action) {
 // A terminal signals them all, but `kill` only us, and a shell passes nothing on.
 void end_with_descendants(pid_t process) {
   std::array<char, 64> name{};
-  fmt::format_to_n(name.data(), name.size() - 1, "/proc/{0}/task/{0}/children", process);
+  // Without FMT_COMPILE this needs a symbol of libfmt 9 that Clang and GCC mangle differently.
+  fmt::format_to(name.data(), FMT_COMPILE("/proc/{0}/task/{0}/children"), process);
   std::array<char, 4096> list{};
   if (const int file = open(name.data(), O_RDONLY); file >= 0) {
     if (read(file, list.data(), list.size()) < 0) list[0] = 0;
