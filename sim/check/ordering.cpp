@@ -1,7 +1,6 @@
 #include "sim/check/ordering.hpp"
 
 #include <algorithm>
-#include <limits>
 
 namespace etsim::sim::check {
 
@@ -55,20 +54,6 @@ void Ordering::link(Moment from, Moment to) {
 
 void Ordering::close() {
   std::ranges::stable_sort(links_, {}, [](const Link& link) { return link.to.cycle; });
-}
-
-bool Ordering::precedes(Moment earlier, Moment later) const {
-  if (earlier.hart == later.hart) return earlier.cycle <= later.cycle;
-  std::array<uint32_t, kHarts> knows_from;
-  knows_from.fill(std::numeric_limits<uint32_t>::max());
-  knows_from[earlier.hart] = earlier.cycle;
-  auto link = std::ranges::lower_bound(links_, earlier.cycle, {}, [](const Link& l) { return l.to.cycle; });
-  for (; link != links_.end() && link->to.cycle <= later.cycle; ++link) {
-    if (knows_from[link->from.hart] > link->from.cycle) continue;
-    if (link->to.hart == later.hart) return true;
-    knows_from[link->to.hart] = std::min(knows_from[link->to.hart], link->to.cycle);
-  }
-  return false;
 }
 
 std::optional<soc::Site> Ordering::unanswered_sender(unsigned hart, unsigned counter) const {

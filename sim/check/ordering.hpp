@@ -12,25 +12,20 @@
 
 #include "sim/check/event.hpp"
 #include "sim/check/hazard.hpp"
+#include "sim/check/precedence.hpp"
 
 namespace etsim::sim::check {
 
-struct Moment {
-  uint16_t hart;
-  uint32_t cycle;
-};
-
-// Links are only collected while the launch runs. Few questions are asked afterwards, so a search for each is
-// cheaper than a vector clock for each of 2,048 harts.
+// Links are only collected while the launch runs; `Precedence` follows them afterwards.
 class Ordering {
  public:
   // For the events from `credit_sent` to `message_received`.
   void synchronise(const Event& event);
   void link(Moment from, Moment to);
 
-  // Call it once, after the last link and before the first question.
+  // Call it once, after the last link and before `links`.
   void close();
-  bool precedes(Moment earlier, Moment later) const;
+  std::span<const Link> links() const { return links_; }
 
   // The last instruction that sent a credit which was never taken.
   std::optional<soc::Site> unanswered_sender(unsigned hart, unsigned counter) const;
@@ -38,10 +33,6 @@ class Ordering {
   std::span<const Event> arrivals(unsigned shire, unsigned barrier) const;
 
  private:
-  struct Link {
-    Moment from;
-    Moment to;
-  };
   struct Signal {
     soc::Site site;
     uint32_t cycle;

@@ -30,11 +30,29 @@ std::string missing_step(const StaleRead& suspect, bool ordered) {
                      cache_step("flush_va", suspect.needs_l3));
 }
 
+Question in_order(const Access& earlier, const Access& later) { return {earlier.moment(), later.moment()}; }
+
+Question waited_before(const Sending& sending, const Access& read) {
+  return {{sending.command.site.hart, sending.waited_at}, read.moment()};
+}
+
+std::vector<Question> questions_about(const Suspects& suspects) {
+  std::vector<Question> questions;
+  for (const StaleRead& each : suspects.stale_reads) questions.push_back(in_order(each.write, each.read));
+  for (const Collision& each : suspects.collisions) questions.push_back(in_order(each.first, each.second));
+  for (const EarlyUse& each : suspects.early_uses) {
+    const Sending& sending = suspects.sendings[each.sending];
+    questions.push_back(waited_before(sending, each.read));
+    questions.push_back(in_order(sending.command, each.read));
+  }
+  return questions;
+}
+
 // Once an instruction is known to be wrong, its other harts are counted without a search for each.
-void judge_one(const StaleRead& suspect, const Ordering& ordering, HazardList& hazards) {
+void judge_one(const StaleRead& suspect, Precedence& precedence, HazardList& hazards) {
   const auto& [read, write] = std::tie(suspect.read, suspect.write);
   if (suspect.polled || hazards.merge(Kind::stale_read, read.site, write.site.pc)) return;
-  const bool ordered = ordering.precedes(write.moment(), read.moment());
+  const bool ordered = precedence.holds(in_order(write, read));
   if (!ordered && (suspect.caught_up || read.cycle < write.cycle + kPatienceCycles)) return;
   const std::string_view where = suspect.fault == StaleRead::reader ? "its cache holds an older copy"
                                  : suspect.write_bypassed           ? "the new one has not arrived"
@@ -72,10 +90,10 @@ void judge_one(const Overwrite& suspect, HazardList& hazards) {
 }
 
 // Each hart has read what the other replaces, and only the caches' delay keeps them apart.
-void judge_in_place(const Collision& suspect, const Ordering& ordering, HazardList& hazards) {
+void judge_in_place(const Collision& suspect, Precedence& precedence, HazardList& hazards) {
   const auto& [first, second] = std::tie(suspect.first, suspect.second);
   if (hazards.merge(Kind::in_place_race, first.site, second.site.pc) ||
-      ordering.precedes(first.moment(), second.moment())) {
+      precedence.holds(in_order(first, second))) {
     return;
   }
   hazards.add({.kind = Kind::in_place_race,
@@ -89,12 +107,11 @@ void judge_in_place(const Collision& suspect, const Ordering& ordering, HazardLi
                .other_role = "also written by"});
 }
 
-void judge_one(const Collision& suspect, const Ordering& ordering, HazardList& hazards) {
-  if (suspect.identical && suspect.in_place) judge_in_place(suspect, ordering, hazards);
+void judge_one(const Collision& suspect, Precedence& precedence, HazardList& hazards) {
+  if (suspect.identical && suspect.in_place) judge_in_place(suspect, precedence, hazards);
   const Kind kind = suspect.identical ? Kind::identical_writes : Kind::lost_write;
   const auto& [first, second] = std::tie(suspect.first, suspect.second);
-  if (hazards.merge(kind, first.site, second.site.pc) || ordering.precedes(first.moment(), second.moment()))
-    return;
+  if (hazards.merge(kind, first.site, second.site.pc) || precedence.holds(in_order(first, second))) return;
   hazards.add(
       {.kind = kind,
        .site = first.site,
@@ -109,22 +126,19 @@ void judge_one(const Collision& suspect, const Ordering& ordering, HazardList& h
        .other_role = "also written by"});
 }
 
-void judge_one(const EarlyUse& suspect, const Sending& sending, const Ordering& ordering,
-               HazardList& hazards) {
+void judge_one(const EarlyUse& suspect, const Sending& sending, Precedence& precedence, HazardList& hazards) {
   const Access& command = sending.command;
-  const Moment read = suspect.read.moment();
-  if (hazards.merge(Kind::missing_wait, suspect.read.site, command.site.pc)) return;
-  if (!ordering.precedes(command.moment(), read) ||
-      ordering.precedes({command.site.hart, sending.waited_at}, read))
-    return;
+  const Access& read = suspect.read;
+  if (hazards.merge(Kind::missing_wait, read.site, command.site.pc)) return;
+  if (precedence.holds(waited_before(sending, read)) || !precedence.holds(in_order(command, read))) return;
   hazards.add({.kind = Kind::missing_wait,
-               .site = suspect.read.site,
+               .site = read.site,
                .address = suspect.address,
                .what = fmt::format("reads a line whose {} may not have finished",
                                    sending.wait == isa::Wait::store ? "tensor store" : "write-back"),
                .missing = fmt::format("hart {} must do tensor_wait {} before it {}", command.site.hart,
                                       static_cast<unsigned>(sending.wait),
-                                      command.site.hart == read.hart ? "reads" : "signals"),
+                                      command.site.hart == read.site.hart ? "reads" : "signals"),
                .other = command.site,
                .other_role = "sent by"});
 }
@@ -146,10 +160,12 @@ void judge_one(const UninitialisedRead& suspect, HazardList& hazards) {
 }  // namespace
 
 void Suspects::judge(const Ordering& ordering, HazardList& hazards) const {
-  for (const StaleRead& suspect : stale_reads) judge_one(suspect, ordering, hazards);
+  Precedence precedence(ordering.links(), questions_about(*this));
+  for (const StaleRead& suspect : stale_reads) judge_one(suspect, precedence, hazards);
   for (const Overwrite& suspect : overwrites) judge_one(suspect, hazards);
-  for (const Collision& suspect : collisions) judge_one(suspect, ordering, hazards);
-  for (const EarlyUse& suspect : early_uses) judge_one(suspect, sendings[suspect.sending], ordering, hazards);
+  for (const Collision& suspect : collisions) judge_one(suspect, precedence, hazards);
+  for (const EarlyUse& suspect : early_uses)
+    judge_one(suspect, sendings[suspect.sending], precedence, hazards);
   for (const UninitialisedRead& suspect : uninitialised_reads) judge_one(suspect, hazards);
 }
 
