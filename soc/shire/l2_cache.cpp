@@ -73,7 +73,7 @@ void L2Cache::serve(Packet& packet, Cycle now) {
 }
 
 void L2Cache::access(Packet& packet, Line& line, Cycle now) {
-  apply(shire_, packet, line, in_scratchpad(packet.address) ? Copy::home : Copy::l2);
+  apply(shire_, packet, line, in_scratchpad(packet.address) ? Copy::home : Copy::l2, now);
   Bank& bank = bank_of(packet.address);
   if (changes_memory(packet.request)) {
     forget_buffered(packet.address);

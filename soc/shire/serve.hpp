@@ -12,7 +12,8 @@ constexpr bool changes_memory(Request request) {
   return request == Request::write || request == Request::write_around || request == Request::atomic;
 }
 
-inline void apply(const ShireContext& shire, Packet& packet, Line& line, Copy::Place place) {
+// `now` is past the packet's own time if it has waited for its line.
+inline void apply(const ShireContext& shire, Packet& packet, Line& line, Copy::Place place, Cycle now) {
   if (packet.request == Request::atomic) [[unlikely]] {
     const unsigned size = std::popcount(packet.bytes);
     const uint64_t old = isa::read_unsigned(line.at(packet.address), size);
@@ -21,12 +22,12 @@ inline void apply(const ShireContext& shire, Packet& packet, Line& line, Copy::P
     packet.data = line;
     if (shire.observer != nullptr)
       shire.observer->loaded(shire.site_of(packet), line_of(packet.address), packet.bytes, {&line, place},
-                             packet.time);
+                             now);
     std::memcpy(line.at(packet.address), &result, size);
     // One that leaves the value as it is serves as a load.
     if (shire.observer != nullptr && (result != old || packet.atomic == isa::Atomic::swap))
       shire.observer->stored(shire.site_of(packet), line_of(packet.address), packet.bytes, {&line, place},
-                             packet.time);
+                             now);
   } else if (changes_memory(packet.request)) {
     shire.move(packet.address, packet.bytes, packet.data, Copy::in_flight, line, place);
   } else {

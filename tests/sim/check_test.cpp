@@ -146,6 +146,23 @@ TEST_F(Check, AnAtomicFlagOrdersTheDataBeforeIt) {
       "stale-read", "'data' + 64");
 }
 
+// The first arrivals at this barrier queue behind the counter's miss to DRAM.
+TEST_F(Check, AtomicsThatWaitForTheirLineStillOrderEveryShire) {
+  const std::string body = R"(
+    lines counter
+    csrr s2, HARTID; andi t0, s2, 1; bnez t0, 3f
+    add s2, s2, s0; fbcx.ps f0, s1; command tensor_store, (3 << 55), s2
+    li t0, OWN_SCRATCHPAD; AMOSWAPG_W(zero, s1, t0)
+    FIX(csrwi tensor_wait, 8)
+    lla s3, counter; li t0, 1; AMOADDG_W(t1, t0, s3); li t2, 32
+1:  AMOORG_W(t1, zero, s3); bne t1, t2, 1b
+2:  lw t0, 0(s0); addi s0, s0, 64; addi t2, t2, -1; bnez t2, 2b
+3:)";
+  const Outcome fixed = check_source(body, "0xffffffff", "-DFIXED", "1");
+  EXPECT_EQ(fixed.status, 0) << fixed.errors;
+  EXPECT_THAT(kinds(check_source(body, "0xffffffff", "-DFAULTY", "1")), Contains("missing-wait"));
+}
+
 TEST_F(Check, PollingWithAnEvictIsRightOnlyIfTheWriterFlushes) {
   expect_found(
       {"pause 300; sw s1, 0(s0); FIX(flush TO_L3, s0)", "1: evict TO_L3, s0; lw t0, 0(s0); beqz t0, 1b", 64},
