@@ -67,12 +67,14 @@ struct RopeArguments {
   int32_t n_dims;
   int32_t mode;
   int32_t unused_n_ctx;
-  int32_t unused_n_ctx_orig;
+  int32_t n_ctx_orig;  // this and the betas are for YaRN, so our kernels ignore them
   float freq_base;
   float freq_scale;
   float ext_factor;  // must be 0: there is no YaRN
   float attn_factor;
-  uint8_t unused_yarn_and_sections[24];
+  float beta_fast;
+  float beta_slow;
+  int32_t unused_sections[4];
 };
 
 struct RopeSetRowsArguments {

@@ -36,7 +36,8 @@ struct Tensor {
   int64_t ne[kDimensions];   // elements along each dimension, the fastest first
   uint64_t nb[kDimensions];  // bytes from one element (or block) to the next
   int32_t op;
-  uint8_t unused_graph_links[164];
+  int32_t op_params[16];  // only users' kernels get these
+  uint8_t unused_graph_links[100];
   uint64_t data;  // an address on the device, or on the host for the host's kernels
   uint8_t unused_name[80];
 

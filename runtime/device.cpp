@@ -13,7 +13,6 @@
 namespace etsim::runtime {
 namespace {
 
-constexpr uint64_t kDramEnd = soc::kDramBase + soc::kDramBytes;
 constexpr uint64_t kPageBytes = 4096;
 
 constexpr uint64_t round_up(uint64_t value, uint64_t step) { return (value + step - 1) / step * step; }
@@ -50,28 +49,35 @@ uint64_t Device::allocate(uint64_t size, uint64_t alignment) {
   }
   alignment = std::max<uint64_t>(alignment, soc::kLineBytes);
   const uint64_t padded = round_up(std::clamp<uint64_t>(size, 1, soc::kDramBytes), soc::kLineBytes);
-  uint64_t address = round_up(soc::kHeapBase, alignment);
-  for (const auto& [begin, end] : blocks_) {
-    if (address + padded <= begin) break;
-    address = std::max(address, round_up(end, alignment));
+  const uint64_t heap = soc::kHeapBase + uint64_t{config_.placement.heap_lines} * soc::kLineBytes;
+  for (const auto& [begin, end] : gaps_) {
+    const uint64_t address = round_up(std::max(begin, heap), alignment);
+    if (address + padded > end) continue;
+    reserve(address, padded);
+    return address;
   }
-  if (address + padded > kDramEnd) {
-    throw std::runtime_error(
-        fmt::format("the card's {} GiB of DRAM have no room for {} more bytes", soc::kDramBytes >> 30, size));
-  }
-  reserve(address, padded);
-  return address;
+  throw std::runtime_error(
+      fmt::format("the card's {} GiB of DRAM have no room for {} more bytes", soc::kDramBytes >> 30, size));
 }
 
 void Device::reserve(uint64_t address, uint64_t size) {
   if (blocks_.empty() || address + size > blocks_.rbegin()->second) simulation_.map_dram(address + size);
   blocks_[address] = address + size;
+  const auto gap = std::prev(gaps_.upper_bound(address));
+  if (address + size < gap->second) gaps_[address + size] = gap->second;
+  gap->second = address;
+  if (gap->first == address) gaps_.erase(gap);
 }
 
 void Device::free(uint64_t address) {
-  if (blocks_.erase(address) == 0) {
+  auto block = blocks_.extract(address);
+  if (!block)
     throw std::invalid_argument(fmt::format("{:#x} is not the start of a device allocation", address));
-  }
+  if (const auto after = gaps_.extract(block.mapped())) block.mapped() = after.mapped();
+  const auto gap = gaps_.insert(std::move(block)).position;
+  if (gap == gaps_.begin() || std::prev(gap)->second != address) return;
+  std::prev(gap)->second = gap->second;
+  gaps_.erase(gap);
 }
 
 void Device::write(uint64_t address, std::span<const std::byte> source) {
@@ -173,7 +179,8 @@ LaunchReport Device::launch(const LoadedKernel& kernel, std::span<const std::byt
                            .max_cycles = options.max_cycles,
                            .timed = options.timed,
                            .observer = options.observer,
-                           .poll = options.poll}),
+                           .poll = options.poll,
+                           .warms_l3 = options.warms_l3}),
           launch_cycles(shires)};
 }
 

@@ -32,6 +32,7 @@ struct LaunchOptions {
   bool timed = true;
   soc::LaunchObserver* observer = nullptr;
   soc::Poll poll = {};
+  std::function<bool(const soc::LaunchResult&)> warms_l3 = {};  // as in soc::Launch
 };
 
 struct LaunchReport : soc::LaunchResult {
@@ -94,6 +95,7 @@ class Device {
   soc::Config config_;
   soc::Simulation simulation_;
   std::map<uint64_t, uint64_t> blocks_;  // from start to end
+  std::map<uint64_t, uint64_t> gaps_{{soc::kUserDramBase, soc::kDramBase + soc::kDramBytes}};  // all the rest
   std::optional<uint64_t> argument_block_;
   HostCopies host_copies_;
 };

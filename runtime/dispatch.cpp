@@ -20,7 +20,7 @@ kernels::Tensor describe(const Graph& graph, TensorId id, const AddressOf& addre
 }
 
 NodeArguments node_arguments(const Graph& graph, const Node& node, const AddressOf& address_of) {
-  return operation_of(node).arguments({graph, node, address_of});
+  return operation_of(node).arguments({node, [&](TensorId id) { return describe(graph, id, address_of); }});
 }
 
 }  // namespace etsim::runtime

@@ -31,6 +31,8 @@ struct Executor::State {
 
   const LoadedKernel& load(const std::shared_ptr<const KernelFile>& file);
   std::vector<KernelLaunch> launches(const RunOptions& options) const;
+  bool take_sample(const KernelLaunch& launch, const LoadedKernel& kernel,
+                   std::span<const std::byte> arguments, LaunchOptions options, LaunchReport& report);
   void run_on_device(const KernelLaunch& launch, const RunOptions& options, LaunchFollower& follower,
                      LaunchRecord& record);
 
@@ -38,6 +40,7 @@ struct Executor::State {
   const Graph& graph;
   TensorMemory memory;
   Placement placement;
+  Sampler sampler;
   std::map<std::shared_ptr<const KernelFile>, LoadedKernel> loaded;
 };
 
@@ -71,6 +74,26 @@ std::vector<KernelLaunch> Executor::State::launches(const RunOptions& options) c
   return all;
 }
 
+// Runs it untimed, and credits it the cycles of one that did the same work. If none did, it is undone.
+bool Executor::State::take_sample(const KernelLaunch& launch, const LoadedKernel& kernel,
+                                  std::span<const std::byte> arguments, LaunchOptions options,
+                                  LaunchReport& report) {
+  const Workspace before(graph, memory, launch.nodes);
+  options.timed = false;
+  options.warms_l3 = [this](const soc::LaunchResult& result) {
+    return sampler.find_stand_in(result.instructions) != nullptr;
+  };
+  report = device.launch(kernel, arguments, options);
+  if (const LaunchReport* stand_in = sampler.find_stand_in(report.instructions)) {
+    report.cycles = stand_in->cycles;
+    report.counters = stand_in->counters;
+    return true;
+  }
+  if (!report.succeeded()) return true;
+  for (const auto& [owner, bytes] : before.copies()) std::ranges::copy(bytes, memory.block(owner).begin());
+  return false;
+}
+
 void Executor::State::run_on_device(const KernelLaunch& launch, const RunOptions& options,
                                     LaunchFollower& follower, LaunchRecord& record) {
   const Node& node = graph.nodes[launch.nodes.back()];
@@ -79,7 +102,6 @@ void Executor::State::run_on_device(const KernelLaunch& launch, const RunOptions
   record.file = launch.file;
   for (const size_t index : launch.nodes) record.nodes.push_back(graph.nodes[index].name);
   record.fallback = launch.fallback;
-  record.timed = !options.is_timed || options.is_timed(signature_of(graph, launch));
 
   const LoadedKernel& kernel = load(launch.file);
   std::vector<uint64_t> tables;
@@ -89,40 +111,52 @@ void Executor::State::run_on_device(const KernelLaunch& launch, const RunOptions
   };
   const std::vector<std::byte> arguments =
       launch.arguments([this](TensorId id) { return memory.address(id); }, upload);
-  const std::vector<PlacedTensor> placed =
-      options.watcher != nullptr && record.timed ? placement.during(launch) : std::vector<PlacedTensor>();
+  const uint32_t shires = options.shire_mask & device.shire_mask();
+  const uint64_t max_cycles = options.max_cycles.value_or(
+      std::min(soc::kDefaultMaxCycles * std::max<size_t>(launch.phases.size(), 1), soc::kLargestMaxCycles));
+  const bool samples = options.mode == Mode::sampled;
+  const bool repeats = samples && !sampler.must_time(signature_of(graph, memory, launch));
+  const bool has_run =
+      repeats &&
+      take_sample(launch, kernel, arguments, {.shire_mask = shires, .max_cycles = max_cycles}, record.device);
+  record.timed = options.mode != Mode::untimed && !has_run;
+
+  const std::vector<PlacedTensor> operands = placement.operands_of(launch);
   const WatchedLaunch watched{.device = device,
                               .elf = launch.file->elf,
                               .kernel = kernel,
                               .name = record.name,
                               .kernel_name = record.kernel,
-                              .tensors = placed,
-                              .shire_mask = options.shire_mask & device.shire_mask(),
+                              .tensors = placement.owners(),
+                              .operands = operands,
+                              .shire_mask = shires,
                               .minion_mask = LaunchOptions{}.minion_mask,
                               .timed = record.timed};
-  uint64_t max_cycles = options.max_cycles;
   soc::Poll poll;
   if (!launch.phases.empty()) {
-    // The default is a limit for one kernel.
-    if (max_cycles == soc::kDefaultMaxCycles)
-      max_cycles = std::min(max_cycles * launch.phases.size(), soc::kLargestMaxCycles);
     poll = [&, word = device.bytes(tables.front(), sizeof(uint32_t))](uint64_t cycle) {
       uint32_t arrivals = 0;
       std::memcpy(&arrivals, word.data(), word.size());
-      follower.phases_done(arrivals / std::popcount(watched.shire_mask), cycle);
+      follower.phases_done(arrivals / std::popcount(shires), cycle);
     };
   }
-  record.device = launch_watched(watched, arguments, max_cycles, options.watcher, poll);
+  if (!has_run) {
+    const auto untimed_instructions = repeats ? std::optional(record.device.instructions) : std::nullopt;
+    record.device = launch_watched(watched, arguments, max_cycles, options.watcher, poll);
+    if (samples) sampler.add_timed(record.device, untimed_instructions);
+  } else if (options.watcher != nullptr) {
+    options.watcher->launch_ended(watched, record.device);
+  }
+  for (soc::Finding& finding : record.device.findings) finding.pc = kernel.link_address(finding.pc);
   for (const uint64_t table : tables) device.free(table);
   for (const size_t index : launch.nodes) placement.mark_filled(graph.nodes[index].result);
   if (!record.device.succeeded() && record.passed()) {
     const Node& running =
         launch.phases.empty() ? node : graph.nodes[launch.phases[record.phases.size()].nodes.back()];
     const soc::Finding& finding = record.device.findings.front();
-    const uint64_t pc = kernel.link_address(finding.pc);
-    const std::optional<std::string> line = launch.file->elf.source_line(pc);
+    const std::optional<std::string> line = launch.file->elf.source_line(finding.pc);
     record.failure = fmt::format("node '{}' ({}): {} in kernel {}, hart {}, at {:#x}{}: {}", running.name,
-                                 running.op, finding.kind, record.kernel, finding.hart, pc,
+                                 running.op, finding.kind, record.kernel, finding.hart, finding.pc,
                                  line ? fmt::format(" ({})", *line) : "", finding.message);
   }
 }
@@ -158,6 +192,7 @@ std::vector<LaunchRecord> Executor::run(const RunOptions& options) {
                                   announce(graph.nodes[part.nodes.back()].name, estimate_work(graph, part));
                                 }};
   std::vector<LaunchRecord> records;
+  state_->sampler = {};
   for (const KernelLaunch& launch : launches) {
     LaunchRecord& record = records.emplace_back();
     LaunchFollower follower(run, launch, record);

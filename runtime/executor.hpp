@@ -20,6 +20,8 @@
 
 namespace etsim::runtime {
 
+enum class Mode : uint8_t { timed, sampled, untimed };
+
 struct PhaseRecord {
   std::string name;  // of the last node that it computes
   std::string kernels;
@@ -33,24 +35,14 @@ struct LaunchRecord {
   std::vector<std::string> nodes;  // the names of all that it computes
   std::string fallback;            // why another kernel ran than was asked for; else empty
   bool timed = true;
-  LaunchReport device;
+  LaunchReport device;  // its findings have link addresses; if sampled and not timed, its cycles are credited
   std::vector<PhaseRecord> phases;  // of the resident kernel
   bool validated = false;
   std::vector<PathCheck> checks;  // if so, one for each of the run's paths
-  std::string failure;            // names the node and what went wrong; empty if the launch passed
+  std::vector<ResultError> results;
+  std::string failure;  // names the node and what went wrong; empty if the launch passed
 
   bool passed() const { return failure.empty(); }
-};
-
-// Launches with equal signatures execute the same instructions on equally aligned data.
-struct LaunchSignature {
-  std::string kernel;
-  std::vector<uint64_t> layout;  // each operand's type, shape, strides and offset within a cache line
-
-  bool operator==(const LaunchSignature&) const = default;
-  bool operator<(const LaunchSignature& other) const {
-    return kernel != other.kernel ? kernel < other.kernel : layout < other.layout;
-  }
 };
 
 struct Progress {
@@ -66,9 +58,9 @@ struct RunOptions {
   std::optional<KernelFolder> folder;                  // in place of our kernels and their optimisations
   ReferencePaths paths{std::make_shared<HostPath>()};  // if empty, nothing is validated
   uint32_t shire_mask = 0xffffffff;                    // shires that the chip lacks are left out
-  uint64_t max_cycles = soc::kDefaultMaxCycles;
-  std::function<bool(const LaunchSignature&)> is_timed;  // if empty, every launch is
-  std::function<void(const Progress&)> on_progress;      // before each launch, and after the last
+  std::optional<uint64_t> max_cycles;                  // the default is for each phase of the resident kernel
+  Mode mode = Mode::timed;
+  std::function<void(const Progress&)> on_progress;  // before each launch, and after the last
   LaunchWatcher* watcher = nullptr;
 };
 

@@ -57,6 +57,10 @@ struct RopeParameters {
   float freq_base = 10000;
   float freq_scale = 1;
   float attn_factor = 1;
+  // Without YaRN these change no result, but users' kernels get them.
+  int32_t n_ctx_orig = 0;
+  float beta_fast = 32;
+  float beta_slow = 1;
 };
 
 struct SoftMaxParameters {

@@ -1,6 +1,7 @@
 #include "runtime/kernel_launch.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 #include "kernels/catalogue.hpp"
 #include "runtime/resident/resident_launch.hpp"
@@ -19,14 +20,20 @@ std::vector<std::span<const size_t>> KernelLaunch::steps() const {
 }
 
 std::vector<TensorId> inputs_of(const Graph& graph, std::span<const size_t> nodes) {
-  std::vector<TensorId> computed;
+  std::multimap<std::pair<TensorId, uint64_t>, TensorId> computed;  // by owner and offset
+  const auto start_of = [&](TensorId id) {
+    return std::pair(graph.storage(id).owner, graph.storage(id).begin);
+  };
+  const auto is_computed = [&](TensorId id) {
+    const auto [first, end] = computed.equal_range(start_of(id));
+    return std::any_of(first, end,
+                       [&](const auto& result) { return graph.same_elements(result.second, id); });
+  };
   std::vector<TensorId> inputs;
   for (const size_t index : nodes) {
-    for (const TensorId source : graph.nodes[index].read_sources()) {
-      const auto is_source = [&](TensorId result) { return graph.same_elements(result, source); };
-      if (std::ranges::none_of(computed, is_source)) inputs.push_back(source);
-    }
-    computed.push_back(graph.nodes[index].result);
+    const Node& node = graph.nodes[index];
+    std::ranges::remove_copy_if(node.read_sources(), std::back_inserter(inputs), is_computed);
+    if (!is_computed(node.result)) computed.emplace(start_of(node.result), node.result);
   }
   return inputs;
 }

@@ -55,6 +55,7 @@ void LaunchFollower::end_part(uint64_t cycle, bool is_last_of_run) {
   Verdict verdict = run_.reference->check(is_last_of_run);
   record_.validated = true;
   record_.failure = std::move(verdict.failure);
+  std::ranges::move(verdict.results, std::back_inserter(record_.results));
   record_.checks.resize(verdict.checks.size());
   for (size_t path = 0; path < verdict.checks.size(); ++path) {
     record_.checks[path].seconds += verdict.checks[path].seconds;

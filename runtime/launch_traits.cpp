@@ -10,8 +10,8 @@ double estimate_work(const Graph& graph, const KernelLaunch& launch) {
   return work;
 }
 
-LaunchSignature signature_of(const Graph& graph, const KernelLaunch& launch) {
-  LaunchSignature signature{launch.file->name, {}};
+LaunchSignature signature_of(const Graph& graph, const TensorMemory& memory, const KernelLaunch& launch) {
+  LaunchSignature signature{launch.file->name, {}, {}};
   std::vector<uint64_t>& layout = signature.layout;
   const auto append = [&](TensorId id) {
     const Tensor& tensor = graph.tensors[id];
@@ -22,7 +22,14 @@ LaunchSignature signature_of(const Graph& graph, const KernelLaunch& launch) {
   };
   for (const size_t index : launch.nodes) {
     const Node& node = graph.nodes[index];
-    for (const TensorId source : node.read_sources()) append(source);
+    for (size_t i = 0; i < node.read_sources().size(); ++i) {
+      append(node.sources[i]);
+      const Type type = graph.tensors[node.sources[i]].type;
+      if (type != Type::i32 && type != Type::i64 && operation_of(node).mask != i) continue;
+      const std::span<const std::byte> bytes = memory.bytes(node.sources[i]);
+      signature.steering.push_back(
+          std::hash<std::string_view>()({reinterpret_cast<const char*>(bytes.data()), bytes.size()}));
+    }
     append(node.result);
     if (const auto variant = operation_of(node).variant) {
       for (const uint64_t value : variant(node)) layout.push_back(value);

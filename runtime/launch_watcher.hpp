@@ -26,7 +26,9 @@ struct WatchedLaunch {
   const LoadedKernel& kernel;
   std::string_view name;         // of the last node that it computes; without a graph, of the ELF
   std::string_view kernel_name;  // without a graph, of the ELF
-  std::span<const PlacedTensor> tensors;
+  // Both are in the order of their addresses. Where one of the second lies, it takes the place of the first.
+  std::span<const PlacedTensor> tensors = {};   // all that own their bytes
+  std::span<const PlacedTensor> operands = {};  // those that this launch uses, cut up where they are shared
   uint32_t shire_mask = 0;
   uint32_t minion_mask = 0;
   bool timed = true;

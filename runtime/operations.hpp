@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -23,15 +24,13 @@ struct Operands {
 
 // The same as a kernel sees them. A source that the node lacks is absent.
 struct PlacedOperands {
-  const Graph& graph;
   const Node& node;
-  const AddressOf& address_of;
+  std::function<kernels::Tensor(TensorId)> describe;
 
   kernels::Tensor operator[](size_t source) const {
-    return source < node.sources.size() ? describe(graph, node.sources[source], address_of)
-                                        : kernels::Tensor{};
+    return source < node.sources.size() ? describe(node.sources[source]) : kernels::Tensor{};
   }
-  kernels::Tensor result() const { return describe(graph, node.result, address_of); }
+  kernels::Tensor result() const { return describe(node.result); }
 };
 
 struct Operation {
@@ -43,6 +42,7 @@ struct Operation {
   };
 
   std::string_view name;
+  int32_t ggml_number;  // as of ggml 0.21
   Sources sources;
   // Of types, shapes and parameters. Throws std::invalid_argument; the members below take a node that passed.
   void (*check)(const Operands&);
@@ -51,7 +51,11 @@ struct Operation {
 
   bool only_copies = false;
   double ggml_nmse_limit = 1e-7;  // in test-backend-ops
+  // For users' kernels, as in `Tolerance`. It leaves room for an approximate function or for F16 operands.
+  double element_limit = 0;
 
+  // The source whose values say how much work there is, beside those that hold integers.
+  std::optional<size_t> mask = std::nullopt;
   // The parameters that a kernel's cycles depend on. `--sample` tells launches apart by them.
   std::vector<uint64_t> (*variant)(const Node&) = nullptr;
   // Roughly the instructions that it takes, for showing progress; if null, a few for each element.

@@ -19,10 +19,13 @@ std::vector<TensorId> results_in_place(const Graph& graph, const KernelLaunch& l
 
 Placement::Placement(const Graph& graph, const TensorMemory& memory)
     : graph_(graph), memory_(memory), is_computed_(graph.tensors.size()) {
+  std::map<uint64_t, TensorId> by_address;
   for (TensorId id = 0; id < graph.tensors.size(); ++id) {
-    const Tensor& tensor = graph.tensors[id];
-    if (!tensor.view_of)
-      owners_[id] = {tensor.name, {memory.address(id), memory.address(id) + tensor.bytes()}};
+    if (!graph.tensors[id].view_of && graph.tensors[id].bytes() > 0) by_address[memory.address(id)] = id;
+  }
+  for (const auto& [address, id] : by_address) {
+    places_[id] = owners_.size();
+    owners_.push_back({graph.tensors[id].name, {address, address + graph.tensors[id].bytes()}});
   }
   for (const TensorId input : graph.inputs()) mark_filled(input);
   for (const Node& node : graph.nodes) {
@@ -30,17 +33,23 @@ Placement::Placement(const Graph& graph, const TensorMemory& memory)
   }
 }
 
-void Placement::mark_filled(TensorId id) { owners_.at(graph_.storage(id).owner).has_contents = true; }
+void Placement::mark_filled(TensorId id) {
+  const auto place = places_.find(graph_.storage(id).owner);
+  if (place != places_.end()) owners_[place->second].has_contents = true;
+}
 
-std::vector<PlacedTensor> Placement::during(const KernelLaunch& launch) const {
-  std::map<TensorId, std::map<uint64_t, TensorId>> tenants;  // by owner, then by address
+std::vector<PlacedTensor> Placement::operands_of(const KernelLaunch& launch) const {
+  std::map<size_t, std::map<uint64_t, TensorId>> tenants;  // by the owner's place, then by address
   const auto note = [&](TensorId id) {
+    const auto place = places_.find(graph_.storage(id).owner);
+    if (place == places_.end()) return;
+    std::map<uint64_t, TensorId>& of_owner = tenants[place->second];
     while (graph_.tensors[id].view_of && graph_.tensors[*graph_.tensors[id].view_of].view_of) {
       id = *graph_.tensors[id].view_of;
     }
     const Tensor& tensor = graph_.tensors[id];
     if (is_computed_[id] && tensor.view_of && tensor.bytes() < graph_.tensors[*tensor.view_of].bytes()) {
-      tenants[*tensor.view_of].try_emplace(memory_.address(id), id);
+      of_owner.try_emplace(memory_.address(id), id);
     }
   };
   for (const size_t index : launch.nodes) {
@@ -49,8 +58,9 @@ std::vector<PlacedTensor> Placement::during(const KernelLaunch& launch) const {
   }
 
   std::vector<PlacedTensor> placed;
-  for (auto [owner, rest] : owners_) {
-    for (const auto& [address, id] : tenants[owner]) {
+  for (const auto& [place, of_owner] : tenants) {
+    PlacedTensor rest = owners_[place];
+    for (const auto& [address, id] : of_owner) {
       if (address < rest.range.begin) continue;
       if (address > rest.range.begin)
         placed.push_back({rest.name, {rest.range.begin, address}, rest.has_contents});
@@ -60,7 +70,9 @@ std::vector<PlacedTensor> Placement::during(const KernelLaunch& launch) const {
     if (rest.range.size() > 0) placed.push_back(rest);
   }
   for (const TensorId result : results_in_place(graph_, launch)) {
-    for (PlacedTensor& tensor : placed) tensor.in_place |= tensor.range.contains(memory_.address(result));
+    const auto after = std::ranges::upper_bound(
+        placed, memory_.address(result), {}, [](const PlacedTensor& tensor) { return tensor.range.begin; });
+    if (after != placed.begin()) std::prev(after)->in_place = true;
   }
   return placed;
 }

@@ -17,14 +17,17 @@ class Placement {
 
   void mark_filled(TensorId id);
 
-  // No two overlap. Where many results take turns in one arena, those of this launch lend it their names.
-  std::vector<PlacedTensor> during(const KernelLaunch& launch) const;
+  // In both, the addresses rise and no two overlap.
+  std::span<const PlacedTensor> owners() const { return owners_; }
+  // Where many results take turns in one arena, those of this launch lend it their names.
+  std::vector<PlacedTensor> operands_of(const KernelLaunch& launch) const;
 
  private:
   const Graph& graph_;
   const TensorMemory& memory_;
-  std::map<TensorId, PlacedTensor> owners_;
-  std::vector<bool> is_computed_;  // by tensor
+  std::vector<PlacedTensor> owners_;
+  std::map<TensorId, size_t> places_;  // in `owners_`; an empty tensor has none
+  std::vector<bool> is_computed_;      // by tensor
 };
 
 }  // namespace etsim::runtime

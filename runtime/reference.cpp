@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/icl/interval_set.hpp>
+#include <map>
 #include <utility>
 
 #include "runtime/row_indices.hpp"
@@ -11,6 +13,28 @@
 
 namespace etsim::runtime {
 namespace {
+
+// The bytes of some tensors. One launch may have thousands.
+class TensorSet {
+ public:
+  explicit TensorSet(const Graph& graph) : graph_(graph) {}
+
+  void insert(TensorId id) { by_owner_[graph_.storage(id).owner] += bytes_of(id); }
+  bool overlaps(TensorId id) {
+    return boost::icl::intersects(by_owner_[graph_.storage(id).owner], bytes_of(id));
+  }
+
+ private:
+  using Bytes = boost::icl::interval_set<uint64_t>;
+
+  Bytes::interval_type bytes_of(TensorId id) const {
+    const Storage storage = graph_.storage(id);
+    return Bytes::interval_type::right_open(storage.begin, storage.end);
+  }
+
+  const Graph& graph_;
+  std::map<TensorId, Bytes> by_owner_;
+};
 
 // Two that agree outvote the third. `chip` holds the chip's comparison with each path.
 std::string blame(const Graph& graph, const Step& step, const ReferencePaths& paths,
@@ -56,54 +80,63 @@ void Reference::expect(const KernelLaunch& launch) {
   for (const size_t index : launch.written) {
     outputs_.push_back(written_rows(graph_, graph_.nodes[index], memory_.host_addresses()));
   }
-  for (const WrittenRows& output : outputs_) {
-    const auto is_output = [&](TensorId input) { return graph_.overlap(input, output.tensor); };
-    if (std::ranges::any_of(inputs_, is_output)) continue;
+  TensorSet read(graph_);
+  for (const TensorId input : inputs_) read.insert(input);
+  TensorSet written_later(graph_);
+  outlasts_launch_.resize(outputs_.size());
+  for (size_t i = outputs_.size(); i-- > 0;) {
+    const WrittenRows& output = outputs_[i];
+    outlasts_launch_[i] = !written_later.overlaps(output.tensor);
+    written_later.insert(output.tensor);
+    if (read.overlaps(output.tensor)) continue;
     const kernels::Tensor result = memory_.on_host(output.tensor);
     output.unpack(std::vector(output.bytes(result), std::byte{0xff}), result);
   }
 }
 
-bool Reference::outlasts_launch(size_t written) const {
-  const auto overwrites = [&](const WrittenRows& later) {
-    return graph_.overlap(later.tensor, outputs_[written].tensor);
-  };
-  return std::ranges::none_of(std::span(outputs_).subspan(written + 1), overwrites);
-}
-
 Verdict Reference::check(bool is_last_launch) {
-  Verdict verdict{std::vector<PathCheck>(paths_.size()), {}};
+  Verdict verdict{std::vector<PathCheck>(paths_.size()), {}, {}};
   Workspace workspace = *before_;
   std::vector<ReferencePath*> paths;
   for (const auto& path : paths_) paths.push_back(path.get());
   const std::vector<std::span<const size_t>> steps = launch_.steps();
   // A result that the launch has overwritten cannot be judged. Its error may be in any later one.
   size_t overwritten = 0;
-  Tolerance carried{.kind = Tolerance::Kind::bits};
+  Tolerance carried = kExact;
+  double carried_rounding = 0;
+  ResultError result;
   for (size_t i = 0; i < outputs_.size(); ++i) {
     const Step step(graph_, steps[i], steps[i].last(1), paths, workspace);
     const Step::Output& output = step.outputs().front();
     Tolerance tolerance = looser(carried, step.own_tolerance());
+    result.rounding_error = std::max(carried_rounding, step.own_tolerance().nmse_limit);
     for (const size_t index : steps[i]) {
-      if (!launch_.file->built_in || std::ranges::count(launch_.rounded, index) != 0) {
-        tolerance = looser(tolerance, ggml_tolerance(graph_, graph_.nodes[index]));
+      const Node& node = graph_.nodes[index];
+      const bool rounds = std::ranges::count(launch_.rounded, index) != 0;
+      if (rounds || !launch_.file->built_in) tolerance = looser(tolerance, ggml_tolerance(graph_, node));
+      if (rounds || graph_.tensors[node.result].type == Type::f16) {
+        result.rounding_error = std::max(result.rounding_error, kHalfNmse);
       }
+      result.nodes.push_back(node.name);
     }
     for (size_t path = 0; path < paths_.size(); ++path) verdict.checks[path].seconds += step.seconds(path);
 
     std::string problem;
-    if (outlasts_launch(i)) {
+    if (outlasts_launch_[i]) {
       const std::vector<std::byte> actual = outputs_[i].pack(memory_.on_host(outputs_[i].tensor));
       std::vector<Comparison> comparisons;
       for (size_t path = 0; path < paths_.size(); ++path) {
         comparisons.push_back(step.compare(output, output.by_path[path], actual, tolerance));
         verdict.checks[path].error = std::max(verdict.checks[path].error, comparisons.back().nmse);
+        result.error = std::max(result.error, comparisons.back().nmse);
       }
+      verdict.results.push_back(std::exchange(result, {}));
       problem = blame(graph_, step, paths_, comparisons);
       outputs_[i].unpack(actual, workspace.tensor(outputs_[i].tensor));
     } else {
       ++overwritten;
       carried = tolerance;
+      carried_rounding = result.rounding_error;
     }
     if (problem.empty()) continue;
     if (overwritten > 0) {

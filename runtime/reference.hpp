@@ -18,9 +18,17 @@ struct PathCheck {
   double error = 0;  // the chip's NMSE against it, the largest among the launch's outputs
 };
 
+// How exact one result of a launch is.
+struct ResultError {
+  std::vector<std::string> nodes;  // that went into it
+  double error = 0;                // the largest NMSE against any path
+  double rounding_error = 0;       // the NMSE that a kernel of full precision may have
+};
+
 struct Verdict {
   std::vector<PathCheck> checks;  // by path
-  std::string failure;            // empty if the launch is right
+  std::vector<ResultError> results;
+  std::string failure;  // empty if the launch is right
 };
 
 class Reference {
@@ -36,8 +44,6 @@ class Reference {
   Verdict check(bool is_last_launch);
 
  private:
-  bool outlasts_launch(size_t written) const;
-
   const Graph& graph_;
   const TensorMemory& memory_;
   ReferencePaths paths_;
@@ -46,7 +52,8 @@ class Reference {
   // Of the launch under way.
   KernelLaunch launch_;
   std::vector<TensorId> inputs_;
-  std::vector<WrittenRows> outputs_;  // in the order of `launch_.written`
+  std::vector<WrittenRows> outputs_;   // in the order of `launch_.written`
+  std::vector<bool> outlasts_launch_;  // for each of them
   std::optional<Workspace> before_;
 };
 

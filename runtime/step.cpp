@@ -3,13 +3,30 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "kernels/host/operations.hpp"
 #include "runtime/row_indices.hpp"
-#include "runtime/tolerance.hpp"
 
 namespace etsim::runtime {
+namespace {
+
+// The node itself, or the product among `nodes` that it adds a bias or a residual to.
+const Node* product_behind(const Graph& graph, std::span<const size_t> nodes, const Node& node) {
+  if (node.op == "MUL_MAT") return &node;
+  for (const size_t index : nodes) {
+    const Node& product = graph.nodes[index];
+    if (node.op == "ADD" && product.op == "MUL_MAT" &&
+        std::ranges::count(node.sources, product.result) != 0 &&
+        graph.tensors[product.result].ne == graph.tensors[node.result].ne) {
+      return &product;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace
 
 Step::Step(const Graph& graph, std::span<const size_t> nodes, std::span<const size_t> kept,
            std::span<ReferencePath* const> paths, Workspace& workspace)
@@ -22,7 +39,8 @@ Step::Step(const Graph& graph, std::span<const size_t> nodes, std::span<const si
     const WrittenRows rows = written_rows(graph, node, addresses);
     if (paths.size() > 1) before.emplace_back(rows, rows.pack(workspace.tensor(node.result)));
     if (std::ranges::count(kept, index) != 0)
-      outputs_.push_back({&node, rows, {paths.size(), std::vector<std::byte>()}});
+      outputs_.push_back(
+          {&node, product_behind(graph, nodes, node), rows, {paths.size(), std::vector<std::byte>()}});
   }
   for (size_t path = paths.size(); path-- > 0;) {
     seconds_[path] = paths[path]->run(graph, nodes, addresses);
@@ -33,16 +51,19 @@ Step::Step(const Graph& graph, std::span<const size_t> nodes, std::span<const si
   }
 }
 
-Comparison Step::compare(const Output& output, std::span<const std::byte> expected,
-                         std::span<const std::byte> actual, Tolerance tolerance) const {
-  const Type type = graph_.tensors[output.rows.tensor].type;
-  Comparison comparison = runtime::compare(type, expected, actual, tolerance);
-  if (!comparison.mismatch || output.node->op != "MUL_MAT") return comparison;
+std::optional<Terms> Step::terms_of(const Output& output) const {
+  if (output.product == nullptr) return std::nullopt;
+  const auto product =
+      std::get<kernels::MulMatArguments>(node_arguments(graph_, *output.product, workspace_.addresses()));
+  return Terms{
+      [product] { return kernels::host::energy_of_terms(product); },
+      [product](size_t element) { return std::sqrt(kernels::host::energy_of_terms(product, element)); }};
+}
 
-  // With few outputs, the terms may all but cancel. Finding out takes a second pass over the weights.
-  tolerance.least_energy = kernels::host::energy_of_terms(
-      std::get<kernels::MulMatArguments>(node_arguments(graph_, *output.node, workspace_.addresses())));
-  return runtime::compare(type, expected, actual, tolerance);
+Comparison Step::compare(const Output& output, std::span<const std::byte> expected,
+                         std::span<const std::byte> actual, const Tolerance& tolerance) const {
+  const Tensor& result = graph_.tensors[output.rows.tensor];
+  return runtime::compare(result.type, expected, actual, tolerance, result.ne[0], terms_of(output));
 }
 
 std::string Step::Output::describe(const Graph& graph, const Mismatch& mismatch) const {

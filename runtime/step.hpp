@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/comparison.hpp"
 #include "runtime/reference_path.hpp"
+#include "runtime/tolerance.hpp"
 #include "runtime/workspace.hpp"
 
 namespace etsim::runtime {
@@ -17,6 +17,7 @@ class Step {
  public:
   struct Output {
     const Node* node;
+    const Node* product;  // whose terms it sums, or null
     WrittenRows rows;
     std::vector<std::vector<std::byte>> by_path;
 
@@ -33,12 +34,14 @@ class Step {
   double seconds(size_t path) const { return seconds_[path]; }
 
   Comparison compare(const Output& output, std::span<const std::byte> expected,
-                     std::span<const std::byte> actual, Tolerance tolerance) const;
+                     std::span<const std::byte> actual, const Tolerance& tolerance) const;
 
  private:
+  std::optional<Terms> terms_of(const Output& output) const;
+
   const Graph& graph_;
   Workspace& workspace_;
-  Tolerance own_tolerance_{.kind = Tolerance::Kind::bits};
+  Tolerance own_tolerance_ = kExact;
   std::vector<Output> outputs_;
   std::vector<double> seconds_;
 };

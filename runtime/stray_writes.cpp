@@ -14,6 +14,7 @@ namespace etsim::runtime {
 namespace {
 
 constexpr size_t kSmallBlockBytes = size_t{64} << 10;
+constexpr size_t kSmallBlocksPerLaunch = 32;
 
 size_t checksum(std::span<const std::byte> bytes) {
   constexpr size_t kPieceBytes = size_t{256} << 10;
@@ -31,7 +32,9 @@ size_t checksum(std::span<const std::byte> bytes) {
 
 StrayWrites::StrayWrites(const Graph& graph, const TensorMemory& memory) : graph_(graph), memory_(memory) {
   for (TensorId id = 0; id < graph.tensors.size(); ++id) {
-    if (!graph.tensors[id].view_of) checksums_[id] = checksum(memory.block(id));
+    if (graph.tensors[id].view_of) continue;
+    checksums_[id] = checksum(memory.block(id));
+    if (memory.block(id).size() <= kSmallBlockBytes) small_blocks_.push_back(id);
   }
 }
 
@@ -59,13 +62,18 @@ std::string StrayWrites::find(Workspace& before, std::span<const WrittenRows> ou
     checksums_[owner] = checksum(allowed);
   }
 
-  std::set<TensorId> operands;
-  for (const TensorId input : inputs) operands.insert(graph_.storage(input).owner);
-  for (const auto& [owner, sum] : checksums_) {
-    if (before.copies().contains(owner)) continue;
-    const std::span<const std::byte> block = memory_.block(owner);
-    const bool is_due = is_last_launch || block.size() <= kSmallBlockBytes || operands.contains(owner);
-    if (is_due && checksum(block) != sum) return earlier_or_this(owner);
+  std::set<TensorId> due;
+  for (const TensorId input : inputs) due.insert(graph_.storage(input).owner);
+  for (size_t turn = 0; turn < std::min(kSmallBlocksPerLaunch, small_blocks_.size()); ++turn) {
+    due.insert(small_blocks_[next_small_block_++ % small_blocks_.size()]);
+  }
+  if (is_last_launch) {
+    for (const auto& [owner, sum] : checksums_) due.insert(owner);
+  }
+  for (const TensorId owner : due) {
+    if (!before.copies().contains(owner) && checksum(memory_.block(owner)) != checksums_[owner]) {
+      return earlier_or_this(owner);
+    }
   }
   return {};
 }

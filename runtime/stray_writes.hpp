@@ -1,13 +1,15 @@
 // Finds out whether a launch wrote anything but its outputs.
 //
 // Only the blocks that a launch writes are ever copied. Every other block, weights included, is known by its
-// checksum, which is checked after each launch if the block is small or an operand, and after the last.
+// checksum. That is checked whenever the block is an operand, and after the last launch. Small blocks also
+// take turns, a few after each launch, so that a stray write is found soon and at a cost that does not grow.
 #pragma once
 
 #include <cstddef>
 #include <map>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "runtime/workspace.hpp"
 
@@ -26,6 +28,8 @@ class StrayWrites {
   const Graph& graph_;
   const TensorMemory& memory_;
   std::map<TensorId, size_t> checksums_;  // by owner
+  std::vector<TensorId> small_blocks_;
+  size_t next_small_block_ = 0;
 };
 
 }  // namespace etsim::runtime

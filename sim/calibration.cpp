@@ -72,7 +72,7 @@ uint64_t cycles_of(const Probe& probe, uint32_t iterations, soc::Config config, 
   const runtime::LaunchReport report =
       device.launch(device.load_at_link_address(elf), {},
                     {.shire_mask = probe.shire_mask, .minion_mask = probe.minion_mask});
-  if (!report.succeeded()) throw std::runtime_error(describe(report.findings.front(), &elf));
+  if (!report.succeeded()) throw std::runtime_error(describe(report.findings.front(), elf));
   return report.cycles;
 }
 

@@ -71,9 +71,9 @@ ExitStatus capture_command(const CaptureOptions& options) {
     throw std::invalid_argument(
         fmt::format("{}: -o takes a file, since another is written beside it", path.string()));
   }
-  const OutputFile trace_file(path, {model_path, options.prompt.value_or("")});
+  const OutputFile trace_file(path, {model_path, options.prompt.value_or("")}, InputKind::trace);
   const OutputFile contents_file(fs::path(path).replace_extension("recorded.gguf"),
-                                 {model_path, options.prompt.value_or(""), path});
+                                 {model_path, options.prompt.value_or(""), path}, InputKind::gguf);
 
   const runtime::TemporaryFolder folder;
   json::value graph = record(options, folder.path() / "contents");
@@ -91,7 +91,8 @@ ExitStatus capture_command(const CaptureOptions& options) {
     document["recording"] = {
         {"file", contents_file.path().filename().string()},
         {"sha256", runtime::sha256(contents.emplace(folder.path() / "contents").bytes())},
-        {"model_sha256", runtime::sha256(model.bytes())}};
+        {"model_sha256", runtime::sha256(model.bytes())},
+        {"unrounded", true}};
   }
 
   document["graph"] = std::move(graph);

@@ -85,7 +85,7 @@ bool run_compiler(Command command) {
 }
 
 ExitStatus link(const CompilerRequest& request, const fs::path& output, const fs::path& support) {
-  const OutputFile file(output, {});
+  const OutputFile file(output, {}, InputKind::elf);
   const runtime::TemporaryFolder folder;
   Command command = compile_command(request, support) + link_options(request, support, folder.path());
   // Scripts for the vendor's toolchain take their address from this symbol.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <set>
 #include <stdexcept>
 
 #include "sim/result_file.hpp"
@@ -67,14 +68,16 @@ void set(soc::Config& config, std::string_view name, std::string_view text) {
 }
 
 // A section may be spelled out in each key, or be an object around its keys.
-void set_field(soc::Config& config, const std::string& name, const JsonField& field) {
+void set_field(soc::Config& config, const std::string& name, const JsonField& field,
+               std::set<std::string>& given) {
   constexpr size_t kLongestName = 200;
   if (name.size() > kLongestName) field.refuse("unknown configuration key; `etsim config` lists them all");
   if (field.is_object()) {
     for (const auto& [key, member] : field.members())
-      set_field(config, fmt::format("{}.{}", name, key), member);
+      set_field(config, fmt::format("{}.{}", name, key), member, given);
     return;
   }
+  if (!given.insert(name).second) field.refuse(fmt::format("\"{}\" is given twice", name));
   const std::string text = field.is_string()
                                ? field.text()
                                : std::to_string(field.integer(0, std::numeric_limits<uint32_t>::max()));
@@ -94,8 +97,9 @@ void apply_file(soc::Config& config, const std::filesystem::path& path) {
     format->keyword({kConfigFormat, kRunFormat, kExecFormat, kCalibrationFormat});
     workloads::check_version(root.at("version"), kResultVersion);
   }
+  std::set<std::string> given;
   for (const auto& [key, field] : (format ? root.at("config") : root).members())
-    set_field(config, key, field);
+    set_field(config, key, field, given);
 }
 
 std::string_view provenance_name(soc::Provenance provenance) {

@@ -58,7 +58,7 @@ void print(const Execution& execution) {
              with_prefix(host_seconds, "s"));
   fmt::print("Returned:      {}\n", returns_text(report));
   std::fflush(stdout);
-  for (const soc::Finding& finding : report.findings) fmt::print(stderr, "{}\n", describe(finding, &elf));
+  for (const soc::Finding& finding : report.findings) fmt::print(stderr, "{}\n", describe(finding, elf));
 }
 
 json::object to_json(const Execution& execution) {
@@ -78,7 +78,7 @@ json::object to_json(const Execution& execution) {
   for (const auto& [value, harts] : report.returns) returns[std::to_string(value)] = harts;
   fields["returns"] = returns;
   json::array findings;
-  for (const soc::Finding& finding : report.findings) findings.push_back(sim::to_json(finding, &elf));
+  for (const soc::Finding& finding : report.findings) findings.push_back(sim::to_json(finding, elf));
   fields["findings"] = findings;
   return fields;
 }
@@ -100,12 +100,12 @@ ExitStatus exec_command(const ExecOptions& options) {
                                       .kernel = kernel,
                                       .name = elf.name(),
                                       .kernel_name = elf.name(),
-                                      .tensors = {},
                                       .shire_mask = options.shire_mask,
                                       .minion_mask = options.minion_mask,
                                       .timed = !options.untimed};
   const Stopwatch stopwatch;
-  const runtime::LaunchReport report = runtime::launch_watched(launch, {}, options.max_cycles, &instruments);
+  const runtime::LaunchReport report =
+      runtime::launch_watched(launch, {}, options.max_cycles.value_or(soc::kDefaultMaxCycles), &instruments);
   const Energy energy = energy_model.estimate(report.counters, seconds_of(report.cycles, config));
   const Execution execution{options, config, elf, report, energy, stopwatch.seconds()};
   print(execution);

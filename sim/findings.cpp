@@ -6,29 +6,22 @@
 #include <optional>
 
 namespace etsim::sim {
-namespace {
 
-std::optional<std::string> source_line(const soc::Finding& finding, const runtime::ElfFile* elf) {
-  return elf != nullptr ? elf->source_line(finding.pc) : std::nullopt;
-}
-
-}  // namespace
-
-std::string describe(const soc::Finding& finding, const runtime::ElfFile* elf) {
+std::string describe(const soc::Finding& finding, const runtime::ElfFile& elf) {
   std::string text = fmt::format("{}: hart {}", finding.kind, finding.hart);
   if (finding.hart_count > 1) text += fmt::format(" and {} more", finding.hart_count - 1);
   text += fmt::format(" at {:#x}", finding.pc);
-  if (const auto line = source_line(finding, elf)) text += fmt::format(" ({})", *line);
+  if (const auto line = elf.source_line(finding.pc)) text += fmt::format(" ({})", *line);
   return fmt::format("{}: {}", text, finding.message);
 }
 
-boost::json::object to_json(const soc::Finding& finding, const runtime::ElfFile* elf) {
+boost::json::object to_json(const soc::Finding& finding, const runtime::ElfFile& elf) {
   boost::json::object result{{"kind", finding.kind},
                              {"message", finding.message},
                              {"hart", finding.hart},
                              {"harts", finding.hart_count},
                              {"pc", fmt::format("{:#x}", finding.pc)}};
-  if (const auto line = source_line(finding, elf)) result["source"] = *line;
+  if (const auto line = elf.source_line(finding.pc)) result["source"] = *line;
   return result;
 }
 

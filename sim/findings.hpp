@@ -9,8 +9,8 @@
 
 namespace etsim::sim {
 
-// `elf` is the kernel if it ran at its link address, and gives the source line; else it is null.
-std::string describe(const soc::Finding& finding, const runtime::ElfFile* elf);
-boost::json::object to_json(const soc::Finding& finding, const runtime::ElfFile* elf);
+// The finding's `pc` is a link address.
+std::string describe(const soc::Finding& finding, const runtime::ElfFile& elf);
+boost::json::object to_json(const soc::Finding& finding, const runtime::ElfFile& elf);
 
 }  // namespace etsim::sim

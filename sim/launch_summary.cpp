@@ -1,9 +1,12 @@
 #include "sim/launch_summary.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <boost/json/value.hpp>
 
 #include "runtime/hash.hpp"
+#include "sim/code_map.hpp"
 #include "sim/configuration.hpp"
 
 namespace etsim::sim {
@@ -71,16 +74,30 @@ std::vector<const runtime::KernelFile*> kernel_files(std::span<const runtime::La
   return files;
 }
 
+std::string loaded_sha256(const runtime::ElfFile& elf) {
+  std::string text = fmt::format("{} {} {} {}\n", elf.entry(), elf.code().begin, elf.code().end,
+                                 fmt::join(elf.absolute_pointers(), " "));
+  for (const runtime::ElfFile::Segment& segment : elf.segments()) {
+    text += fmt::format("{} {} {}\n", segment.address, segment.memory_size,
+                        runtime::sha256(elf.image().subspan(segment.file_offset, segment.file_size)));
+  }
+  return runtime::sha256(text);
+}
+
 boost::json::object kernel_file_json(std::string_view name, std::string_view origin,
                                      const runtime::ElfFile& elf) {
   return {{"name", name},
           {"origin", origin},
           {"sha256", runtime::sha256(elf.image())},
+          {"loaded_sha256", loaded_sha256(elf)},
           {"compiler", elf.compiler()}};
 }
 
 boost::json::object to_json(const runtime::KernelFile& file) {
-  return kernel_file_json(file.name, file.built_in ? "built in" : file.elf.name(), file.elf);
+  if (file.built_in) return kernel_file_json(file.name, "built in", file.elf);
+  boost::json::object fields = kernel_file_json(file.name, file.elf.name(), file.elf);
+  fields["names_sha256"] = CodeMap(file.elf).names_sha256();
+  return fields;
 }
 
 }  // namespace etsim::sim

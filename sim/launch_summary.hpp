@@ -13,7 +13,7 @@
 
 namespace etsim::sim {
 
-enum class Mode : uint8_t { timed, sampled, untimed };
+using runtime::Mode;
 
 std::string_view mode_name(Mode mode);
 
@@ -50,6 +50,9 @@ void add_cycles(boost::json::object& fields, const Totals& sum, const soc::Confi
 
 // Each file once, in the order of first use.
 std::vector<const runtime::KernelFile*> kernel_files(std::span<const runtime::LaunchRecord> launches);
+
+// Of what loading the ELF puts on the card, which symbols and source lines are no part of.
+std::string loaded_sha256(const runtime::ElfFile& elf);
 
 // An entry of `kernel_files` in a result.
 boost::json::object kernel_file_json(std::string_view name, std::string_view origin,

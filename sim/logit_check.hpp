@@ -10,8 +10,9 @@
 
 namespace etsim::sim {
 
-// llama.cpp's CPU back end rounds activations to Q8_0, so it is the noisy side: see docs/capture.md.
-inline constexpr double kLogitNmseLimit = 2e-2;
+// docs/capture.md has the measurements behind both.
+inline constexpr double kLogitNmseLimit = 1e-4;
+inline constexpr double kCoarseLogitNmseLimit = 1e-1;  // for kernels that round activations to 8 bits
 
 struct PassLogits {
   struct Other {
@@ -23,8 +24,6 @@ struct PassLogits {
   size_t token = 0;
   Other host;
   Other llama;
-
-  bool passed() const { return llama.error <= kLogitNmseLimit; }
 };
 
 // `host` holds the results of the whole graph, computed without the chip.

@@ -19,8 +19,6 @@
 namespace etsim::sim {
 namespace {
 
-constexpr uint64_t kMostCycles = uint64_t{1} << 48;
-
 void add_profile_options(CLI::App& command, ProfileOptions& options, CLI::Option* untimed) {
   const auto add = [&](CLI::Option* option) { return option->group("Profiling")->excludes(untimed); };
   const auto add_file = [&](const char* name, std::optional<std::string>& path, const char* meaning) {
@@ -43,10 +41,11 @@ void add_simulation_options(CLI::App& command, SimulationOptions& options) {
       command.add_flag("--untimed", options.untimed, "Results only, as fast as possible, with no cycles");
   command.add_flag("--check", options.check, "Find stale reads, lost writes and other silent mistakes")
       ->excludes(untimed);
-  command.add_option("--max-cycles", options.max_cycles, "End a launch that runs for longer")
+  command
+      .add_option("--max-cycles", options.max_cycles,
+                  "End a launch that runs for longer (default: 100000000)")
       ->type_name("N")
-      ->capture_default_str()
-      ->transform(from_one_to(kMostCycles));
+      ->transform(from_one_to(soc::kLargestMaxCycles));
   add_common_options(command, options);
   add_profile_options(command, options.profile, untimed);
 }
@@ -63,6 +62,8 @@ CLI::App* add_run(CLI::App& app, RunOptions& options) {
   run.add_flag("--uberkernel", options.uberkernel, "Run the folder's kernels through its uberkernel.elf");
   run.add_option("--weights", options.weights, "Run a captured trace on its model, and check the logits")
       ->type_name("GGUF");
+  run.add_flag("--allow-lower-precision", options.allow_lower_precision,
+               "Accept the logits of kernels that round activations to 8 bits");
   run.add_option("--ggml", options.ggml_version, "The version whose numbers a list of operations holds")
       ->type_name("VERSION");
   add_list(run, "--enable", options.enable, "Switch on one optimisation of those below");
@@ -205,7 +206,8 @@ int main(int argc, char** argv) {
     etsim::sim::print_whole("");  // a report that was cut short must not pass for a success
     return status;
   } catch (const std::bad_alloc&) {
-    etsim::sim::complain("the host is out of memory");
+    etsim::sim::complain(
+        "the host is out of memory; fewer --layers take less, and so does a run without --check");
   } catch (const std::system_error& error) {
     etsim::sim::complain(
         error.code() == std::errc::resource_unavailable_try_again

@@ -35,7 +35,7 @@ struct SimulationOptions : CommonOptions {
   bool untimed = false;
   bool check = false;
   ProfileOptions profile;
-  uint64_t max_cycles = soc::kDefaultMaxCycles;
+  std::optional<uint64_t> max_cycles;
 };
 
 struct RunOptions : SimulationOptions {
@@ -49,6 +49,7 @@ struct RunOptions : SimulationOptions {
   std::optional<std::string> ggml_version;
   std::vector<std::string> references;  // if empty, the host's SIMD, and Vulkan where there is a device
   bool tune_vulkan = false;
+  bool allow_lower_precision = false;
   std::optional<uint32_t> layers;
   bool sample = false;
 };

@@ -46,7 +46,8 @@ std::string laid_out(const json::value& value, size_t depth, size_t levels) {
 }  // namespace
 
 ResultFile::ResultFile(const CommonOptions& options, const fs::path& input) {
-  if (options.json) file_.emplace(*options.json, std::vector{input});
+  if (options.json)
+    file_.emplace(*options.json, std::vector<fs::path>{input, options.config.file.value_or("")});
 }
 
 void ResultFile::write(std::string_view format, const soc::Config& config, const json::object& fields) const {
@@ -56,6 +57,10 @@ void ResultFile::write(std::string_view format, const soc::Config& config, const
   result["config"] = to_json(config);
   result["provenance"] = provenance(config);
   file_->write(json_text(result));
+}
+
+void ResultFile::remove() const {
+  if (file_) file_->remove();
 }
 
 std::string json_text(const json::value& value, size_t levels) { return laid_out(value, 0, levels) + '\n'; }

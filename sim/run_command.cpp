@@ -13,7 +13,6 @@
 #include "sim/progress.hpp"
 #include "sim/result_file.hpp"
 #include "sim/run_result.hpp"
-#include "sim/sampler.hpp"
 #include "workloads/host_memory.hpp"
 #include "workloads/trace_file.hpp"
 
@@ -44,24 +43,19 @@ void check_files(const RunOptions& options, const std::filesystem::path& trace_f
 std::vector<runtime::LaunchRecord> run_launches(runtime::Executor& executor, const RunResult& plan,
                                                 const RunOptions& options, runtime::LaunchWatcher& watcher,
                                                 ProgressLine& progress) {
-  Sampler sampler;
   runtime::RunOptions run;
   run.optimisations = plan.kernels.optimisations;
   run.folder = plan.kernels.folder;
   run.paths = plan.references.paths();
   run.max_cycles = options.max_cycles;
   run.watcher = &watcher;
-  run.is_timed = [&](const runtime::LaunchSignature& signature) {
-    return plan.mode == Mode::sampled ? sampler.is_timed(signature) : plan.mode == Mode::timed;
-  };
+  run.mode = plan.mode;
   run.on_progress = [&](const runtime::Progress& now) {
     if (now.next.empty()) return;
     progress.show(fmt::format("launch {} of {}, {}", now.launches_done + 1, now.launches, now.next),
                   now.work_done / now.work);
   };
-  std::vector<runtime::LaunchRecord> launches = executor.run(run);
-  if (plan.mode == Mode::sampled) sampler.credit(launches);
-  return launches;
+  return executor.run(run);
 }
 
 // `recorded` is null for a run on seeded contents.
@@ -111,9 +105,13 @@ ExitStatus run_command(const RunOptions& options) {
                    .kernels = choose_kernels(options),
                    .references = choose_references(options),
                    .trace_sha256 = trace_sha256,
-                   .on_real_weights = options.weights.has_value()};
+                   .on_real_weights = options.weights.has_value(),
+                   .logit_limit = options.allow_lower_precision ? kCoarseLogitNmseLimit : kLogitNmseLimit};
   check_files(options, path, result);
   std::optional<workloads::RecordedContents> recorded;
+  if (options.allow_lower_precision && !options.weights) {
+    throw std::invalid_argument("--allow-lower-precision is for the logits, which only --weights checks");
+  }
   if (options.weights) recorded.emplace(trace, path, *options.weights);
   Instruments instruments = make_instruments(options, config);
   workloads::check_fits(trace, workloads::available_host_bytes(), result.references.any());

@@ -10,6 +10,18 @@ namespace etsim::sim {
 namespace json = boost::json;
 namespace {
 
+// Most launches have one result, which their own fields describe.
+void add_results(json::object& launch, std::span<const runtime::ResultError> results) {
+  if (results.size() == 1) launch["rounding_error"] = results.front().rounding_error;
+  if (results.size() <= 1) return;
+  json::array& list = launch["results"].emplace_array();
+  for (const auto& [nodes, error, rounding_error] : results) {
+    list.push_back(json::object{{"nodes", json::array(nodes.begin(), nodes.end())},
+                                {"error", error},
+                                {"rounding_error", rounding_error}});
+  }
+}
+
 json::object launch_json(const RunResult& result, const runtime::LaunchRecord& record) {
   json::object fields{{"name", record.name}, {"kernel", record.kernel}, {"timed", record.timed}};
   const Totals alone = Totals{} += record;
@@ -17,6 +29,7 @@ json::object launch_json(const RunResult& result, const runtime::LaunchRecord& r
   fields["instructions"] = record.device.instructions;
   if (record.validated) {
     fields["error"] = alone.worst_error();
+    add_results(fields, record.results);
     if (result.references.simd) fields["host_seconds"] = record.checks.front().seconds;
     if (result.references.vulkan) fields["vulkan_seconds"] = record.checks.back().seconds;
   }
@@ -39,7 +52,8 @@ json::object wrong_result(const std::string& message) {
 json::array findings_json(const RunResult& result) {
   const runtime::LaunchRecord& last = result.launches.back();
   json::array findings;
-  for (const soc::Finding& finding : last.device.findings) findings.push_back(to_json(finding, nullptr));
+  for (const soc::Finding& finding : last.device.findings)
+    findings.push_back(to_json(finding, last.file->elf));
   if (findings.empty() && !last.passed()) findings.push_back(wrong_result(last.failure));
   for (json::value& finding : findings)
     finding.as_object().insert({{"launch", last.name}, {"kernel", last.kernel}});

@@ -10,9 +10,11 @@ std::vector<std::string> RunResult::other_failures() const {
   std::vector<std::string> failures;
   if (fused_vulkan && !fused_vulkan->failure.empty()) failures.push_back(fused_vulkan->failure);
   for (const PassLogits& pass : logits) {
-    if (pass.passed()) continue;
-    failures.push_back(fmt::format("the logits '{}' differ from llama.cpp's: NMSE {:.2g}, limit {:.2g}",
-                                   pass.name, pass.llama.error, kLogitNmseLimit));
+    const bool host_differs = pass.host.error > logit_limit;
+    if (!host_differs && (!trace.recording->unrounded || pass.llama.error <= logit_limit)) continue;
+    failures.push_back(fmt::format("the logits '{}' differ from {}: NMSE {:.2g}, limit {:.2g}", pass.name,
+                                   host_differs ? "the host's" : "llama.cpp's",
+                                   (host_differs ? pass.host : pass.llama).error, logit_limit));
   }
   return failures;
 }

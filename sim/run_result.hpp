@@ -23,6 +23,7 @@ struct RunResult {
   References references;
   std::string trace_sha256;
   bool on_real_weights = false;
+  double logit_limit = kLogitNmseLimit;
   std::vector<runtime::LaunchRecord> launches = {};  // never empty; only the last can have failed
   std::optional<runtime::FusedVulkanRun> fused_vulkan = std::nullopt;
   std::vector<PassLogits> logits = {};

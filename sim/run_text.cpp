@@ -190,6 +190,11 @@ void print(const RunResult& result) {
   if (result.kernels.folder) print_kernel_files(result);
   print_fallbacks(result);
   if (!result.logits.empty()) print_logits(result.logits);
+  if (!result.logits.empty() && !result.trace.recording->unrounded) {
+    fmt::print(
+        "               llama.cpp's are not judged, since this capture has their rounding; capture it "
+        "again\n");
+  }
   if (!result.passed()) {
     print_failure(result);
     return;

@@ -33,6 +33,9 @@ const Config& validated(const Config& config) {
 void check_launch(const Launch& launch, const Config& config, const AddressSpace& space) {
   if (launch.observer != nullptr && !launch.timed)
     throw std::invalid_argument("only a timed launch can be observed");
+  if (launch.max_cycles > kLargestMaxCycles) {
+    throw std::invalid_argument(fmt::format("a launch may run for at most {} cycles", kLargestMaxCycles));
+  }
   if (launch.shire_mask == 0 || launch.minion_mask == 0)
     throw std::invalid_argument("a launch needs a minion");
   if (uint64_t{launch.shire_mask} >> config.chip.shires != 0) {
@@ -112,6 +115,7 @@ struct Chip::Model : MemoryPort {
   AddressSpace space;
   WorkerPool workers;
   Machine machine;
+  untimed::Engine untimed;
   sc_core::sc_vector<ShireModule> shires{"shire", config.chip.shires};
   tlm::tlm_generic_payload payload;
   RowHit* row = new RowHit;  // the payload owns it
@@ -143,8 +147,8 @@ void Chip::start(const Launch& launch) {
   model.started_at = to_picoseconds(sc_core::sc_time_stamp());
   const uint64_t cycles_before = model.started_at / 1000 * model.config.clock.minion_mhz / 1000;
   if (!launch.timed) {
-    model.result =
-        untimed::run(launch, program, model.config, model.space, cycles_before, model.machine, model.workers);
+    model.result = model.untimed.run(launch, program, model.config, model.space, cycles_before, model.machine,
+                                     model.workers);
     return finished_.notify(sc_core::SC_ZERO_TIME);
   }
   model.machine.begin(launch, program, cycles_before);

@@ -92,6 +92,8 @@ constexpr auto kKeys = std::to_array<ConfigKey>({
     {KEY(host.copy_setup_ns), 0, 100'000'000, measured, "fixed cost of a copy to or from the card"},
     {KEY(host.copy_in_mb_per_s), 1, 1'000'000, measured, "rate of a staged copy to the card"},
     {KEY(host.copy_out_mb_per_s), 1, 1'000'000, inferred, "rate of a staged copy from the card"},
+    {KEY(placement.code_bytes), 0, 63, documented, "fetch code as if so many dead bytes lay before it"},
+    {KEY(placement.heap_lines), 0, 65'536, documented, "unused lines before the first allocation"},
 });
 #undef KEY
 static_assert(sizeof(Config) == kKeys.size() * sizeof(uint32_t), "a value has no key");

@@ -99,6 +99,10 @@ struct Config {
     uint32_t copy_in_mb_per_s = 7150;
     uint32_t copy_out_mb_per_s = 7150;
   } host;
+  struct Placement {
+    uint32_t code_bytes = 0;
+    uint32_t heap_lines = 0;
+  } placement;
 };
 
 enum class Provenance : uint8_t { documented, rtl, measured, inferred, fitted };

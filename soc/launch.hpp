@@ -25,6 +25,7 @@ struct AddressRange {
 };
 
 class LaunchObserver;
+struct LaunchResult;
 
 // A host that looks at DRAM while the kernel runs, at no cost. It is called whenever the whole chip stands at
 // one cycle, which is 0 in an untimed launch.
@@ -41,6 +42,8 @@ struct Launch {
   LaunchObserver* observer = nullptr;  // only for a timed launch
   bool portable = false;  // keeps arithmetic off the host's vector unit; results and cycles are the same
   Poll poll = {};
+  // Asked as an untimed launch ends. If false, the L3 is left as it was, for a launch that will be repeated.
+  std::function<bool(const LaunchResult&)> warms_l3 = {};
 };
 
 // Harts that make the same mistake at the same instruction share one finding.

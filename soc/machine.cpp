@@ -47,7 +47,7 @@ void Machine::begin(const Launch& launch, const isa::Program& program, uint64_t 
   }
   mesh_.reset(observer_);
   now_ = windows_ = 0;
-  limit_ = std::min(launch.max_cycles, kLargestMaxCycles);
+  limit_ = launch.max_cycles;
   next_loop_check_ = kFirstLoopCheck;
   ending_ = Ending::quiet;
 }

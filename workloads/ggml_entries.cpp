@@ -32,7 +32,10 @@ Variant add_rope(json::object& entry, const GgmlOperation& rope) {
                 {"mode", mode == 0 ? "normal" : "neox"},
                 {"freq_base", real(rope, 5)},
                 {"freq_scale", real(rope, 6)},
-                {"attn_factor", real(rope, 8)}});
+                {"attn_factor", real(rope, 8)},
+                {"n_ctx_orig", rope.words[4]},
+                {"beta_fast", real(rope, 9)},
+                {"beta_slow", real(rope, 10)}});
   if (mode != 0 && mode != 2) return fmt::format("in mode {}", mode);
   if (real(rope, 7) != 0) return "with YaRN";
   return rope.words[15] != 0 ? Variant("from an offset in the row") : std::nullopt;

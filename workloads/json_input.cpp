@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/json/basic_parser_impl.hpp>
 #include <boost/json/serializer.hpp>
 #include <boost/json/stream_parser.hpp>
 #include <cctype>
 #include <limits>
+#include <set>
 #include <stdexcept>
 
 #include "runtime/files.hpp"
@@ -40,6 +42,55 @@ void refuse_other_kinds(std::string_view name, std::string_view text) {
   if (text.starts_with("GGUF")) refuse("not JSON but a model; `etsim capture` makes a trace of it");
 }
 
+// Boost.JSON's own tree keeps the last of two equal keys in silence. This stops its parser at the second.
+struct KeyWatcher {
+  using Error = json::error_code;
+  using Text = json::string_view;
+
+  static constexpr size_t max_object_size = SIZE_MAX;
+  static constexpr size_t max_array_size = SIZE_MAX;
+  static constexpr size_t max_key_size = SIZE_MAX;
+  static constexpr size_t max_string_size = SIZE_MAX;
+
+  bool on_object_begin(Error&) { return objects.emplace_back().empty(); }
+  bool on_object_end(size_t, Error&) {
+    objects.pop_back();
+    return true;
+  }
+  bool on_key_part(Text part, size_t, Error&) {
+    key.append(part);
+    return true;
+  }
+  bool on_key(Text part, size_t, Error& error) {
+    if (!objects.back().insert(key.append(part)).second) error = json::error::syntax;
+    if (!error) key.clear();
+    return !error;
+  }
+  static bool on_document_begin(Error&) { return true; }
+  static bool on_document_end(Error&) { return true; }
+  static bool on_array_begin(Error&) { return true; }
+  static bool on_array_end(size_t, Error&) { return true; }
+  static bool on_string_part(Text, size_t, Error&) { return true; }
+  static bool on_string(Text, size_t, Error&) { return true; }
+  static bool on_number_part(Text, Error&) { return true; }
+  static bool on_int64(int64_t, Text, Error&) { return true; }
+  static bool on_uint64(uint64_t, Text, Error&) { return true; }
+  static bool on_double(double, Text, Error&) { return true; }
+  static bool on_bool(bool, Error&) { return true; }
+  static bool on_null(Error&) { return true; }
+  static bool on_comment_part(Text, Error&) { return true; }
+  static bool on_comment(Text, Error&) { return true; }
+
+  std::vector<std::set<std::string>> objects;
+  std::string key;
+};
+
+[[noreturn]] void refuse_after(std::string_view name, std::string_view accepted, std::string_view cause) {
+  const size_t line_start = accepted.rfind('\n') + 1;  // npos wraps to 0
+  throw std::invalid_argument(fmt::format("{}:{}:{}: {}", name, std::ranges::count(accepted, '\n') + 1,
+                                          accepted.size() - line_start + 1, cause));
+}
+
 json::value parse_utf8(std::string_view name, std::string_view text) {
   refuse_other_kinds(name, text);
   json::parse_options options;
@@ -47,14 +98,17 @@ json::value parse_utf8(std::string_view name, std::string_view text) {
   options.allow_trailing_commas = true;
   json::stream_parser parser({}, options);
   json::error_code error;
-  const std::string_view accepted = text.substr(0, parser.write(text.data(), text.size(), error));
+  const size_t accepted = parser.write(text.data(), text.size(), error);
   if (!error) parser.finish(error);
-  if (!error) return parser.release();
+  if (error) refuse_after(name, text.substr(0, accepted), "not JSON in UTF-8: " + error.message());
 
-  const size_t line_start = accepted.rfind('\n') + 1;  // npos wraps to 0
-  throw std::invalid_argument(fmt::format("{}:{}:{}: not JSON in UTF-8: {}", name,
-                                          std::ranges::count(accepted, '\n') + 1,
-                                          accepted.size() - line_start + 1, error.message()));
+  json::basic_parser<KeyWatcher> watcher(options);
+  const size_t distinct = watcher.write_some(false, text.data(), text.size(), error);
+  if (error) {
+    refuse_after(name, text.substr(0, distinct),
+                 excerpt(json::string_view(watcher.handler().key)) + " is given twice");
+  }
+  return parser.release();
 }
 
 json::value parse(std::string_view name, std::string_view text) {

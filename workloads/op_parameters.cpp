@@ -34,6 +34,10 @@ runtime::RopeParameters read_rope(ParameterReader& reader, const runtime::Tensor
   reader.read("freq_base", rope.freq_base, 1);
   reader.read("freq_scale", rope.freq_scale, 0);
   reader.read("attn_factor", rope.attn_factor, 0);
+  if (const auto field = reader.find("n_ctx_orig"))
+    rope.n_ctx_orig = field->integer(0, std::numeric_limits<int32_t>::max());
+  reader.read("beta_fast", rope.beta_fast, 0);
+  reader.read("beta_slow", rope.beta_slow, 0);
   return rope;
 }
 

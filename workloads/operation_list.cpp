@@ -35,13 +35,29 @@ class Line {
   }
 
   // Empty at the end of the line.
-  std::string word() {
+  std::string word(size_t longest = kLongestName) {
     std::string text;
     words_ >> text;
-    text.resize(std::min(text.size(), kLongestName));
+    text.resize(std::min(text.size(), longest));
     std::ranges::replace_if(
         text, [](unsigned char letter) { return std::isgraph(letter) == 0; }, '?');
     return text;
+  }
+
+  // ggml adds to a name only in brackets, as in "k (view) (copy of x)".
+  void require_end() {
+    for (int64_t depth = 0;;) {
+      const std::string text = word(SIZE_MAX);
+      if (text.empty()) return;
+      // A long name is cut, perhaps between brackets, so a number there may start another operation.
+      const bool is_number = text.find_first_not_of("0123456789") == std::string::npos;
+      if (is_number || (depth <= 0 && !text.starts_with('('))) {
+        refuse(fmt::format(
+            "extra words follow the name, from '{:.{}}' on; each operation needs a line of its own", text,
+            kLongestName));
+      }
+      depth += std::ranges::count(text, '(') - std::ranges::count(text, ')');
+    }
   }
 
   int64_t number(std::string_view what, int64_t lowest, int64_t highest) {
@@ -133,6 +149,7 @@ void add_line(Line& line, size_t number, size_t ordinal, std::optional<int> mino
 
   const std::string place = fmt::format("line {}", number);
   const std::string given = line.word();
+  line.require_end();
   const std::string name =
       fmt::format("{} ({})", given.empty() || given == "-" ? operation.op : given, place);
   for (size_t i = 0; i < sources.size(); ++i) {
@@ -151,24 +168,52 @@ void add_line(Line& line, size_t number, size_t ordinal, std::optional<int> mino
   graph.push_back(std::move(node));
 }
 
+// Takes it off `text`, with whichever end it has.
+std::string_view next_line(std::string_view& text) {
+  const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+  text.remove_prefix(line.size());
+  text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<size_t>(text.size(), 1));
+  return line;
+}
+
+// Empty for a blank line or a comment.
+std::string_view words_of(std::string_view line) {
+  line.remove_prefix(std::min(line.find_first_not_of(" \t"), line.size()));
+  return line.starts_with('#') ? "" : line;
+}
+
+std::string_view first_words(std::string_view text) {
+  std::string_view first;
+  for (text = without_byte_order_mark(text); first.empty() && !text.empty();)
+    first = words_of(next_line(text));
+  return first;
+}
+
 }  // namespace
 
 bool is_operation_list(std::string_view text) {
-  text = without_byte_order_mark(text);
-  const size_t first = text.find_first_not_of(" \t\r\n");
-  return first != std::string_view::npos && std::isdigit(static_cast<unsigned char>(text[first])) != 0;
+  const std::string_view first = first_words(text);
+  return !first.empty() && std::isdigit(static_cast<unsigned char>(first.front())) != 0;
+}
+
+bool starts_with_operation(std::string_view text) {
+  constexpr int kFewestNumbers = 17;  // with one source and no parameters
+  std::istringstream words{std::string(first_words(text))};
+  int numbers = 0;
+  for (int64_t number = 0; numbers < kFewestNumbers && words >> number;) ++numbers;
+  return numbers == kFewestNumbers;
 }
 
 json::object trace_of_operation_list(const std::string& file, std::string_view text,
                                      std::optional<int> ggml_minor_version) {
   GgmlEntries entries;
   json::array graph;
-  std::istringstream lines{std::string(without_byte_order_mark(text))};
   size_t number = 0;
   size_t operations = 0;
-  for (std::string words; std::getline(lines, words);) {
+  for (text = without_byte_order_mark(text); !text.empty();) {
+    const std::string words(words_of(next_line(text)));
     ++number;
-    if (words.find_first_not_of(" \t\r") == std::string::npos) continue;
+    if (words.empty()) continue;
     Line line(words, fmt::format("{}:{}", file, number));
     if (graph.size() > kMaxTensors)
       line.refuse(fmt::format("the list grows past the limit of {} tensors", kMaxTensors));

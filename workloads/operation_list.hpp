@@ -8,7 +8,9 @@
 
 namespace etsim::workloads {
 
+// The first says how to read a file that is given as a trace. The second is sure of any file.
 bool is_operation_list(std::string_view text);
+bool starts_with_operation(std::string_view text);
 
 // A trace in which each line is a node with seeded inputs of its own. Without the version of the ggml that
 // wrote the file, only numbers that mean the same in all versions are accepted.

@@ -201,9 +201,11 @@ Trace read_trace(const JsonDocument& document, std::optional<uint32_t> max_layer
     trace.tokens = tokens->integer(1, std::numeric_limits<int32_t>::max());
   }
   if (const auto recording = root.find("recording")) {
-    recording->allow_only({"file", "sha256", "model_sha256"});
+    recording->allow_only({"file", "sha256", "model_sha256", "unrounded"});
     trace.recording = {recording->at("file").text(), lower_case(recording->at("sha256").text()),
                        lower_case(recording->at("model_sha256").text())};
+    if (const auto unrounded = recording->find("unrounded"))
+      trace.recording->unrounded = unrounded->boolean();
   }
   const std::optional<JsonField> model = root.find("model");
   const JsonField graph = model ? *model : root.at("graph");

@@ -23,6 +23,7 @@ struct Recording {
   std::string file;  // beside the trace
   std::string sha256;
   std::string model_sha256;
+  bool unrounded = false;  // its products took their operands as F32
 };
 
 struct Trace {

@@ -33,6 +33,8 @@ ColumnBlocks column_blocks(int64_t rows, int64_t length, unsigned thread_count);
 // The sum of the squares of all the terms that the product adds up. Rounding errors scale with this, also
 // when the terms happen to cancel.
 double energy_of_terms(const MulMatArguments& arguments);
+// The same for one element of the result, numbered through its rows.
+double energy_of_terms(const MulMatArguments& arguments, int64_t element);
 
 // A bound, in radians, on the error of any of these angles when F32 computes it as a power of two.
 double angle_error_bound(const RopeArguments& arguments);

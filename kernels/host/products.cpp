@@ -127,4 +127,15 @@ double energy_of_terms(const MulMatArguments& arguments) {
   return energy;
 }
 
+double energy_of_terms(const MulMatArguments& arguments, int64_t element) {
+  const RowIndex column = numbered_row(arguments.x, element / arguments.weights.ne[1]);
+  RowIndex row = weights_for(arguments, column);
+  row.i1 = element % arguments.weights.ne[1];
+  RowReader read_weights(arguments.weights);
+  RowReader read_x(arguments.x);
+  const float* weights = read_weights(row);
+  return std::inner_product(weights, weights + arguments.x.ne[0], read_x(column), 0.0, std::plus(),
+                            [](double weight, double x) { return weight * x * weight * x; });
+}
+
 }  // namespace etsim::kernels::host

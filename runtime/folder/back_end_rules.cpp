@@ -187,13 +187,14 @@ BackEndCall BackEndRules::call_from(size_t first) const {
 std::vector<std::byte> back_end_arguments(const Graph& graph, const BackEndCall& call,
                                           const AddressOf& address_of) {
   const Node& first = graph.nodes[call.nodes.front()];
-  const NodeArguments alone = node_arguments(graph, first, address_of);
+  const auto describe = [&](TensorId id) { return call.tensors->describe(id, address_of); };
+  const NodeArguments alone = operation_of(first).arguments({first, describe});
   if (call.nodes.size() == 1)
     return std::visit([](const auto& typed) { return argument_bytes(typed); }, alone);
 
   const Node& last = graph.nodes[call.nodes.back()];
-  const kernels::Tensor result = describe(graph, last.result, address_of);
-  const kernels::Tensor other = describe(graph, other_source(last, first.result), address_of);
+  const kernels::Tensor result = describe(last.result);
+  const kernels::Tensor other = describe(other_source(last, first.result));
   if (const auto* product = std::get_if<kernels::MulMatArguments>(&alone)) {
     return argument_bytes(kernels::MulMatArguments{product->weights, product->x, result, other});
   }

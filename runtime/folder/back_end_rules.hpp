@@ -2,11 +2,12 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <string_view>
 #include <vector>
 
-#include "runtime/dispatch.hpp"
+#include "runtime/folder/ggml_tensors.hpp"
 #include "runtime/readers.hpp"
 
 namespace etsim::runtime {
@@ -15,6 +16,7 @@ struct BackEndCall {
   std::string_view kernel;  // the ELF's name; empty if the back end would leave the node to the CPU
   std::string_view needs;   // then, what it asks of the operation
   std::vector<size_t> nodes;
+  std::shared_ptr<const GgmlTensors> tensors = {};
 };
 
 class BackEndRules {

@@ -101,10 +101,12 @@ class FolderPlanner {
 
 std::vector<KernelLaunch> folder_launches(const Graph& graph, const KernelFolder& folder) {
   const BackEndRules rules(graph);
+  const auto tensors = std::make_shared<const GgmlTensors>(graph);
   FolderPlanner planner(graph, folder);
   for (size_t first = 0; first < graph.nodes.size(); ++first) {
     if (graph.has_no_work(graph.nodes[first])) continue;
-    const BackEndCall call = rules.call_from(first);
+    BackEndCall call = rules.call_from(first);
+    call.tensors = tensors;
     planner.add(call);
     first = call.nodes.back();
   }

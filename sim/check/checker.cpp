@@ -31,7 +31,8 @@ void Checker::launch_ended(const runtime::WatchedLaunch& launch, const runtime::
   const HazardList hazards = current_->finish();
   std::map<size_t, std::bitset<kHarts>> harts;  // of this launch, by finding
   for (const auto& [key, entry] : hazards.entries()) {
-    Finding finding(entry, launch, current_->layout());
+    Finding finding(entry, launch, current_->layout(),
+                    code_maps_.try_emplace(launch.elf.name(), launch.elf).first->second);
     const auto same =
         std::ranges::find_if(findings_, [&](const Finding& f) { return f.is_same_mistake(finding); });
     const size_t index = same - findings_.begin();
@@ -72,6 +73,7 @@ void Checker::add_to(json::object& result) const {
   json::array& findings = result.at("findings").as_array();
   findings.insert(findings.begin(), errors.begin(), errors.end());
   result["notes"] = std::move(notes);
+  result["coherence"] = checked_launches_ == launches_ ? "checked" : "checked in the timed launches";
   result["check"] = {{"launches", checked_launches_}, {"peak_stack_bytes", peak_stack_bytes_}};
 }
 

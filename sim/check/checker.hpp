@@ -1,6 +1,7 @@
 // `--check`: finds the mistakes that the card lets pass in silence. docs/checking.md explains the rules.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -25,6 +26,7 @@ class Checker final : public Instrument {
 
   std::unique_ptr<LaunchCheck> current_;
   ScratchpadHistory scratchpads_;
+  std::map<std::string, CodeMap> code_maps_;  // by ELF
   std::vector<Finding> findings_;
   unsigned launches_ = 0;
   unsigned checked_launches_ = 0;

@@ -9,9 +9,9 @@ namespace etsim::sim::check {
 namespace json = boost::json;
 namespace {
 
-Party party_of(soc::Site site, const runtime::WatchedLaunch& launch) {
+Party party_of(soc::Site site, const runtime::WatchedLaunch& launch, const CodeMap& code) {
   const uint64_t pc = launch.kernel.link_address(site.pc);
-  return {site.hart, pc, launch.elf.source_line(pc)};
+  return {site.hart, pc, launch.elf.source_line(pc), code.at(pc).functions.back()};
 }
 
 std::string position(const Party& party) {
@@ -36,15 +36,16 @@ std::string message(const Finding& finding, std::string_view separator) {
 json::object party_json(const Party& party) {
   json::object fields{{"hart", party.hart}, {"pc", fmt::format("{:#x}", party.pc)}};
   if (party.source) fields["source"] = *party.source;
+  fields["function"] = party.function;
   return fields;
 }
 
 }  // namespace
 
 Finding::Finding(const HazardList::Entry& entry, const runtime::WatchedLaunch& launch,
-                 const MemoryLayout& layout)
-    : hazard(entry.hazard), harts(entry.harts.count()), party(party_of(hazard.site, launch)) {
-  if (hazard.other) other = party_of(*hazard.other, launch);
+                 const MemoryLayout& layout, const CodeMap& code)
+    : hazard(entry.hazard), harts(entry.harts.count()), party(party_of(hazard.site, launch, code)) {
+  if (hazard.other) other = party_of(*hazard.other, launch, code);
   if (hazard.address) place = layout.place_of(*hazard.address);
   if (!launch.tensors.empty() || launch.name != launch.kernel_name) {
     kernel = launch.kernel_name;

@@ -7,6 +7,7 @@
 
 #include "sim/check/hazard.hpp"
 #include "sim/check/memory_layout.hpp"
+#include "sim/code_map.hpp"
 
 namespace etsim::sim::check {
 
@@ -14,10 +15,12 @@ struct Party {
   unsigned hart = 0;
   uint64_t pc = 0;  // as linked
   std::optional<std::string> source;
+  std::string function;  // the innermost, inlined or not
 };
 
 struct Finding {
-  Finding(const HazardList::Entry& entry, const runtime::WatchedLaunch& launch, const MemoryLayout& layout);
+  Finding(const HazardList::Entry& entry, const runtime::WatchedLaunch& launch, const MemoryLayout& layout,
+          const CodeMap& code);
 
   bool is_same_mistake(const Finding& finding) const;
 

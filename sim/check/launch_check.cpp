@@ -20,10 +20,15 @@ void LaunchCheck::replay() {
   }
 }
 
+void LaunchCheck::window_ended(uint32_t cycle) {
+  replay();
+  memory_.tidy(cycle, hazards_);
+}
+
 HazardList LaunchCheck::finish() {
   replay();
-  ordering_.close();
-  HazardList hazards;
+  ordering_.sort();
+  HazardList hazards = hazards_;
   for (const ShireRecorder& shire : shires_) hazards.add(shire.hazards());
   // What a launch that was cut short leaves behind says nothing.
   const bool complete = all_returned();

@@ -14,7 +14,7 @@ class LaunchCheck final : public soc::LaunchObserver {
   LaunchCheck(const runtime::WatchedLaunch& launch, ScratchpadHistory& scratchpads);
 
   soc::ShireObserver* shire(unsigned id) override { return &shires_.at(id); }
-  void window_ended(uint32_t /*cycle*/) override { replay(); }
+  void window_ended(uint32_t cycle) override;
 
   // Call it once, after the launch.
   HazardList finish();
@@ -33,6 +33,7 @@ class LaunchCheck final : public soc::LaunchObserver {
   Ordering ordering_;
   ShadowMemory memory_;
   std::deque<ShireRecorder> shires_;
+  HazardList hazards_;  // those judged so far
 };
 
 }  // namespace etsim::sim::check

@@ -11,12 +11,26 @@
 namespace etsim::sim::check {
 namespace {
 
-uint64_t start_of(const Region& region) { return region.range.begin; }
+constexpr auto kStart = [](const auto& region) { return region.range.begin; };
 
-std::vector<Region> allocated_regions(const runtime::WatchedLaunch& launch) {
+Region region_from(const Region& region) { return region; }
+Region region_from(const runtime::PlacedTensor& tensor) {
+  return {tensor.range, Region::tensor, tensor.has_contents, tensor.name, tensor.in_place};
+}
+
+// Of two that start together, the first to be offered stays.
+void offer(auto& neighbours, const Region& region, uint64_t address) {
+  auto& [below, above] = neighbours;
+  if (kStart(region) <= address && (!below || kStart(region) > kStart(*below))) below = region;
+  if (kStart(region) > address && (!above || kStart(region) < kStart(*above))) above = region;
+}
+
+}  // namespace
+
+MemoryLayout::MemoryLayout(const runtime::WatchedLaunch& launch) : launch_(launch) {
   const uint64_t arguments = launch.device.argument_block();
   const soc::AddressRange image = launch.elf.extent();
-  std::vector<Region> regions{
+  fixed_ = {
       {{soc::kScratchpadBase, soc::kStripedScratchpadBase}, Region::scratchpads},
       {{soc::stack_top(kHarts), soc::kStackTop}, Region::stacks},
       {{soc::line_of(launch.kernel.device_address(image.begin)), launch.kernel.device_address(image.end)},
@@ -27,36 +41,42 @@ std::vector<Region> allocated_regions(const runtime::WatchedLaunch& launch) {
        Region::arguments,
        true,
        "the arguments"}};
-  for (const runtime::PlacedTensor& tensor : launch.tensors) {
-    regions.push_back({tensor.range, Region::tensor, tensor.has_contents, tensor.name, tensor.in_place});
-  }
-  std::ranges::sort(regions, {}, start_of);
-
-  // Of the device's other blocks nothing is known, so they count as written.
-  std::vector<Region> all = regions;
-  for (const auto& [begin, end] : launch.device.blocks()) {
-    const auto inside = std::ranges::lower_bound(regions, begin, {}, start_of);
-    if (inside == regions.end() || inside->range.begin >= end)
-      all.push_back({{begin, end}, Region::allocation, true});
-  }
-  std::ranges::sort(all, {}, start_of);
-  return all;
+  std::ranges::sort(fixed_, {}, kStart);
 }
 
-}  // namespace
-
-MemoryLayout::MemoryLayout(const runtime::WatchedLaunch& launch) : launch_(launch) {
-  uint64_t end = 0;
-  for (const Region& region : allocated_regions(launch)) {
-    if (region.range.begin > end) regions_.push_back({{end, region.range.begin}});
-    regions_.push_back(region);
-    end = region.range.end;
-  }
-  regions_.push_back({{end, std::numeric_limits<uint64_t>::max()}});
+MemoryLayout::Neighbours MemoryLayout::known_neighbours(uint64_t address) const {
+  Neighbours found;
+  const auto search = [&](const auto& regions) {
+    const auto above = std::ranges::upper_bound(regions, address, {}, kStart);
+    if (above != regions.begin()) offer(found, region_from(above[-1]), address);
+    if (above != regions.end()) offer(found, region_from(*above), address);
+  };
+  search(launch_.operands);
+  search(launch_.tensors);
+  search(fixed_);
+  return found;
 }
 
-const Region& MemoryLayout::region_of(uint64_t address) const {
-  return *(std::ranges::upper_bound(regions_, address, {}, start_of) - 1);
+MemoryLayout::Neighbours MemoryLayout::neighbours(uint64_t address) const {
+  Neighbours found = known_neighbours(address);
+  if (found.below && found.below->range.contains(address)) return found;
+  // Of the device's other blocks nothing is known, so they count as written. The nearest block on either side
+  // may be the one around a known region, so the next is looked at too.
+  const std::map<uint64_t, uint64_t>& blocks = launch_.device.blocks();
+  auto block = blocks.upper_bound(address);
+  for (int step = 0; step < 2 && block != blocks.begin(); ++step) --block;
+  for (int step = 0; step < 4 && block != blocks.end(); ++step, ++block) {
+    const std::optional<Region> inside = known_neighbours(block->second - 1).below;
+    if (inside && kStart(*inside) >= block->first) continue;
+    offer(found, {{block->first, block->second}, Region::allocation, true}, address);
+  }
+  return found;
+}
+
+Region MemoryLayout::region_of(uint64_t address) const {
+  const auto [below, above] = neighbours(address);
+  if (below && below->range.contains(address)) return *below;
+  return {{below ? below->range.end : 0, above ? kStart(*above) : std::numeric_limits<uint64_t>::max()}};
 }
 
 bool MemoryLayout::is_launched(unsigned hart) const {
@@ -70,7 +90,7 @@ unsigned MemoryLayout::stack_owner(uint64_t address) {
 
 uint64_t MemoryLayout::initialised_bytes(uint64_t line) const {
   constexpr unsigned kFirmwareFrameBytes = 16;
-  const Region& region = region_of(line);
+  const Region region = region_of(line);
   if (region.type == Region::stacks) {
     const uint64_t frame = soc::stack_top(stack_owner(line)) - kFirmwareFrameBytes;
     return soc::line_of(frame) == line ? soc::byte_mask(frame, kFirmwareFrameBytes) : 0;
@@ -88,15 +108,14 @@ isa::Instruction MemoryLayout::instruction_at(uint64_t pc) const {
 }
 
 Place MemoryLayout::place_of(uint64_t address) const {
-  const Region* region = &region_of(address);
-  if (region == &regions_.front()) return {"null", static_cast<int64_t>(address)};
-  if (region->type == Region::unallocated) {
+  const auto [below, above] = neighbours(address);
+  if (!below) return {"null", static_cast<int64_t>(address)};
+  const Region* region = &*below;
+  if (!region->range.contains(address)) {
     // Named after the nearer neighbour, since that is most likely what was meant.
-    const bool has_next = region != &regions_.back();
-    const bool next_is_nearer = has_next && region->range.end - address <= address - region->range.begin;
-    region += next_is_nearer ? 1 : -1;
+    if (above && kStart(*above) - address <= address - region->range.end) region = &*above;
     if (region->type == Region::stacks)
-      return {"the stacks", static_cast<int64_t>(address - start_of(*region))};
+      return {"the stacks", static_cast<int64_t>(address - kStart(*region))};
   }
   const auto offset = static_cast<int64_t>(address - region->range.begin);
   switch (region->type) {

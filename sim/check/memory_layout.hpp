@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -31,7 +32,7 @@ class MemoryLayout {
   explicit MemoryLayout(const runtime::WatchedLaunch& launch);
 
   // Every address has one. Those that are allocated start on a line.
-  const Region& region_of(uint64_t address) const;
+  Region region_of(uint64_t address) const;
   bool is_launched(unsigned hart) const;
   // A bit for each byte that held something when the launch began, earlier launches' scratchpad writes aside.
   uint64_t initialised_bytes(uint64_t line) const;
@@ -41,8 +42,18 @@ class MemoryLayout {
   static unsigned stack_owner(uint64_t address);
 
  private:
+  // The last allocated region that starts at an address or below it, and the first above.
+  struct Neighbours {
+    std::optional<Region> below;
+    std::optional<Region> above;
+  };
+
+  Neighbours known_neighbours(uint64_t address) const;
+  Neighbours neighbours(uint64_t address) const;
+
+  // A graph may have 100,000 tensors, so they are looked up where they are, and never copied for a launch.
   const runtime::WatchedLaunch& launch_;
-  std::vector<Region> regions_;  // in order, and without gaps
+  std::vector<Region> fixed_;  // those that every launch has, in order
 };
 
 }  // namespace etsim::sim::check

@@ -52,8 +52,20 @@ void Ordering::link(Moment from, Moment to) {
   links_.push_back({from, {to.hart, std::max(from.cycle, to.cycle)}});
 }
 
-void Ordering::close() {
+void Ordering::sort() {
   std::ranges::stable_sort(links_, {}, [](const Link& link) { return link.to.cycle; });
+}
+
+void Ordering::prune(uint32_t horizon, std::vector<Moment> moments) {
+  const auto recent =
+      std::ranges::lower_bound(links_, horizon, {}, [](const Link& link) { return link.to.cycle; });
+  const auto has_news = links_with_news({links_.begin(), recent}, std::move(moments));
+  if (!has_news) return;
+  auto kept = links_.begin();
+  for (size_t i = 0; i < has_news->size(); ++i) {
+    if ((*has_news)[i]) *kept++ = links_[i];
+  }
+  links_.erase(kept, recent);
 }
 
 std::optional<soc::Site> Ordering::unanswered_sender(unsigned hart, unsigned counter) const {

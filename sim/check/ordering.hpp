@@ -16,16 +16,18 @@
 
 namespace etsim::sim::check {
 
-// Links are only collected while the launch runs; `Precedence` follows them afterwards.
+// Links are only collected here; `Precedence` follows them.
 class Ordering {
  public:
   // For the events from `credit_sent` to `message_received`.
   void synchronise(const Event& event);
   void link(Moment from, Moment to);
 
-  // Call it once, after the last link and before `links`.
-  void close();
+  // Call it before following the links.
+  void sort();
   std::span<const Link> links() const { return links_; }
+  // Of the sorted links that end before `horizon`, keeps those that a question about these moments may need.
+  void prune(uint32_t horizon, std::vector<Moment> moments);
 
   // The last instruction that sent a credit which was never taken.
   std::optional<soc::Site> unanswered_sender(unsigned hart, unsigned counter) const;

@@ -32,29 +32,34 @@ class Pass {
     open_ += unknown != 0 ? 1 : 0;
   }
 
+  // Until all that was asked is known.
   void follow(std::span<const Link> links) {
     auto link = std::ranges::lower_bound(links, start_, {}, [](const Link& each) { return each.to.cycle; });
     for (; open_ != 0 && link != links.end() && link->to.cycle <= end_; ++link) {
-      if (link->from.cycle < start_) continue;
-      for (uint64_t news = known_[link->from.hart] & ~known_[link->to.hart]; news != 0; news &= news - 1) {
-        const unsigned bit = std::countr_zero(news);
-        if (!knows(bit, link->from)) continue;
-        learn(bit, link->to);
-        open_ -= wanted_[link->to.hart] >> bit & 1;
-      }
+      if (link->from.cycle >= start_) open_ -= std::popcount(carry(*link) & wanted_[link->to.hart]);
     }
+  }
+
+  // Returns the bits that were news to its end.
+  uint64_t carry(const Link& link) {
+    const uint64_t before = known_[link.to.hart];
+    for (uint64_t news = known_[link.from.hart] & ~before; news != 0; news &= news - 1) {
+      const unsigned bit = std::countr_zero(news);
+      if (knows(bit, link.from)) learn(bit, link.to);
+    }
+    return known_[link.to.hart] & ~before;
   }
 
   bool knows(unsigned bit, Moment moment) const {
     return (known_[moment.hart] >> bit & 1) != 0 && known_from_[moment.hart][bit] <= moment.cycle;
   }
 
- private:
   void learn(unsigned bit, Moment moment) {
     known_[moment.hart] |= uint64_t{1} << bit;
     known_from_[moment.hart][bit] = moment.cycle;
   }
 
+ private:
   std::array<uint64_t, kHarts> known_{};
   std::array<uint64_t, kHarts> wanted_{};
   std::vector<std::array<uint32_t, kMomentsPerPass>> known_from_{kHarts};
@@ -103,6 +108,33 @@ void Precedence::answer(size_t first, size_t end) {
   for_each_question([&](unsigned bit, size_t index) {
     answers_[index] = pass.knows(bit, questions_[index].later) ? Answer::yes : Answer::no;
   });
+}
+
+std::optional<std::vector<bool>> links_with_news(std::span<const Link> links, std::vector<Moment> moments) {
+  constexpr size_t kMostPasses = 256;
+  // All that a hart did between two of its links travels together, as if done at the second.
+  std::vector<std::vector<uint32_t>> departures(kHarts);
+  for (const Link& link : links) departures[link.from.hart].push_back(link.from.cycle);
+  for (std::vector<uint32_t>& cycles : departures) std::ranges::sort(cycles);
+  for (Moment& moment : moments) {
+    const auto next = std::ranges::lower_bound(departures[moment.hart], moment.cycle);
+    moment.cycle = next != departures[moment.hart].end() ? *next : UINT32_MAX;
+  }
+  std::erase_if(moments, [](Moment moment) { return moment.cycle == UINT32_MAX; });
+  std::ranges::sort(moments, {}, [](Moment moment) { return std::pair(moment.cycle, moment.hart); });
+  moments.erase(std::unique(moments.begin(), moments.end()), moments.end());
+  if (moments.size() > kMostPasses * kMomentsPerPass) return std::nullopt;
+
+  std::vector<bool> has_news(links.size());
+  for (size_t first = 0; first < moments.size(); first += kMomentsPerPass) {
+    Pass pass;
+    for (size_t i = first; i < std::min(first + kMomentsPerPass, moments.size()); ++i)
+      pass.learn(i - first, moments[i]);
+    for (size_t i = 0; i < links.size(); ++i) {
+      if (pass.carry(links[i]) != 0) has_news[i] = true;
+    }
+  }
+  return has_news;
 }
 
 }  // namespace etsim::sim::check

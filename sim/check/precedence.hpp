@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -48,5 +49,10 @@ class Precedence {
   std::vector<Answer> answers_;
   std::vector<size_t> pass_starts_;  // in `questions_`, and then its size
 };
+
+// For each of the sorted `links`: whether it is the first to tell some hart of one of these moments. The
+// others change no answer about them, nor about any moment after the links. Gives up if that would take too
+// long.
+std::optional<std::vector<bool>> links_with_news(std::span<const Link> links, std::vector<Moment> moments);
 
 }  // namespace etsim::sim::check

@@ -23,6 +23,9 @@ class ShadowMemory {
       : layout_(layout), scratchpads_(scratchpads), written_(written), ordering_(ordering) {}
 
   void apply(const Event& event, unsigned shire);
+  // Between windows. Now and then it judges the suspects that are settled, and forgets what no longer
+  // matters, so that a long launch takes memory for the lines that it writes and not for its length.
+  void tidy(uint32_t cycle, HazardList& hazards);
   // After the firmware's eviction. `complete` says that every hart returned, so that nothing is on its way.
   void finish(bool complete, HazardList& hazards);
 
@@ -93,6 +96,13 @@ class ShadowMemory {
   void wait(const Event& event);
   void signal(const Event& event);
 
+  // shadow_upkeep.cpp
+  size_t entries() const;
+  void judge_settled(uint32_t horizon, HazardList& hazards);
+  void forget_unused_sendings();
+  void forget_unused_writes();
+  std::vector<Moment> moments_in_question() const;
+
   const MemoryLayout& layout_;
   ScratchpadHistory& scratchpads_;
   LineFilter& written_;
@@ -103,6 +113,7 @@ class ShadowMemory {
   std::map<std::pair<unsigned, uint64_t>, Shadow> coalescing_;  // by shire and line, since its storage shifts
   std::vector<Hart> harts_{kHarts};
   Suspects suspects_;
+  size_t entries_when_tidied_ = 0;
 };
 
 }  // namespace etsim::sim::check

@@ -20,7 +20,6 @@ ShireRecorder::ShireRecorder(unsigned shire, const MemoryLayout& layout, const L
     : shire_(shire), layout_(layout), written_(written) {
   for (unsigned index = 0; index < soc::kHartsPerShire; ++index) {
     harts_[index].lowest_stack_address = soc::stack_top(shire * soc::kHartsPerShire + index);
-    harts_[index].recent_regions.fill(&layout.region_of(0));
   }
 }
 
@@ -116,13 +115,13 @@ const Region& ShireRecorder::check_bounds(soc::Site site, uint64_t line, uint64_
   const uint64_t address = line + (writes ? std::bit_width(bytes) - 1 : std::countr_zero(bytes));
   auto& recent = state_of(site.hart).recent_regions;
   auto* found =
-      std::ranges::find_if(recent, [&](const Region* known) { return known->range.contains(address); });
+      std::ranges::find_if(recent, [&](const Region& known) { return known.range.contains(address); });
   if (found == recent.end()) {
     std::shift_right(recent.begin(), recent.end(), 1);
     found = recent.begin();
-    *found = &layout_.region_of(address);
+    *found = layout_.region_of(address);
   }
-  const Region& region = **found;
+  const Region& region = *found;
   // The arguments are the host's to write, and may lie right behind the kernel's last array.
   if (region.type == Region::unallocated || (writes && region.type == Region::arguments)) [[unlikely]] {
     report_out_of_bounds(site, std::max(line + std::countr_zero(bytes), region.range.begin), writes);

@@ -17,7 +17,7 @@ class ShireRecorder final : public soc::ShireObserver {
  public:
   struct Hart {
     uint64_t lowest_stack_address = 0;
-    std::array<const Region*, 4> recent_regions{};
+    std::array<Region, 4> recent_regions{};
     std::array<uint32_t, 2> command_cycles{};  // of the last tensor load and the last tensor store
     std::array<uint64_t, 2> command_pcs{};
     uint64_t last_pc = 0;

@@ -1,5 +1,5 @@
 // Accesses that went wrong, or nearly. Whether they are mistakes depends on what ordered them and on what
-// follows, so they are judged when the launch is over.
+// follows, so they are judged long afterwards.
 #pragma once
 
 #include <cstdint>

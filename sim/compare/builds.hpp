@@ -1,11 +1,9 @@
-// Builds revisions away from the user's working tree, and keeps what they yield in the cache.
+// Builds revisions away from the user's working tree. No build is taken from the cache: nothing can tell all
+// that one read, be it a header, a variable or a file of flags.
 #pragma once
 
-#include <boost/json/value.hpp>
 #include <filesystem>
-#include <optional>
 #include <string>
-#include <vector>
 
 #include "sim/compare/cache.hpp"
 #include "sim/compare/options.hpp"
@@ -17,40 +15,31 @@ namespace etsim::sim {
 
 bool is_etsim(const Repository& repository, const Revision& revision);
 
-// Returns the program of a revision of etsim itself, built with the chip of `chip_from`.
-std::filesystem::path build_etsim(const Repository& repository, const Revision& revision,
-                                  const Revision& chip_from, const CompareOptions& options,
-                                  const Cache& cache);
-
-// Revisions of a user's repository, with their --build command.
-class UserBuilds {
+class Builds {
  public:
-  UserBuilds(const Repository& repository, const CompareOptions& options, const Cache& cache,
-             std::filesystem::path worktree);
+  // What is built stays in `folder`.
+  Builds(const Repository& repository, const CompareOptions& options, const Cache& cache,
+         const std::filesystem::path& folder);
 
-  // A folder with the revision's ELFs.
-  std::filesystem::path kernels(const Revision& revision);
+  // The program of a revision of etsim itself, built with the chip of `chip_from`.
+  std::filesystem::path etsim(const Revision& revision, const Revision& chip_from) const;
 
-  struct ProgramResult {
-    boost::json::value result;
-    bool cached = false;
-  };
-  ProgramResult run(const Revision& revision, const std::string& command);
+  // These two are for a user's repository, with its --build command.
+  std::filesystem::path kernels(const Revision& revision);         // a folder with its ELFs
+  runtime::ProcessOptions where_to_run(const Revision& revision);  // until the next call
 
  private:
-  std::string key(const Revision& revision, const std::optional<std::string>& command) const;
-  std::string key_to_store(const std::string& before, const Revision& revision,
-                           const std::optional<std::string>& command) const;
   void build(const Revision& revision);
   std::filesystem::path find_kernels(const Revision& revision) const;
 
   const Repository& repository_;
   const CompareOptions& options_;
   const Cache& cache_;
+  std::filesystem::path folder_;
   std::filesystem::path worktree_;
   runtime::Environment environment_ = outside_any_repository();
-  std::vector<std::string> tool_facts_;
   std::string built_tree_;
+  std::string parked_tree_;  // the build before, since two sides take turns
 };
 
 }  // namespace etsim::sim

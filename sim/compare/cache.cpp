@@ -90,10 +90,12 @@ Cache::Cache(const std::optional<std::string>& folder) {
 
 fs::path Cache::section(std::string_view name) const {
   fs::path path = root_ / name;
-  // A cache inside a checkout must not count as uncommitted work.
+  // A cache inside a checkout must not count as uncommitted work. The folder may hold the user's files too,
+  // so only our own names are ignored.
   if (const fs::path ignore = path / ".gitignore"; !fs::exists(ignore)) {
     make_folder(path);
-    OutputFile(ignore, {}).write("*\n");
+    const std::vector<std::string_view> any_key(key_of({}).size(), "[0-9a-f]");
+    OutputFile(ignore, {}).write(fmt::format("/.gitignore\n/{}.*\n/etsim-*/\n", fmt::join(any_key, "")));
   }
   return path;
 }
@@ -121,7 +123,8 @@ Workspace::Workspace(const Cache& cache, Contents contents) : contents_(contents
   utsname host{};
   uname(&host);
   const bool kept = contents == Contents::kept;
-  const fs::path parent = cache.section(kept ? "build-trees" : "workspaces") / host.nodename;
+  const fs::path parent =
+      cache.section(kept ? "build-trees" : "workspaces") / fmt::format("etsim-{}", host.nodename);
   make_folder(parent);
 
   // The first free folder is ours: the same path from run to run suits compiler caches. The later ones are

@@ -1,4 +1,4 @@
-// The folder where results and builds are kept under the hash of all that decides them.
+// The folder where results are kept under the hash of all that decides them.
 #pragma once
 
 #include <filesystem>

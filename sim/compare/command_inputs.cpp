@@ -1,16 +1,9 @@
 #include "sim/compare/command_inputs.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
 #include <cctype>
 #include <cstdlib>
-#include <filesystem>
 #include <string_view>
-
-#include "runtime/process.hpp"
-#include "sim/compare/cache.hpp"
 
 namespace etsim::sim {
 namespace {
@@ -28,7 +21,7 @@ class Scanner {
     end_word();
   }
 
-  std::vector<std::string> facts;
+  std::vector<std::filesystem::path> paths;
 
  private:
   char take() {
@@ -68,10 +61,9 @@ class Scanner {
     return name;
   }
 
-  std::string value_of(const std::string& name) {
+  static std::string value_of(const std::string& name) {
     if (name == "PWD") return ".";  // the command's own folder, not ours
     const char* const value = std::getenv(name.c_str());
-    if (value != nullptr) facts.push_back(name + "=" + value);
     return value != nullptr ? value : "";
   }
 
@@ -87,12 +79,15 @@ class Scanner {
 
   void end_word() {
     if (word_.empty()) return;
-    const std::string path = word_.starts_with('/') ? word_ : word_.substr(word_.find('=') + 1);
+    // The word itself, or what follows an option such as -I, --flags= or @.
+    const size_t start = word_.find('/');
+    const bool is_absolute =
+        start != std::string::npos &&
+        (start == 0 || is_one_of(word_[start - 1], "=,@") ||
+         (word_.starts_with('-') && std::all_of(word_.begin() + 1, word_.begin() + start, isalpha)));
     std::error_code unreachable;
-    if (!is_output_ && path.starts_with('/') && !path.starts_with("/dev/std") &&
-        std::filesystem::is_regular_file(path, unreachable)) {
-      facts.push_back(hash_of(path));
-    }
+    if (is_absolute && !is_output_)
+      paths.push_back(std::filesystem::weakly_canonical(word_.substr(start), unreachable));
     word_.clear();
     is_output_ = false;
   }
@@ -105,29 +100,8 @@ class Scanner {
 
 }  // namespace
 
-std::vector<std::string> command_facts(const std::string& command) {
-  std::vector<std::string> facts = Scanner(command).facts;
-  facts.push_back(command);
-  return facts;
-}
-
-std::vector<std::string> toolchain_facts() {
-  constexpr std::array kBeginnings{
-      "CC=", "CXX=", "CFLAGS=", "CXXFLAGS=", "CPPFLAGS=", "LDFLAGS=", "CMAKE_", "ET_", "GGML_", "LLAMA_"};
-  std::vector<std::string> facts;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view variable = *entry;
-    if (std::ranges::any_of(kBeginnings,
-                            [&](const char* beginning) { return variable.starts_with(beginning); })) {
-      facts.emplace_back(variable);
-    }
-  }
-  std::ranges::sort(facts);
-  facts.push_back(
-      runtime::run_process(
-          {"sh", "-c", "${CC:-cc} --version; ${CXX:-c++} --version; riscv64-unknown-elf-gcc --version"})
-          .output);
-  return facts;
+std::vector<std::filesystem::path> absolute_paths_in(const std::string& command) {
+  return Scanner(command).paths;
 }
 
 }  // namespace etsim::sim

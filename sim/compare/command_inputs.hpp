@@ -1,16 +1,13 @@
-// What decides the outcome of a user's shell command, beside the revision that it runs in.
+// What a user's shell command reads from outside the folder that it runs in, as far as its words tell.
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <vector>
 
 namespace etsim::sim {
 
-// For a cache key: the command, the variables that it names, and the hashes of the files that it names by
-// absolute path. Files that it only redirects its output to are left out.
-std::vector<std::string> command_facts(const std::string& command);
-
-// For a cache key: the compilers' versions, and the variables that steer compilers, CMake and llama.cpp.
-std::vector<std::string> toolchain_facts();
+// With variables expanded and links resolved. Files that it only redirects its output to are left out.
+std::vector<std::filesystem::path> absolute_paths_in(const std::string& command);
 
 }  // namespace etsim::sim

@@ -49,7 +49,7 @@ CLI::Option* add_batch_options(CLI::App& command, BatchOptions& options) {
   add_value(command, "--layers", options.layers, "N", "Run at most so many repeats of a trace's layer")
       ->transform(from_one_to(kLargest32));
   add_value(command, "--max-cycles", options.max_cycles, "N", "End a launch that runs for longer")
-      ->transform(from_one_to(uint64_t{1} << 48));
+      ->transform(from_one_to(soc::kLargestMaxCycles));
   CLI::Option* const untimed = command.add_flag("--untimed", options.untimed, "Results only, with no cycles");
   command.add_flag("--sample", options.sample, "Time only the first of launches that repeat")
       ->excludes(untimed);
@@ -61,7 +61,7 @@ void add_host_options(CLI::App& command, BatchOptions& options) {
   add_value(command, "-j,--jobs", options.jobs, "N", "Runs at a time (default: as cores and memory allow)")
       ->transform(from_one_to(kMostThreads));
   add_value(command, "--cache", options.cache, "FOLDER", "Default: $ETSIM_CACHE, or ~/.cache/etsim");
-  command.add_flag("--no-cache", options.no_cache, "Build and simulate again what the cache has");
+  command.add_flag("--no-cache", options.no_cache, "Simulate again what the cache has");
 }
 
 void add_revision_options(CLI::App& command, CompareOptions& options) {
@@ -77,7 +77,7 @@ void add_revision_options(CLI::App& command, CompareOptions& options) {
   add_value(command, "--run", options.programs, "COMMAND", "Run each side's own program; may be repeated")
       ->excludes("--sample");
   add_value(command, "--input", options.inputs, "PATH",
-            "Something else that the commands read, for the cache to hash");
+            "Something outside git that must stay the same for both sides");
   command.add_flag("--each", options.each, "Give each commit from the merge base its share");
   command.add_flag("--incremental", options.incremental, "Build each revision over the one before");
 }
@@ -94,11 +94,13 @@ void add_compare(CLI::App& app, ExitStatus& status) {
       ->required();
   command.add_option("head", options->head, "The same; without it, the working tree");
   add_value(command, "--threshold", options->threshold, "PERCENT",
-            "The rise in a trace's cycles that passes (default: 0)")
+            "The rise in a trace's cycles that passes (default: the spread)")
       ->transform(percentage());
   add_value(command, "--perplexity-threshold", options->perplexity_threshold, "PERCENT",
             "The same for perplexity (default: 1)")
       ->transform(percentage());
+  command.add_flag("--allow-lower-precision", options->allow_lower_precision,
+                   "Pass a head whose error has grown, while it validates");
   command.add_flag("--allow-mismatch", options->allow_mismatch,
                    "Compare results that differ in more than their kernels");
   add_value(command, "--format", options->format, "", "Of the standard output")
@@ -165,6 +167,10 @@ void add_sweep(CLI::App& app, ExitStatus& status) {
 
   const size_t first_simulating = command.get_options().size();
   CLI::Option* const untimed = add_batch_options(command, *options);
+  command
+      .add_flag("--allow-lower-precision", options->allow_lower_precision,
+                "Accept the logits of kernels that round activations to 8 bits")
+      ->needs("--weights");
   command.add_flag("--check", options->check, "Look for stale reads and lost writes")->excludes(untimed);
   command.add_flag("--profile", options->profile, "Add a profile to each result")->excludes(untimed);
   group_the_rest(command, kSimulating, first_simulating);

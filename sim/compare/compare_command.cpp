@@ -13,7 +13,12 @@ namespace {
 void keep_results(const Side& side, std::string_view name, const fs::path& folder,
                   const std::vector<fs::path>& in_use) {
   for (size_t i = 0; i < side.documents.size(); ++i) {
-    OutputFile(folder / fmt::format("{}-{}.json", name, i + 1), in_use).write(json_text(side.documents[i]));
+    for (size_t program = 0; program < side.documents[i].size(); ++program) {
+      const std::string number =
+          fmt::format("{}{}", i + 1, program > 0 ? fmt::format("-{}", program + 1) : "");
+      OutputFile(folder / fmt::format("{}-{}.json", name, number), in_use)
+          .write(json_text(side.documents[i][program]));
+    }
   }
 }
 

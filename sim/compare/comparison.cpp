@@ -106,9 +106,10 @@ class Walk {
     const Verdict verdict = suite.add(before, result, options_);
     fields["verdict"] = step == 0 && verdict != Verdict::wrong ? "start" : name_of(verdict);
     if (verdict >= Verdict::finding) {
-      const std::vector<Measurement::Finding> found =
-          result.wrong ? result.findings : sort_findings(before, result).fresh;
-      fields["cause"] = found.empty() ? "perplexity" : fmt::format("{}: {}", found[0].kind, found[0].message);
+      std::vector<Measurement::Finding> found =
+          result.wrong ? result.findings : hidden_mistakes(before, result, options_);
+      if (found.empty()) found = sort_findings(before, result).fresh;
+      fields["cause"] = fmt::format("{}: {}", found.at(0).kind, found.at(0).message);
     }
     if (verdict == Verdict::wrong) return fields;
     if (have_comparable_cycles(before, result)) {
@@ -155,12 +156,22 @@ void add_notes(std::vector<std::string>& notes, const Measurement& base, const M
   const auto note = [&](bool applies, const char* text) {
     if (applies) add_once(notes, text);
   };
-  note(!head.wrong && judge(base, head, options) == Verdict::wrong,
-       "The head's perplexity is missing, is NaN, or has risen past its threshold.");
+  note(judge(base, head, options) == Verdict::same && base.total.cycles != head.total.cycles,
+       "A change in cycles is within the spread that moving code or buffers causes, so it is neither a gain "
+       "nor a regression.");
+  note(options.allow_lower_precision && !lost_precision(base, head).empty(),
+       "The head's error has grown by orders of magnitude, which --allow-lower-precision accepts.");
+  note(!head.timed(),
+       "Coherence was not checked: an untimed run has no caches, so it hides a missing flush or evict.");
+  note(head.timed() && !head.checked, "Coherence was not checked: the head ran without --check.");
+  note(head.checked && head.mode == "sampled", "Coherence was checked only in the timed launches.");
   note(!base.origin.contains("provenance") || !head.origin.contains("provenance"),
        "A result has no provenance, so nothing shows that both came from one simulator and one trace file.");
-  note(!head.validated && !head.wrong && !head.perplexity,
+  note(!head.validated && !head.wrong && !head.perplexity(),
        "A result of the head was not validated against the host, so nothing here shows that it is right.");
+  note(!head.validated && !head.wrong && head.perplexity(),
+       "A program's launches were not validated against the host; only its perplexity shows that they are "
+       "right.");
   note(base.checked != head.checked, "Only one side ran with --check.");
   note(have_comparable_cycles(base, head) && !(base.profiled && head.profiled),
        "Stall causes need --profile on both sides.");
@@ -203,7 +214,8 @@ Comparison compare(const Sides& sides, const CompareOptions& options) {
   json::object& fields = comparison.fields;
   fields["passed"] = comparison.status == kFine;
   suite.add_to(fields);
-  fields["threshold_percent"] = options.threshold;
+  fields["coherence_checked"] = std::ranges::all_of(sides.head.results, &Measurement::checked);
+  fields["threshold_percent"] = options.threshold ? json::value(*options.threshold) : json::value();
   fields["perplexity_threshold_percent"] = options.perplexity_threshold;
   fields["base"] = sides.base.identity;
   fields["head"] = sides.head.identity;

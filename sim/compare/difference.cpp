@@ -10,6 +10,7 @@
 #include <tuple>
 
 #include "sim/compare/alignment.hpp"
+#include "sim/compare/resolution.hpp"
 #include "sim/compare/verdict.hpp"
 
 namespace etsim::sim {
@@ -146,9 +147,11 @@ void add_nodes(json::object& fields, const Measurement& base, const Measurement&
 
 json::array findings_json(const std::vector<Measurement::Finding>& findings) {
   json::array list;
-  for (const auto& [kind, kernel, launch, message] : findings) {
-    list.push_back(
-        json::object{{"kind", kind}, {"kernel", kernel}, {"launch", launch}, {"message", message}});
+  for (const Measurement::Finding& finding : findings) {
+    list.push_back(json::object{{"kind", finding.kind},
+                                {"kernel", finding.kernel},
+                                {"launch", finding.launch},
+                                {"message", finding.message}});
   }
   return list;
 }
@@ -164,19 +167,26 @@ json::object change_json(int64_t base, int64_t head) {
 json::object difference(const Measurement& base, const Measurement& head, const CompareOptions& options) {
   json::object fields{{"trace", base.name == head.name ? head.name : base.name + " against " + head.name},
                       {"verdict", name_of(judge(base, head, options))}};
-  add_figure(fields, "perplexity", base.perplexity, head.perplexity);
+  add_figure(fields, "perplexity", base.perplexity(), head.perplexity());
   if (base.wrong || head.wrong) {
     add_figure(fields, "error", base.total.error, head.total.error);
   } else {
     const bool timed = have_comparable_cycles(base, head);
     const Scope scope{.cycles = timed, .causes = timed && base.profiled && head.profiled};
     fields = with_costs(std::move(fields), base.total, head.total, scope);
+    if (timed && !options.threshold) {
+      const auto [change, spread, placements] = resolve_change(base, head);
+      fields["resolution"] = {
+          {"placements", placements}, {"mean_percent", change}, {"spread_percent", spread}};
+    }
     add_figure(fields, "tokens_per_second", base.tokens_per_second, head.tokens_per_second);
     add_figure(fields, "last_pass_cycles", base.last_pass_cycles, head.last_pass_cycles);
     fields["kernels"] = kernels_json(base, head, scope);
     add_nodes(fields, base, head, scope);
   }
-  const SortedFindings findings = sort_findings(base, head);
+  SortedFindings findings = sort_findings(base, head);
+  const std::vector<Measurement::Finding> hidden = hidden_mistakes(base, head, options);
+  findings.fresh.insert(findings.fresh.begin(), hidden.begin(), hidden.end());
   fields["new_findings"] = findings_json(findings.fresh);
   fields["known_findings"] = findings_json(findings.known);
   fields["gone_findings"] = findings_json(sort_findings(head, base).fresh);

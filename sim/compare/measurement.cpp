@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 #include <stdexcept>
 
 #include "runtime/files.hpp"
@@ -41,6 +42,46 @@ std::map<std::string, int64_t> read_causes(const JsonField& usage) {
   return causes;
 }
 
+void read_precisions(const JsonField& field, const Measurement::Launch& launch, Measurement& result) {
+  constexpr double kUsualRounding = 1e-7;  // for a result that does not say; rounding to F16 stays below it
+  std::vector<JsonField> parts = list_or_nothing(field, "results");
+  if (parts.empty() && launch.cost.error) parts.push_back(field);
+  for (const JsonField& part : parts) {
+    Measurement::Precision precision{launch.name,
+                                     launch.kernel,
+                                     {},
+                                     real(part.at("error")),
+                                     optional_real(part, "rounding_error").value_or(kUsualRounding)};
+    for (const JsonField& node : list_or_nothing(part, "nodes")) precision.nodes.push_back(name(node));
+    if (precision.nodes.empty()) precision.nodes.push_back(launch.name);
+    result.precisions.push_back(std::move(precision));
+  }
+}
+
+// Harts, shires and addresses move with an edit. The name of a tensor or a symbol is in quotes.
+std::string without_numbers(const std::string& text) {
+  if (text.ends_with('\'')) return text;
+  std::string words = text.substr(0, text.find("0x"));
+  std::erase_if(words, [](char letter) { return letter >= '0' && letter <= '9'; });
+  return words;
+}
+
+Measurement::Finding read_finding(const JsonField& field) {
+  // The first clause of the cure tells, say, a missing flush from a missing evict.
+  const std::string missing = name_or_nothing(field, "missing");
+  Measurement::Finding finding{name(field.at("kind")),
+                               name_or_nothing(field, "kernel"),
+                               name_or_nothing(field, "launch"),
+                               name_or_nothing(field, "message"),
+                               without_numbers(name_or_nothing(field, "place")) + '\n' +
+                                   without_numbers(missing.substr(0, missing.find_first_of(",("))),
+                               name_or_nothing(field, "function")};
+  if (const auto other = field.find("other"); other && !finding.functions.empty()) {
+    finding.functions += '\n' + name_or_nothing(*other, "function");
+  }
+  return finding;
+}
+
 void read_launches(const JsonField& root, Measurement& result) {
   const std::optional<JsonField> profile = root.find("profile");
   const std::vector<JsonField> profiled =
@@ -60,6 +101,7 @@ void read_launches(const JsonField& root, Measurement& result) {
       launch.cost.causes = read_causes(*next_profiled++);
     }
     sum += launch.cost;
+    read_precisions(field, launch, result);
     result.launches.push_back(std::move(launch));
   }
   result.total.launches = sum.launches;
@@ -73,8 +115,7 @@ void read_outcome(const JsonField& root, Measurement& result) {
     result.wrong = passed && !passed->boolean();
   }
   for (const JsonField& field : root.at("findings").elements(0, kMostEntries)) {
-    result.findings.push_back({name(field.at("kind")), name_or_nothing(field, "kernel"),
-                               name_or_nothing(field, "launch"), name_or_nothing(field, "message")});
+    result.findings.push_back(read_finding(field));
     // Only the checker's findings, which say what is missing, let a run go on.
     if (!field.find("missing")) result.wrong = true;
   }
@@ -126,10 +167,46 @@ Measurement measurement_of(const json::value& document, const std::string& file)
   if (const auto passes = list_or_nothing(root, "passes"); !passes.empty() && result.timed()) {
     result.last_pass_cycles = count(passes.back().at("cycles"));
   }
-  result.perplexity = optional_real(root, "perplexity");
+  for (const JsonField& earlier : list_or_nothing(root, "earlier_perplexities"))
+    result.perplexities.push_back(real(earlier));
+  if (const auto perplexity = optional_real(root, "perplexity")) result.perplexities.push_back(*perplexity);
+  for (const JsonField& elf : list_or_nothing(root, "kernel_files")) {
+    result.loaded_hashes[name(elf.at("name"))] = name(elf.find("loaded_sha256").value_or(elf.at("sha256")));
+  }
+  if (const auto placed = root.find("placed_cycles")) {
+    std::ranges::transform(placed->elements(0, kMostEntries),
+                           std::back_inserter(result.placed_cycles.emplace()), count);
+  }
+  if (const auto failure = root.find("placement_failure")) result.placement_failure = name(*failure);
   result.checked = root.find("check").has_value();
   read_outcome(root, result);
   return result;
+}
+
+Measurement measurement_of(std::span<const json::value> documents, const std::string& file) {
+  // The last holds what is of the whole command.
+  Measurement sum = measurement_of(documents.back(), file);
+  const auto prepend = [](auto& list, const auto& earlier) {
+    list.insert(list.begin(), earlier.begin(), earlier.end());
+  };
+  for (size_t i = documents.size() - 1; i-- > 0;) {
+    const Measurement part = measurement_of(documents[i], file);
+    if (part.mode != sum.mode || part.config != sum.config) {
+      throw std::invalid_argument(
+          fmt::format("{}: the programs of '{}' differ in mode or configuration, so they cannot be added up; "
+                      "give each a --run",
+                      file, sum.name));
+    }
+    sum.total += part.total;
+    prepend(sum.launches, part.launches);
+    prepend(sum.findings, part.findings);
+    prepend(sum.origin.at("kernel_files").as_array(), part.origin.at("kernel_files").as_array());
+    for (const auto& [kernel, hash] : part.loaded_hashes) sum.loaded_hashes[kernel] += hash;
+    sum.checked = sum.checked && part.checked;
+    sum.profiled = sum.profiled && part.profiled;
+    sum.wrong = sum.wrong || part.wrong;
+  }
+  return sum;
 }
 
 Measurement read_measurement(const std::filesystem::path& path) {

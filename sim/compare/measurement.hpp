@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -38,6 +39,19 @@ struct Measurement {
     std::string kernel;
     std::string launch;
     std::string message;
+    // What tells it from another mistake of its kind, and outlasts an edit elsewhere. Older results lack the
+    // second.
+    std::string place = {};
+    std::string functions = {};
+  };
+
+  // One result of a launch.
+  struct Precision {
+    std::string launch;
+    std::string kernel;
+    std::vector<std::string> nodes;
+    double error = 0;
+    double rounding_error = 0;
   };
 
   std::string name;
@@ -47,20 +61,30 @@ struct Measurement {
   Cost total;
   std::vector<Launch> launches;
   std::vector<Finding> findings;
+  std::vector<Precision> precisions;
+  std::map<std::string, std::string> loaded_hashes;  // by kernel
+  // The total at each further placement. Absent unless `compare` made this result, and so could try some.
+  std::optional<std::vector<int64_t>> placed_cycles;
+  std::optional<std::string> placement_failure;
   std::optional<double> tokens_per_second;
   std::optional<int64_t> last_pass_cycles;  // of a program; in a decode, its last token
-  std::optional<double> perplexity;         // infinite for a NaN
+  std::vector<double> perplexities;         // infinite for a NaN
   bool validated = false;
   bool checked = false;
   bool profiled = false;
   bool wrong = false;  // a launch failed, and so the figures may cover only a part of the work
 
   bool timed() const { return mode != "untimed"; }
+  std::optional<double> perplexity() const {
+    return perplexities.empty() ? std::nullopt : std::optional(perplexities.back());
+  }
 };
 
 // These throw std::invalid_argument, with the file, the place and the cause.
 boost::json::value read_result(const std::filesystem::path& path);
 Measurement measurement_of(const boost::json::value& document, const std::string& file);
+// Of the programs that one command ran, added up.
+Measurement measurement_of(std::span<const boost::json::value> documents, const std::string& file);
 Measurement read_measurement(const std::filesystem::path& path);
 
 }  // namespace etsim::sim

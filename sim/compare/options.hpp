@@ -26,6 +26,7 @@ struct BatchOptions {
   bool profile = false;
   bool fill_in = false;
   bool uberkernel = false;
+  bool allow_lower_precision = false;
 
   unsigned threads = host_cores();
   std::optional<unsigned> jobs;
@@ -45,7 +46,7 @@ struct CompareOptions : BatchOptions {
   bool each = false;
   bool incremental = false;
 
-  double threshold = 0;  // percent
+  std::optional<double> threshold;  // percent; without one, the spread over placements decides
   double perplexity_threshold = 1;
   bool allow_mismatch = false;
 

@@ -107,23 +107,44 @@ Section sides_section(const JsonField& root) {
   return section;
 }
 
+// Blank for a change that is plain without them.
+Cells resolution_cells(const JsonField& trace) {
+  const std::optional<JsonField> resolution = trace.find("resolution");
+  if (!resolution) return {"", "", ""};
+  const uint64_t placements = count(resolution->at("placements"));
+  const double mean = real(resolution->at("mean_percent"));
+  const double spread = real(resolution->at("spread_percent"));
+  const std::string spread_text = fmt::format("{:.2g}%", spread);
+  if (placements > 1) return {grouped(placements), percent_text(mean), spread_text};
+  return {"", "", mean != 0 && std::abs(mean) <= spread ? spread_text + ", assumed" : ""};
+}
+
 Section traces_section(const JsonField& root) {
-  Section section{
-      "traces",
-      "Simulated cycles",
-      "",
-      {{"trace", kName}, {"base"}, {"head"}, {"change"}, {"%"}, {"perplexity"}, {"verdict", kWords}}};
+  Section section{"traces",
+                  "Simulated cycles",
+                  "",
+                  {{"trace", kName},
+                   {"base"},
+                   {"head"},
+                   {"change"},
+                   {"%"},
+                   {"placements"},
+                   {"their mean"},
+                   {"spread"},
+                   {"perplexity"},
+                   {"verdict", kWords}}};
   for (const JsonField& trace : root.at("traces").elements(1, kMostEntries)) {
     const Figure cycles(trace, "cycles");
-    section.rows.push_back({Cells{name(trace.at("trace"))} + cycles.cells() +
+    section.rows.push_back({Cells{name(trace.at("trace"))} + cycles.cells() + resolution_cells(trace) +
                                 Cells{Figure(trace, "perplexity").from_to(), name(trace.at("verdict"))},
                             cycles.amount("percent")});
   }
   if (const auto mean = root.find("geometric_mean")) {
-    section.remarks.push_back(fmt::format("{}: {} cycles, or {:.4f} times the speed. The threshold is {:g}%.",
-                                          section.rows.size() > 1 ? "Geometric mean" : "In all",
-                                          percent_text(real(mean->at("percent"))), real(mean->at("speedup")),
-                                          real(root.at("threshold_percent"))));
+    const std::optional<JsonField> threshold = unless_null(root, "threshold_percent");
+    section.remarks.push_back(fmt::format(
+        "{}: {} cycles, or {:.4f} times the speed.{}", section.rows.size() > 1 ? "Geometric mean" : "In all",
+        percent_text(real(mean->at("percent"))), real(mean->at("speedup")),
+        threshold ? fmt::format(" The threshold is {:g}%.", real(*threshold)) : ""));
   }
   return section;
 }
@@ -295,7 +316,8 @@ void add_facts(Facts& facts, const JsonField& result, const std::string& trace) 
   add("trace " + trace, result, "trace_sha256", kHashLetters);
   add("model file", result, "model_sha256", kHashLetters);
   for (const JsonField& file : list_or_nothing(result, "kernel_files"))
-    add("ELF " + name(file.at("name")), file, "sha256", kHashLetters);
+    add("ELF " + name(file.at("name")), file, file.find("loaded_sha256") ? "loaded_sha256" : "sha256",
+        kHashLetters);
   for (const auto& [what, text, is_hash] : read_provenance(result)) {
     if (!text.empty()) facts[what] = is_hash ? text.substr(0, kHashLetters) : text;
   }
@@ -332,9 +354,12 @@ Document present_comparison(const JsonField& root, size_t most_rows) {
   const bool head_fails = verdict == "regression" || verdict == "finding" || verdict == "wrong";
   document.sections = {mismatch_section(root), sides_section(root), traces_section(root),
                        commits_section(root, most_rows)};
-  document.title = fmt::format("{}: {}{}{}", passed ? "Passed" : "Failed", verdict,
+  const std::optional<JsonField> checked = root.find("coherence_checked");
+  const bool says_unchecked = passed && (checked ? !checked->boolean() : verdict == "untimed");
+  document.title = fmt::format("{}: {}{}{}{}", passed ? "Passed" : "Failed", verdict,
                                passed || head_fails ? "" : ", but a commit on the way fails",
-                               document.sections.front().rows.empty() ? "" : " (not like for like)");
+                               document.sections.front().rows.empty() ? "" : " (not like for like)",
+                               says_unchecked ? " (coherence not checked)" : "");
   for (const JsonField& note : list_or_nothing(root, "notes")) document.summary.push_back(name(note));
   for (const JsonField& trace : root.at("traces").elements(1, kMostEntries)) {
     for (Section& section : trace_sections(trace, most_rows)) document.sections.push_back(std::move(section));

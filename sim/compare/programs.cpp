@@ -4,6 +4,7 @@
 
 #include <charconv>
 #include <cmath>
+#include <set>
 #include <stdexcept>
 
 #include "sim/compare/measurement.hpp"
@@ -24,24 +25,27 @@ fs::path stand_in_folder() {
   return folder;
 }
 
-std::optional<double> find_perplexity(std::string_view log) {
+std::vector<double> find_perplexities(std::string_view log) {
   constexpr std::string_view kLead = "Final estimate: PPL = ";
-  const size_t place = log.rfind(kLead);
-  if (place == std::string_view::npos) return std::nullopt;
-  double value = NAN;
-  std::from_chars(log.data() + place + kLead.size(), log.data() + log.size(), value);
-  return value;
+  std::vector<double> values;
+  for (size_t place = log.find(kLead); place != std::string_view::npos; place = log.find(kLead, place + 1)) {
+    std::from_chars(log.data() + place + kLead.size(), log.data() + log.size(), values.emplace_back(NAN));
+  }
+  return values;
 }
 
-ProgramRun run_program(const std::string& command, runtime::ProcessOptions where, const BatchOptions& options,
-                       const Cache& cache) {
+std::vector<json::value> run_programs(const std::string& command, runtime::ProcessOptions where,
+                                      const BatchOptions& options, const Cache& cache) {
   const Workspace workspace(cache);
-  const fs::path result = workspace.path() / "result.json";
+  const fs::path folder = workspace.path() / "results";
+  fs::create_directory(folder);
   const fs::path config = workspace.path() / "config.json";
   OutputFile(config, {}).write(json_text(to_json(configure(options.config))));
   const auto flag = [](bool on) { return on ? std::optional<std::string>("1") : std::nullopt; };
   where.environment.insert(
-      {{"ETSIM_RESULT", result},
+      {{"ETSIM_RESULT", workspace.path() / "result.json"},
+       {"ETSIM_RESULTS_FOLDER", folder},
+       {"ETSIM_EXIT_CODE", "0"},  // the findings are judged against the base's
        {"ETSIM_CONFIG", config},
        {"ETSIM_SET", std::nullopt},
        {"ETSIM_MODE", options.untimed ? "untimed" : "timed"},
@@ -53,27 +57,45 @@ ProgramRun run_program(const std::string& command, runtime::ProcessOptions where
   where.errors_in_output = true;
   const runtime::ProcessResult process = runtime::run_process({"sh", "-c", "--", command}, where);
   const auto excerpt = [&] { return cache.excerpt_of_log(key_of({process.output}), process.output); };
-  if (!fs::exists(result)) {
+
+  std::vector<json::value> results;
+  std::vector<std::string> failures;
+  if (process.status != 0)
+    failures.push_back(fmt::format("the command ended with status {}", process.status));
+  for (const fs::path& file : std::set<fs::path>(fs::directory_iterator(folder), {})) {
+    if (file.extension() == kUnsavedSuffix)
+      failures.emplace_back("a program ended before it had saved its result");
+    if (file.extension() != ".json") continue;
+    json::object& fields = results.emplace_back(read_result(file)).as_object();
+    // A pipe or a later program may have hidden this.
+    if (const json::value* status = fields.if_contains("exit_status"); status != nullptr && *status != 0) {
+      failures.push_back(fmt::format("{} ended with status {}", printable(fields.at("trace").as_string()),
+                                     status->as_int64()));
+    }
+    fields["trace"] = printable(command);
+  }
+  if (results.empty()) {
     throw std::runtime_error(
         fmt::format("'{}' ended with status {} and left no result; it must launch kernels through the "
                     "stand-in runtime:\n{}",
                     printable(command), process.status, excerpt()));
   }
 
-  ProgramRun run{read_result(result), process.status == 0};
-  json::object& fields = run.result.as_object();
-  fields["trace"] = printable(command);
-  if (const std::optional<double> perplexity = find_perplexity(process.output)) {
-    fields["perplexity"] = std::isfinite(*perplexity) ? json::value(*perplexity) : json::value();
+  json::object& last = results.back().as_object();
+  for (const double perplexity : find_perplexities(process.output)) {
+    if (last.contains("perplexity")) {
+      json::array& earlier = last.emplace("earlier_perplexities", json::array()).first->value().as_array();
+      earlier.push_back(last["perplexity"]);
+    }
+    last["perplexity"] = std::isfinite(perplexity) ? json::value(perplexity) : json::value();
   }
-  if (!run.succeeded) {
-    const std::string message = fmt::format("the command ended with status {}", process.status);
-    fields.at("findings")
+  if (!failures.empty()) {
+    last.at("findings")
         .as_array()
-        .push_back(json::object{{"kind", "program-failed"}, {"message", message}});
-    fmt::print(stderr, "{}:\n{}\n", message, excerpt());
+        .push_back(json::object{{"kind", "program-failed"}, {"message", failures.front()}});
+    fmt::print(stderr, "{}:\n{}\n", failures.front(), excerpt());
   }
-  return run;
+  return results;
 }
 
 }  // namespace etsim::sim

@@ -3,9 +3,9 @@
 
 #include <boost/json/value.hpp>
 #include <filesystem>
-#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "runtime/process.hpp"
 #include "sim/compare/cache.hpp"
@@ -16,17 +16,13 @@ namespace etsim::sim {
 // What a program is built against. Throws std::runtime_error if it is missing.
 std::filesystem::path stand_in_folder();
 
-// The last final estimate that llama-perplexity printed.
-std::optional<double> find_perplexity(std::string_view log);
+// The final estimates that llama-perplexity printed.
+std::vector<double> find_perplexities(std::string_view log);
 
-struct ProgramRun {
-  boost::json::value result;  // with `perplexity`, and with a finding if the command failed
-  bool succeeded = false;
-};
-
-// `where` gives the folder and the environment. Throws std::runtime_error, with the log, if the command
-// leaves no result.
-ProgramRun run_program(const std::string& command, runtime::ProcessOptions where, const BatchOptions& options,
-                       const Cache& cache);
+// Returns a result for each program that the command ran, in the order of their first launches. The last has
+// the perplexities, and a finding for whatever failed. `where` gives the folder and the environment. Throws
+// std::runtime_error, with the log, if there is no result.
+std::vector<boost::json::value> run_programs(const std::string& command, runtime::ProcessOptions where,
+                                             const BatchOptions& options, const Cache& cache);
 
 }  // namespace etsim::sim

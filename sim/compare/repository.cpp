@@ -133,6 +133,18 @@ bool Repository::have_common_ancestor(const Revision& one, const Revision& other
   return try_git({"merge-base", one.commit, other.commit}).status == 0;
 }
 
+bool Repository::differs_in_checkout(const fs::path& path, const Revision& one, const Revision& other) const {
+  const fs::path inside = path.lexically_relative(fs::canonical(folder_));
+  if (inside.empty() || *inside.begin() == "..") return false;
+  std::istringstream changed(git({"diff-tree", "-r", "-z", "--name-only", one.tree, other.tree}));
+  const std::string named = inside == "." ? "" : (inside / "").string();
+  for (std::string file; std::getline(changed, file, '\0');) {
+    // The second is for a file in a submodule.
+    if ((file += '/').starts_with(named) || named.starts_with(file)) return true;
+  }
+  return false;
+}
+
 std::vector<Repository::Entry> Repository::entries(const std::string& tree, bool recursive) const {
   std::vector<std::string> arguments{"ls-tree", "-z", "--full-tree", tree};
   if (recursive) arguments.insert(arguments.begin() + 1, "-r");

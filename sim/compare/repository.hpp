@@ -40,6 +40,10 @@ class Repository {
   std::string stack(const Revision& base, const Revision& head) const;
   bool have_common_ancestor(const Revision& one, const Revision& other) const;
 
+  // Whether `path` is a file or folder of the user's checkout that two revisions have in different states.
+  bool differs_in_checkout(const std::filesystem::path& path, const Revision& one,
+                           const Revision& other) const;
+
   // The id of a file or folder at the top of a tree.
   std::optional<std::string> entry(const std::string& tree, const std::string& name) const;
   // `tree` with the entries `names` as `donor` has them. Those that it lacks are left out.

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 #include <stdexcept>
 
 #include "runtime/plan.hpp"
@@ -11,6 +10,7 @@
 #include "sim/child_jobs.hpp"
 #include "sim/compare/measurement.hpp"
 #include "sim/data_folder.hpp"
+#include "sim/launch_summary.hpp"
 #include "sim/printable.hpp"
 #include "sim/progress.hpp"
 #include "sim/run_choices.hpp"
@@ -28,6 +28,21 @@ void check_unchanged(const Run& run) {
       throw std::runtime_error(printable(input.path) + " has changed since the run was planned");
     }
   }
+}
+
+std::shared_ptr<const boost::json::object> read_kernel_files(const fs::path& folder) {
+  auto files = std::make_shared<boost::json::object>();
+  for (const fs::path& path : elf_files(fs::absolute(folder))) {
+    const std::string name = path.stem();
+    try {
+      if (path.extension() == ".elf")
+        (*files)[name] = to_json(runtime::KernelFile{name, runtime::ElfFile::read(path), false});
+    } catch (const std::invalid_argument&) {
+      // A run that needs this file will refuse it, with the cause.
+      (*files)[name] = {{"loaded_sha256", hash_of(path)}, {"names_sha256", ""}};
+    }
+  }
+  return files;
 }
 
 }  // namespace
@@ -68,7 +83,7 @@ void check_options_apply(const BatchOptions& options, const std::vector<std::str
   }
 }
 
-RunPlanner::RunPlanner(const BatchOptions& options) : options_(options) {
+RunPlanner::RunPlanner(const BatchOptions& options) {
   for (const std::string& name : options.traces.empty() ? std::vector{RunOptions().trace} : options.traces) {
     const fs::path path = find_trace(name);
     const workloads::Trace trace =
@@ -78,7 +93,7 @@ RunPlanner::RunPlanner(const BatchOptions& options) : options_(options) {
 }
 
 Run RunPlanner::plan(const fs::path& program, size_t trace, const std::string& kernels,
-                     const std::vector<std::string>& settings) {
+                     const BatchOptions& options) {
   Run run;
   run.host_bytes = traces_[trace].host_bytes;
   std::vector<std::string> facts{traces_[trace].name};  // a list of operations has its file's name
@@ -98,25 +113,32 @@ Run RunPlanner::plan(const fs::path& program, size_t trace, const std::string& k
   add_input("", traces_[trace].path);
   if (is_built_in_set(kernels)) {
     add("--kernels=" + kernels);
-    for (const std::string& name : options_.enable) add("--enable=" + name);
-    for (const std::string& name : options_.disable) add("--disable=" + name);
+    for (const std::string& name : options.enable) add("--enable=" + name);
+    for (const std::string& name : options.disable) add("--disable=" + name);
   } else if (names_folder(kernels)) {
     add_input("--kernels=", kernels);
-    if (options_.fill_in) add("--fill-in");
-    if (options_.uberkernel) add("--uberkernel");
+    if (!kernel_files_.contains(kernels)) kernel_files_[kernels] = read_kernel_files(kernels);
+    run.kernel_files = kernel_files_.at(kernels);
+    facts.pop_back();
+    for (const auto& [name, file] : *run.kernel_files) {
+      facts.insert(facts.end(), {std::string(name), std::string(file.at("loaded_sha256").as_string())});
+    }
+    if (options.fill_in) add("--fill-in");
+    if (options.uberkernel) add("--uberkernel");
   } else {
     throw std::invalid_argument(fmt::format("'{}' is neither a kernel set nor a folder", printable(kernels)));
   }
-  if (options_.weights) add_input("--weights=", *options_.weights);
-  if (options_.config.file) add_input("--config=", *options_.config.file);
-  for (const std::string& setting : settings) add("--set=" + setting);
-  if (options_.ggml_version) add("--ggml=" + *options_.ggml_version);
-  if (options_.layers) add(fmt::format("--layers={}", *options_.layers));
-  if (options_.max_cycles) add(fmt::format("--max-cycles={}", *options_.max_cycles));
-  if (options_.sample) add("--sample");
-  if (options_.untimed) add("--untimed");
-  if (options_.check) add("--check");
-  if (options_.profile) add("--profile");
+  if (options.weights) add_input("--weights=", *options.weights);
+  if (options.weights && options.allow_lower_precision) add("--allow-lower-precision");
+  if (options.config.file) add_input("--config=", *options.config.file);
+  for (const std::string& setting : options.config.settings) add("--set=" + setting);
+  if (options.ggml_version) add("--ggml=" + *options.ggml_version);
+  if (options.layers) add(fmt::format("--layers={}", *options.layers));
+  if (options.max_cycles) add(fmt::format("--max-cycles={}", *options.max_cycles));
+  if (options.sample) add("--sample");
+  if (options.untimed) add("--untimed");
+  if (options.check) add("--check");
+  if (options.profile) add("--profile");
   add("--reference=simd");  // whether a host has a Vulkan device must not decide a result
   run.key = key_of(facts);
   return run;
@@ -130,17 +152,6 @@ bool is_cached(const Cache& cache, const std::string& key) {
   } catch (const std::invalid_argument&) {
     return false;
   }
-}
-
-std::vector<Run> missing_runs(const Cache& cache, const std::vector<Run>& runs, bool afresh) {
-  std::vector<Run> missing;
-  std::set<std::string> seen;
-  for (const Run& run : runs) {
-    if (!seen.insert(run.key).second) continue;
-    if (afresh) fs::remove(cache.result(run.key));
-    if (!is_cached(cache, run.key)) missing.push_back(run);
-  }
-  return missing;
 }
 
 void simulate(const Cache& cache, const Run& run, unsigned threads) {
@@ -189,17 +200,6 @@ Failures simulate_all(const Cache& cache, const std::vector<Run>& runs, const Ba
     if (!outcomes[i].succeeded) failures[runs[i].key] = outcomes[i].text;
   }
   return failures;
-}
-
-size_t count_distinct(const std::vector<Run>& runs) {
-  std::set<std::string_view> keys;
-  for (const Run& run : runs) keys.insert(run.key);
-  return keys.size();
-}
-
-void print_run_counts(size_t runs, size_t attempted, size_t failed) {
-  fmt::print(stderr, "Runs: {} simulated, {} from the cache{}\n", attempted - failed, runs - attempted,
-             failed > 0 ? fmt::format(", {} failed", failed) : "");
 }
 
 }  // namespace etsim::sim

@@ -1,9 +1,11 @@
 // Runs of `etsim run` in child processes, whose results go to the cache.
 #pragma once
 
+#include <boost/json/value.hpp>
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -24,10 +26,13 @@ struct Input {
 };
 
 struct Run {
-  std::string key;  // of the command, with hashes in the place of paths
+  std::string
+      key;  // of the command, with hashes in the place of paths: for ELFs, of the bytes that are loaded
   std::vector<std::string> command;
   std::vector<Input> inputs;
   uint64_t host_bytes = 0;
+  std::shared_ptr<const boost::json::object> kernel_files =
+      {};  // a folder's, by name, as a result lists them
 };
 
 // Reads and hashes each input once. Throws std::invalid_argument for a bad one, before anything runs.
@@ -38,9 +43,9 @@ class RunPlanner {
   size_t traces() const { return traces_.size(); }
   const std::string& trace_name(size_t index) const { return traces_[index].name; }
 
-  // `kernels` is a built-in set's name, or else a folder.
+  // `kernels` is a built-in set's name, or else a folder. The options must name the same traces.
   Run plan(const std::filesystem::path& program, size_t trace, const std::string& kernels,
-           const std::vector<std::string>& settings);
+           const BatchOptions& options);
 
  private:
   struct Trace {
@@ -49,9 +54,9 @@ class RunPlanner {
     uint64_t host_bytes;
   };
 
-  const BatchOptions& options_;
   std::vector<Trace> traces_;
   std::map<std::filesystem::path, Input> inputs_;
+  std::map<std::filesystem::path, std::shared_ptr<const boost::json::object>> kernel_files_;
 };
 
 // The traces, the configuration and the model, which no output may replace.
@@ -65,9 +70,6 @@ void check_options_apply(const BatchOptions& options, const std::vector<std::str
 // A file that cannot be read as a result does not count.
 bool is_cached(const Cache& cache, const std::string& key);
 
-// Those that the cache lacks, each key once. With `afresh` their results are first removed from it.
-std::vector<Run> missing_runs(const Cache& cache, const std::vector<Run>& runs, bool afresh);
-
 // A wrong result is a result. Throws std::runtime_error if there is none, or if an input has changed.
 void simulate(const Cache& cache, const Run& run, unsigned threads);
 
@@ -75,8 +77,5 @@ using Failures = std::map<std::string, std::string>;  // the cause, by key
 
 // As many at a time as the cores and the memory allow.
 Failures simulate_all(const Cache& cache, const std::vector<Run>& runs, const BatchOptions& options);
-
-size_t count_distinct(const std::vector<Run>& runs);
-void print_run_counts(size_t runs, size_t attempted, size_t failed);
 
 }  // namespace etsim::sim

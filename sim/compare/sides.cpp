@@ -2,14 +2,15 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <iterator>
 #include <map>
 #include <sstream>
 #include <stdexcept>
 
+#include "sim/compare/batch.hpp"
 #include "sim/compare/builds.hpp"
-#include "sim/compare/programs.hpp"
-#include "sim/compare/runs.hpp"
-#include "sim/configuration.hpp"
+#include "sim/compare/command_inputs.hpp"
 #include "sim/data_folder.hpp"
 #include "sim/printable.hpp"
 #include "sim/provenance.hpp"
@@ -24,91 +25,14 @@ void refuse_if(bool wrong, const std::string& cause) {
   if (wrong) throw std::invalid_argument(cause);
 }
 
-// Gathers every side's runs, so that they can be simulated side by side.
-class Batch {
- public:
-  struct Work {
-    std::vector<Run> runs = {};
-    std::vector<json::value> program_results = {};
-    std::optional<std::string> failure = {};
-  };
-
-  Batch(const CompareOptions& options, const Cache& cache, const std::vector<std::string>& kernel_sets)
-      : options_(options), cache_(cache) {
-    configure(options.config);
-    if (options.programs.empty() || !options.traces.empty()) planner_.emplace(options);
-    check_options_apply(options, planner_ ? kernel_sets : std::vector<std::string>());
-    refuse_if(!planner_ && (options.layers || options.weights),
-              "--layers and --weights are for traces, not for --run");
-  }
-
-  bool has_traces() const { return planner_.has_value(); }
-
-  void plan_traces(Work& work, const fs::path& program, const std::string& kernels) {
-    for (size_t trace = 0; planner_ && trace < planner_->traces(); ++trace) {
-      runs_.push_back(
-          work.runs.emplace_back(planner_->plan(program, trace, kernels, options_.config.settings)));
-    }
-  }
-
-  void add_program_result(Work& work, json::value result, bool cached) {
-    work.program_results.push_back(std::move(result));
-    ++programs_;
-    if (!cached) ++programs_run_;
-  }
-
-  void simulate() {
-    const std::vector<Run> missing = missing_runs(cache_, runs_, options_.no_cache);
-    failures_ = simulate_all(cache_, missing, options_);
-    print_run_counts(count_distinct(runs_) + programs_, missing.size() + programs_run_, failures_.size());
-  }
-
-  // A cached result may first have been made from another folder or commit with the same kernels.
-  Side side(const Work& work, const json::object& identity) const {
-    Side side{identity, {}, {}, work.failure};
-    for (const Run& run : work.runs) {
-      if (!failures_.contains(run.key)) continue;
-      side.failure =
-          fmt::format("{}: {}", std::string_view(identity.at("name").as_string()), failures_.at(run.key));
-    }
-    if (side.failure) return side;
-    for (const Run& run : work.runs) {
-      json::object& fields = side.documents.emplace_back(read_result(cache_.result(run.key))).as_object();
-      if (!is_built_in_set(std::string(fields.at("kernels").as_string())))
-        fields["kernels"] = identity.at("name");
-    }
-    side.documents.insert(side.documents.end(), work.program_results.begin(), work.program_results.end());
-    for (json::value& document : side.documents) {
-      if (identity.contains("commit")) {
-        json::value& provenance = document.as_object()["provenance"];
-        (provenance.is_object() ? provenance.get_object() : provenance.emplace_object())["revision"] =
-            identity;
-      }
-      side.results.push_back(
-          measurement_of(document, "a result of " + std::string(identity.at("name").as_string())));
-    }
-    return side;
-  }
-
-  Side required_side(const Work& work, const json::object& identity) const {
-    Side required = side(work, identity);
-    if (required.failure) throw std::runtime_error(*required.failure);
-    return required;
-  }
-
- private:
-  const CompareOptions& options_;
-  const Cache& cache_;
-  std::optional<RunPlanner> planner_;
-  std::vector<Run> runs_;
-  Failures failures_;
-  size_t programs_ = 0;
-  size_t programs_run_ = 0;
-};
+Side required(Side side) {
+  if (side.failure) throw std::runtime_error(*side.failure);
+  return side;
+}
 
 Side result_file(const std::string& path) {
   Side side{{{"name", printable(path)}}, {}, {}, {}};
-  side.results.push_back(measurement_of(side.documents.emplace_back(read_result(path)), path));
+  side.results.push_back(measurement_of(side.documents.emplace_back().emplace_back(read_result(path)), path));
   return side;
 }
 
@@ -127,21 +51,18 @@ Sides kernel_sets(const CompareOptions& options) {
   const Cache cache(options.cache);
   Batch batch(options, cache, {options.base, options.head});
   const auto prepare = [&](const std::string& kernels) {
-    Batch::Work work;
-    batch.plan_traces(work, this_program(), kernels);
-    // Nothing says which libraries such a program loads, so its results are never cached.
-    for (const std::string& command : options.programs) {
-      refuse_if(is_built_in_set(kernels), "--run needs folders of kernels or revisions, not " + kernels);
-      const runtime::ProcessOptions where{.environment = {{"GGML_ET_KERNELS_PATH", fs::absolute(kernels)}}};
-      batch.add_program_result(work, run_program(command, where, options, cache).result, false);
-    }
-    return work;
+    refuse_if(!options.programs.empty() && is_built_in_set(kernels),
+              "--run needs folders of kernels or revisions, not " + kernels);
+    return &batch.add(
+        {printable(kernels), this_program(), kernels, [kernels] {
+           return runtime::ProcessOptions{.environment = {{"GGML_ET_KERNELS_PATH", fs::absolute(kernels)}}};
+         }});
   };
-  const Batch::Work base = prepare(options.base);
-  const Batch::Work head = prepare(options.head);
-  batch.simulate();
-  return {batch.required_side(base, {{"name", printable(options.base)}}),
-          batch.required_side(head, {{"name", printable(options.head)}}),
+  Batch::Contender* const base = prepare(options.base);
+  Batch::Contender* const head = prepare(options.head);
+  batch.simulate({{base, head}});
+  return {required(batch.side(*base, {{"name", base->name}})),
+          required(batch.side(*head, {{"name", head->name}})),
           {},
           {}};
 }
@@ -192,6 +113,26 @@ std::vector<std::string> notes_on(const Repository& repository, const Revision& 
   return notes;
 }
 
+// Such a build would compile the same file for every revision, and so hide the change.
+void refuse_paths_into_checkout(const Repository& repository, const std::string& build, const Revision& one,
+                                const Revision& other) {
+  for (const fs::path& path : absolute_paths_in(build)) {
+    refuse_if(
+        repository.differs_in_checkout(path, one, other),
+        fmt::format(
+            "--build names {} in your checkout, so each revision would be built from that and not from its "
+            "own; give a relative path, or put $PWD in single quotes",
+            printable(path.string())));
+  }
+}
+
+std::vector<std::string> hashes_of(const std::vector<std::string>& paths) {
+  std::vector<std::string> hashes;
+  std::ranges::transform(paths, std::back_inserter(hashes),
+                         [](const std::string& path) { return hash_of(path); });
+  return hashes;
+}
+
 Sides revisions(const CompareOptions& options) {
   const Cache cache(options.cache);
   const Workspace workspace(cache);
@@ -209,31 +150,36 @@ Sides revisions(const CompareOptions& options) {
   refuse_if(!is_built_in_set(kernel_set),
             fmt::format("'{}' is not a built-in kernel set", printable(kernel_set)));
 
+  refuse_paths_into_checkout(repository, options.build.value_or(""), base, head);
+  for (const Revision& step : steps)
+    refuse_paths_into_checkout(repository, options.build.value_or(""), step, head);
+  const std::vector<std::string> inputs_before = hashes_of(options.inputs);
+
   Batch batch(options, cache, {own_repository ? kernel_set : "."});
-  std::optional<UserBuilds> builds;
-  if (!own_repository) builds.emplace(repository, options, cache, workspace.path() / "tree");
-  std::map<std::string, Batch::Work> work_by_tree;
+  Builds builds(repository, options, cache, workspace.path());
+  std::map<std::string, Batch::Contender*> by_tree;
   const auto prepare = [&](const Revision& revision) {
-    if (work_by_tree.contains(revision.tree)) return;
-    Batch::Work& work = work_by_tree[revision.tree];
-    if (!builds)
-      return batch.plan_traces(work, build_etsim(repository, revision, head, options, cache), kernel_set);
-    if (batch.has_traces()) batch.plan_traces(work, this_program(), builds->kernels(revision));
-    for (const std::string& command : options.programs) {
-      auto [result, cached] = builds->run(revision, command);
-      batch.add_program_result(work, std::move(result), cached);
-    }
+    if (by_tree.contains(revision.tree)) return;
+    Batch::Contender contender{revision.name, own_repository ? builds.etsim(revision, head) : this_program(),
+                               kernel_set, [&builds, revision] { return builds.where_to_run(revision); }};
+    if (!own_repository && batch.traces() > 0) contender.kernels = builds.kernels(revision);
+    Batch::Contender& added = batch.add(std::move(contender));
+    by_tree[revision.tree] = &added;
   };
   prepare(head);  // the likelier to fail
   prepare(base);
+  std::vector<Batch::Contender*> stack;
   for (const Revision& step : steps) {
     try {
       prepare(step);
     } catch (const std::runtime_error& error) {
-      work_by_tree[step.tree].failure = error.what();
+      by_tree[step.tree] = &batch.add({.name = step.name, .failure = error.what()});
     }
+    stack.push_back(by_tree.at(step.tree));
   }
-  batch.simulate();
+  batch.simulate({{by_tree.at(base.tree), by_tree.at(head.tree)}, stack});
+  refuse_if(hashes_of(options.inputs) != inputs_before,
+            "an --input changed during the comparison, so the sides may not have read the same");
 
   const auto identity = [&](const Revision& revision) {
     json::object fields{{"name", revision.name}, {"subject", revision.subject}};
@@ -242,12 +188,20 @@ Sides revisions(const CompareOptions& options) {
     fields.insert(ids.begin(), ids.end());
     return fields;
   };
-  Sides sides{batch.required_side(work_by_tree.at(base.tree), identity(base)),
-              batch.required_side(work_by_tree.at(head.tree), identity(head)),
+  Sides sides{required(batch.side(*by_tree.at(base.tree), identity(base))),
+              required(batch.side(*by_tree.at(head.tree), identity(head))),
               {},
               notes_on(repository, base, head, own_repository)};
+  if (base.tree != head.tree &&
+      std::ranges::equal(sides.base.results, sides.head.results, {}, &Measurement::loaded_hashes,
+                         &Measurement::loaded_hashes)) {
+    sides.notes.insert(
+        sides.notes.begin(),
+        "The revisions differ, but every ELF that ran is the same in both. If a kernel was edited, it did "
+        "not run, or the build did not read it from the revision's own files.");
+  }
   for (const Revision& step : steps) {
-    sides.steps.push_back(batch.side(work_by_tree.at(step.tree), identity(step)));
+    sides.steps.push_back(batch.side(*by_tree.at(step.tree), identity(step)));
     sides.steps.back().documents.clear();  // only the two ends are ever saved
   }
   return sides;

@@ -13,10 +13,11 @@
 namespace etsim::sim {
 
 struct Side {
-  boost::json::object identity;               // its `name`, and a revision's `commit` and the like
-  std::vector<boost::json::value> documents;  // one for each trace, then one for each --run
-  std::vector<Measurement> results;           // of the documents
-  std::optional<std::string> failure;         // why there are none; never so for the base or the head
+  boost::json::object identity;  // its `name`, and a revision's `commit` and the like
+  // For each trace its result, then for each --run those of its programs.
+  std::vector<std::vector<boost::json::value>> documents;
+  std::vector<Measurement> results;    // of the documents
+  std::optional<std::string> failure;  // why there are none; never so for the base or the head
 };
 
 struct Sides {

@@ -2,11 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <boost/json/serialize.hpp>
 #include <cmath>
 #include <map>
+#include <set>
 
+#include "sim/compare/resolution.hpp"
 #include "sim/printable.hpp"
 
 namespace etsim::sim {
@@ -15,6 +18,7 @@ namespace {
 
 std::string text_of(const json::value* value) {
   if (value == nullptr) return "none";
+  if (value->is_double()) return fmt::format("{}", value->get_double());  // so that 0.0 is 0
   return printable(value->is_string() ? std::string(value->get_string()) : json::serialize(*value));
 }
 
@@ -26,9 +30,15 @@ const json::value* simulator_of(const Measurement& result) {
 }
 
 bool perplexity_is_wrong(const Measurement& base, const Measurement& head, const CompareOptions& options) {
-  if (!head.perplexity) return base.perplexity.has_value();
-  return !std::isfinite(*head.perplexity) ||
-         (base.perplexity && *head.perplexity > *base.perplexity * (1 + options.perplexity_threshold / 100));
+  if (head.perplexities.size() < base.perplexities.size()) return true;
+  for (size_t i = 0; i < head.perplexities.size(); ++i) {
+    const double before = i < base.perplexities.size() ? base.perplexities[i] : INFINITY;
+    if (!std::isfinite(head.perplexities[i]) ||
+        head.perplexities[i] > before * (1 + options.perplexity_threshold / 100)) {
+      return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace
@@ -40,25 +50,74 @@ std::string_view name_of(Verdict verdict) {
 }
 
 Verdict judge(const Measurement& base, const Measurement& head, const CompareOptions& options) {
-  if (head.wrong || perplexity_is_wrong(base, head, options)) return Verdict::wrong;
+  if (head.wrong || !hidden_mistakes(base, head, options).empty()) return Verdict::wrong;
   if (!sort_findings(base, head).fresh.empty()) return Verdict::finding;
   if (base.wrong) return Verdict::fixed;
   if (!have_comparable_cycles(base, head)) return Verdict::untimed;
+  if (!options.threshold) {
+    const ResolvedChange resolved = resolve_change(base, head);
+    if (std::abs(resolved.change) <= resolved.spread) return Verdict::same;
+    return resolved.change < 0 ? Verdict::faster : Verdict::regression;
+  }
   const int64_t change = head.total.cycles - base.total.cycles;
   if (change <= 0) return change == 0 ? Verdict::same : Verdict::faster;
   const bool past =
-      100.0 * static_cast<double>(change) / static_cast<double>(base.total.cycles) > options.threshold;
+      100.0 * static_cast<double>(change) / static_cast<double>(base.total.cycles) > *options.threshold;
   return past ? Verdict::regression : Verdict::slower;
 }
 
 SortedFindings sort_findings(const Measurement& earlier, const Measurement& result) {
-  std::map<std::pair<std::string, std::string>, int64_t> allowed;
-  for (const Measurement::Finding& finding : earlier.findings) ++allowed[{finding.kind, finding.kernel}];
+  const auto has_functions = [](const Measurement& side) {
+    return std::ranges::any_of(side.findings, [](const auto& finding) { return !finding.functions.empty(); });
+  };
+  const auto identity = [by_function = has_functions(earlier) &&
+                                       has_functions(result)](const Measurement::Finding& finding) {
+    return std::array{finding.kind, finding.kernel, finding.place, by_function ? finding.functions : ""};
+  };
+  std::map<std::array<std::string, 4>, int64_t> allowed;
+  for (const Measurement::Finding& finding : earlier.findings) ++allowed[identity(finding)];
   SortedFindings sorted;
   for (const Measurement::Finding& finding : result.findings) {
-    (--allowed[{finding.kind, finding.kernel}] < 0 ? sorted.fresh : sorted.known).push_back(finding);
+    (--allowed[identity(finding)] < 0 ? sorted.fresh : sorted.known).push_back(finding);
   }
   return sorted;
+}
+
+std::vector<Measurement::Finding> lost_precision(const Measurement& base, const Measurement& head) {
+  constexpr double kGrowth = 100;
+  std::map<std::string_view, double> errors_before;  // by node, since the sides may fuse differently
+  for (const Measurement::Precision& result : base.precisions) {
+    for (const std::string& node : result.nodes)
+      errors_before[node] = std::max(errors_before[node], result.error);
+  }
+  std::vector<Measurement::Finding> found;
+  std::set<std::string_view> kernels;
+  for (const Measurement::Precision& result : head.precisions) {
+    std::optional<double> before;
+    for (const std::string& node : result.nodes) {
+      if (errors_before.contains(node)) before = std::max(before.value_or(0), errors_before.at(node));
+    }
+    if (!before || result.error <= std::max(kGrowth * *before, result.rounding_error)) continue;
+    if (!kernels.insert(result.kernel).second) continue;
+    found.push_back(
+        {"lost-precision", result.kernel, result.launch,
+         fmt::format(
+             "the error of '{}' grew from {:.2g} to {:.2g}; if that is meant, pass --allow-lower-precision",
+             result.nodes.back(), *before, result.error)});
+  }
+  return found;
+}
+
+std::vector<Measurement::Finding> hidden_mistakes(const Measurement& base, const Measurement& head,
+                                                  const CompareOptions& options) {
+  if (head.wrong) return {};
+  std::vector<Measurement::Finding> found;
+  if (!options.allow_lower_precision) found = lost_precision(base, head);
+  if (perplexity_is_wrong(base, head, options)) {
+    found.push_back({"perplexity", "", "", "it is missing, is NaN, or has risen past its threshold"});
+  }
+  if (head.placement_failure) found.push_back({"wrong-elsewhere", "", "", *head.placement_failure});
+  return found;
 }
 
 std::vector<std::string> mismatches(const Measurement& base, const Measurement& head) {

@@ -29,8 +29,16 @@ struct SortedFindings {
   std::vector<Measurement::Finding> fresh;
 };
 
-// Those of `result`. They count by kind and kernel, since an edit moves their lines and addresses.
+// Those of `result`. They count by kind, kernel, place and function, since an edit moves their lines and
+// addresses.
 SortedFindings sort_findings(const Measurement& earlier, const Measurement& result);
+
+// The head's results whose error is beyond rounding, and orders of magnitude above the base's.
+std::vector<Measurement::Finding> lost_precision(const Measurement& base, const Measurement& head);
+
+// What makes a head wrong although its own result passed.
+std::vector<Measurement::Finding> hidden_mistakes(const Measurement& base, const Measurement& head,
+                                                  const CompareOptions& options);
 
 // Each way in which more than the kernels differs.
 std::vector<std::string> mismatches(const Measurement& base, const Measurement& head);

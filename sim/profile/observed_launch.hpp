@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "sim/profile/code_map.hpp"
+#include "sim/code_map.hpp"
 #include "sim/profile/recording.hpp"
 #include "soc/counters.hpp"
 

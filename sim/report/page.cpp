@@ -44,8 +44,14 @@ Html headline(const Summary& summary) {
   }
   if (summary.tokens_per_second) add("Simulated tokens/s", fmt::format("{:.1f}", *summary.tokens_per_second));
   add("Instructions", grouped(summary.instructions));
-  if (summary.validated) add("Against the host", *summary.validated ? "passed" : "failed");
-  add("Findings", grouped(summary.findings.size()));
+  add("Against the host", !summary.validated ? "not validated" : *summary.validated ? "passed" : "failed");
+  if (summary.checked_launches || !summary.findings.empty())
+    add("Findings", grouped(summary.findings.size()));
+  if (!summary.checked_launches) {
+    add("Coherence", "not checked");
+  } else if (*summary.checked_launches < total.launches) {
+    add("Coherence", fmt::format("checked in {} of {} launches", *summary.checked_launches, total.launches));
+  }
   return html(
       "<header><h1>{}</h1><p>Simulated ET-SoC-1, {} shires at {} MHz; {}; {}</p><dl>{}</dl></header>\n",
       summary.title, summary.config.chip.shires, summary.config.clock.minion_mhz, summary.scope, summary.mode,
@@ -55,7 +61,7 @@ Html headline(const Summary& summary) {
 Html time_by_kernel(const Summary& summary) {
   if (!summary.timed()) return without_cycles();
   const Summary::Kernel total = summary.total();
-  const uint64_t longest = summary.kernels.front().cycles();
+  const uint64_t longest = summary.kernels.empty() ? 0 : summary.kernels.front().cycles();
   Html rows;
   for (const Summary::Kernel& kernel : summary.kernels) {
     Html segments =
@@ -221,7 +227,11 @@ Html report_page(const Summary& summary) {
   figures += section("provenance", "Provenance", facts({"", ""}, summary.provenance));
   if (!summary.notes.empty()) figures += section("notes", "Notes from --check", findings(summary.notes));
   // Findings make the figures doubtful, so they come first.
-  const Html found = section("findings", "Findings", findings(summary.findings));
+  Html list = summary.checked_launches || !summary.findings.empty() ? findings(summary.findings) : Html();
+  if (!summary.checked_launches) {
+    list += absent("Coherence was not checked. That takes a timed run with --check.");
+  }
+  const Html found = section("findings", "Findings", list);
   const Html sections =
       summary.findings.empty() ? html("{}{}", figures, found) : html("{}{}", found, figures);
   return whole_page(summary.title, html("{}<main>\n{}</main>", headline(summary), sections));

@@ -84,7 +84,7 @@ void read_run(const JsonField& root, Summary& summary) {
   const JsonField validation = root.at("validation");
   if (validation.at("reference").text() != "none") summary.validated = validation.at("passed").boolean();
 
-  for (const JsonField& field : root.at("launches").elements(1, kMostEntries)) {
+  for (const JsonField& field : root.at("launches").elements(0, kMostEntries)) {
     const Summary::Kernel launch = read_launch(field, summary.timed(), "kernel_cycles");
     const auto known = std::ranges::find(summary.kernels, launch.name, &Summary::Kernel::name);
     known != summary.kernels.end() ? add(*known, launch) : summary.kernels.push_back(launch);
@@ -181,6 +181,7 @@ Summary read_summary(const JsonField& root) {
   summary.config = read_config(root.at("config"));
   summary.instructions = count(root.at("instructions"));
   format == kRunFormat ? read_run(root, summary) : read_exec(root, summary);
+  if (const auto check = root.find("check")) summary.checked_launches = count(check->at("launches"));
   if (summary.timed()) summary.counters = read_counters(root.at("counters"));
   if (const auto profile = root.find("profile")) summary.profile = read_profile(*profile);
   for (const JsonField& finding : root.at("findings").elements(0, kMostEntries)) {

@@ -69,6 +69,7 @@ struct Summary {
   uint64_t instructions = 0;
   std::optional<double> tokens_per_second;
   std::optional<bool> validated;
+  std::optional<uint64_t> checked_launches;  // by --check
   soc::Counters counters;
   std::vector<Kernel> kernels;  // the costliest first
   std::optional<Profile> profile;

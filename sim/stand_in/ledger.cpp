@@ -28,8 +28,8 @@ void Ledger::add_launch(const runtime::WatchedLaunch& launch, const runtime::Lau
 
   for (soc::Finding finding : report.findings) {
     finding.pc = launch.kernel.link_address(finding.pc);
-    fmt::print(stderr, "etsim: launch {}: {}\n", launch.name, describe(finding, &launch.elf));
-    json::object fields = sim::to_json(finding, &launch.elf);
+    fmt::print(stderr, "etsim: launch {}: {}\n", launch.name, describe(finding, launch.elf));
+    json::object fields = sim::to_json(finding, launch.elf);
     fields.insert({{"launch", launch.name}, {"kernel", launch.kernel_name}});
     findings_.push_back(std::move(fields));
   }
@@ -44,6 +44,16 @@ void Ledger::add_refusal(std::string_view kind, const std::string& message) {
 
 void Ledger::add_read_back(uint64_t bytes) {
   if (!passes_.empty()) passes_.back().bytes_read_back += bytes;
+}
+
+void Ledger::add_missing_waits(size_t copies) {
+  const std::string missing = "waitForEvent or waitForStream after memcpyDeviceToHost";
+  const std::string message = fmt::format(
+      "the program never waited for {} of its copies from the card, so their bytes never arrived; missing: "
+      "{}",
+      copies, missing);
+  fmt::print(stderr, "etsim: missing-wait: {}\n", message);
+  missing_wait_ = {{"kind", "missing-wait"}, {"message", message}, {"missing", missing}};
 }
 
 void Ledger::add_cost(json::object& fields, const LaunchCost& cost) const {
@@ -66,6 +76,7 @@ json::object Ledger::to_json(std::string_view program) const {
                           {"launches", 0},
                           {"passed", findings_.empty() ? json::value() : json::value(false)}};
   fields["findings"] = findings_;
+  if (missing_wait_) fields["findings"].as_array().push_back(*missing_wait_);
 
   json::array passes;
   for (const Pass& pass : passes_) {
@@ -111,8 +122,9 @@ std::string Ledger::summary() const {
       grouped(launches_.size()), launches_.size() == 1 ? "" : "es", grouped(total_.instructions), cycles);
   text += describe_changes(config_);
   if (timed_) text += pass_table();
-  if (!findings_.empty())
-    text += fmt::format("Failed:        findings from launches and calls: {}\n", findings_.size());
+  if (has_findings())
+    text += fmt::format("Failed:        findings from launches and calls: {}\n",
+                        findings_.size() + (missing_wait_ ? 1 : 0));
   return text;
 }
 

@@ -3,6 +3,7 @@
 
 #include <boost/json/array.hpp>
 #include <boost/json/object.hpp>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,6 +30,11 @@ class Ledger {
   void add_launch(const runtime::WatchedLaunch& launch, const runtime::LaunchReport& report);
   void add_refusal(std::string_view kind, const std::string& message);
   void add_read_back(uint64_t bytes);
+  void add_missing_waits(size_t copies);
+
+  bool has_findings() const { return !findings_.empty() || missing_wait_; }
+  size_t entries() const { return launches_.size() + findings_.size(); }
+  bool is_empty() const { return launches_.empty() && !has_findings(); }
 
   const std::vector<Launch>& launches() const { return launches_; }
   boost::json::object to_json(std::string_view program) const;
@@ -54,6 +60,7 @@ class Ledger {
   LaunchCost total_;
   soc::Counters counters_;
   boost::json::array findings_;
+  std::optional<boost::json::object> missing_wait_;  // as with the checker's, no launch has failed by it
 };
 
 }  // namespace etsim::sim::stand_in

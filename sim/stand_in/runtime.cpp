@@ -125,13 +125,12 @@ struct IRuntime::State {
   std::map<KernelId, Kernel> kernels;
   std::set<uint64_t> blocks;
   etsim::sim::stand_in::LaunchList profiler;
-  int streams_made = 0;
+  static inline int streams_made = 0;  // by all runtimes, since they share the card
   int kernels_made = 0;
-  uint16_t events_made = 0;
 
-  EventId next_event(StreamId stream) {
+  EventId next_event(StreamId stream, bool barrier = true) {
     find(streams, stream, "stream");
-    return EventId{events_made++};
+    return Session::get().read_backs().queue(stream, barrier);
   }
 };
 
@@ -146,7 +145,7 @@ IRuntime::~IRuntime() {
   const auto held = session.lock();
   for (const uint64_t block : state_->blocks) session.device().free(block);
   for (const auto& [id, kernel] : state_->kernels) session.device().free(kernel.block);
-  session.save();
+  session.save_early();
 }
 
 std::vector<DeviceId> IRuntime::getDevices() { return {DeviceId{0}}; }
@@ -168,7 +167,7 @@ IProfiler* IRuntime::getProfiler() const { return &state_->profiler; }
 StreamId IRuntime::createStream(DeviceId device) {
   return call("createStream", [&](Session&) {
     require_card(device);
-    return state_->streams.try_emplace(StreamId{state_->streams_made++}).first->first;
+    return state_->streams.try_emplace(StreamId{State::streams_made++}).first->first;
   });
 }
 
@@ -197,9 +196,9 @@ void IRuntime::freeDevice(DeviceId device, std::byte* block) {
 }
 
 EventId IRuntime::memcpyHostToDevice(StreamId stream, const std::byte* source, std::byte* destination,
-                                     size_t bytes, bool /*barrier*/) {
+                                     size_t bytes, bool barrier) {
   return call("memcpyHostToDevice", [&](Session& session) {
-    const EventId event = state_->next_event(stream);
+    const EventId event = state_->next_event(stream, barrier);
     require_host_bytes(source, bytes);
     require_allocated(session.device(), address_of(destination), bytes);
     if (bytes != 0) session.device().write(address_of(destination), {source, bytes});
@@ -208,12 +207,12 @@ EventId IRuntime::memcpyHostToDevice(StreamId stream, const std::byte* source, s
 }
 
 EventId IRuntime::memcpyDeviceToHost(StreamId stream, const std::byte* source, std::byte* destination,
-                                     size_t bytes, bool /*barrier*/) {
+                                     size_t bytes, bool barrier) {
   return call("memcpyDeviceToHost", [&](Session& session) {
-    const EventId event = state_->next_event(stream);
+    const EventId event = state_->next_event(stream, barrier);
     require_host_bytes(destination, bytes);
     require_allocated(session.device(), address_of(source), bytes);
-    if (bytes != 0) session.read_back(address_of(source), {destination, bytes});
+    if (bytes != 0) session.read_back(event, address_of(source), {destination, bytes});
     return event;
   });
 }
@@ -271,10 +270,16 @@ EventId IRuntime::kernelLaunch(StreamId stream, KernelId kernel, const std::byte
   return kernelLaunch(stream, kernel, arguments, bytes, options);
 }
 
-bool IRuntime::waitForEvent(EventId /*event*/, std::chrono::seconds /*timeout*/) { return true; }
+bool IRuntime::waitForEvent(EventId event, std::chrono::seconds /*timeout*/) {
+  call("waitForEvent", [&](Session& session) { session.read_backs().wait(event); });
+  return true;
+}
 
 bool IRuntime::waitForStream(StreamId stream, std::chrono::seconds /*timeout*/) {
-  call("waitForStream", [&](Session&) { find(state_->streams, stream, "stream"); });
+  call("waitForStream", [&](Session& session) {
+    find(state_->streams, stream, "stream");
+    session.read_backs().wait(stream);
+  });
   return true;
 }
 

@@ -12,6 +12,8 @@
 #include "sim/result_file.hpp"
 #include "sim/stand_in/kernel_files.hpp"
 #include "sim/stand_in/ledger.hpp"
+#include "sim/stand_in/read_backs.hpp"
+#include "sim/stand_in/settings.hpp"
 
 namespace etsim::sim::stand_in {
 
@@ -25,37 +27,48 @@ class Session {
 
   runtime::Device& device() { return device_; }
   KernelFiles& kernel_files() { return kernel_files_; }
+  ReadBacks& read_backs() { return read_backs_; }
   const Ledger& ledger() const { return ledger_; }
   bool timed() const { return !options_.untimed; }
 
   runtime::LaunchReport launch(const runtime::ElfFile& elf, const runtime::LoadedKernel& kernel,
                                std::span<const std::byte> arguments, uint32_t shires);
-  void read_back(uint64_t address, std::span<std::byte> destination);
+  void read_back(rt::EventId event, uint64_t address, std::span<std::byte> destination);
 
   // Each records a finding and throws rt::Exception. llama.cpp catches most of those, and carries on.
   [[noreturn]] void refuse(std::string_view call, std::string_view cause);
   [[noreturn]] void refuse_outside_subset(std::string_view call);
 
-  // Writes the result if there is news.
-  void save();
+  // In case the program never exits. It skips some calls, so that many of them cost no more than the
+  // launches.
+  void save_early();
+
+  // Saves the result for the last time. Returns what takes the place of an exit status of 0.
+  int final_status();
 
  private:
   Session();
 
   [[noreturn]] void fail(std::string_view kind, const std::string& message);
-  void finish();
+  void note_news();
+  void save();
+  void finish(int status);
 
   std::recursive_mutex mutex_;
   pid_t process_;
-  SimulationOptions options_;
+  Settings options_;
   soc::Config config_;
   ResultFile file_;
   Instruments instruments_;
   runtime::Device device_;
   KernelFiles kernel_files_;
   Ledger ledger_;
+  ReadBacks read_backs_;
+  std::optional<std::filesystem::path> collected_;  // its result in the results' folder
   bool has_news_ = false;
-  bool finished_ = false;
+  unsigned saves_ = 0;
+  size_t entries_when_saved_ = 0;
+  std::optional<int> exit_status_;  // once the program is exiting
 };
 
 }  // namespace etsim::sim::stand_in

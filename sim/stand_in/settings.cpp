@@ -34,11 +34,12 @@ bool is_on(const char* name) {
   refuse(name, "1 or 0");
 }
 
-std::optional<uint64_t> number(const char* name, uint64_t most) {
+std::optional<uint64_t> number(const char* name, uint64_t least, uint64_t most) {
   const std::optional<std::string> text = word(name);
   if (!text) return std::nullopt;
   const std::optional<uint64_t> value = parse_unsigned(*text);
-  if (!value || *value == 0 || *value > most) refuse(name, fmt::format("a number from 1 to {}", most));
+  if (!value || *value < least || *value > most)
+    refuse(name, fmt::format("a number from {} to {}", least, most));
   return value;
 }
 
@@ -52,8 +53,8 @@ std::vector<std::string> list(const char* name) {
 
 }  // namespace
 
-SimulationOptions read_settings() {
-  SimulationOptions options;
+Settings read_settings() {
+  Settings options;
   const std::string mode = word("ETSIM_MODE").value_or("timed");
   if (mode != "timed" && mode != "untimed") refuse("ETSIM_MODE", "timed or untimed");
   options.untimed = mode == "untimed";
@@ -63,8 +64,10 @@ SimulationOptions read_settings() {
     throw std::invalid_argument("ETSIM_CHECK and ETSIM_PROFILE need ETSIM_MODE=timed");
   }
   options.config = {variable("ETSIM_CONFIG"), list("ETSIM_SET")};
-  options.threads = number("ETSIM_THREADS", kMostThreads).value_or(options.threads);
-  options.max_cycles = number("ETSIM_MAX_CYCLES", soc::kLargestMaxCycles).value_or(options.max_cycles);
+  options.threads = number("ETSIM_THREADS", 1, kMostThreads).value_or(options.threads);
+  options.max_cycles = number("ETSIM_MAX_CYCLES", 1, soc::kLargestMaxCycles);
+  options.exit_code = number("ETSIM_EXIT_CODE", 0, UINT8_MAX).value_or(options.exit_code);
+  options.results_folder = variable("ETSIM_RESULTS_FOLDER");
   // The program may change its folder before it ends.
   options.json = std::filesystem::absolute(variable("ETSIM_RESULT").value_or("etsim-result.json"));
   return options;

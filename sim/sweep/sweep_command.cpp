@@ -7,6 +7,7 @@
 #include <set>
 #include <stdexcept>
 
+#include "sim/compare/cached_runs.hpp"
 #include "sim/compare/measurement.hpp"
 #include "sim/compare/options.hpp"
 #include "sim/compare/runs.hpp"
@@ -134,12 +135,14 @@ Grid plan_grid(const SweepOptions& options, const std::vector<Axis>& axes) {
 
   Grid grid;
   const fs::path program = this_program();
+  BatchOptions one = options;
   for (size_t trace = 0; trace < planner.traces(); ++trace) {
     for (const std::string& kernels : kernel_sets) {
       for (size_t i = 0; i < all_settings.size(); ++i) {
         grid.labels.push_back({{"trace", planner.trace_name(trace)}, {"kernels", kernels}});
         grid.labels.back().insert(values[i].begin(), values[i].end());
-        grid.runs.push_back(planner.plan(program, trace, kernels, all_settings[i]));
+        one.config.settings = all_settings[i];
+        grid.runs.push_back(planner.plan(program, trace, kernels, one));
       }
     }
   }
@@ -176,6 +179,7 @@ ExitStatus add_result(json::object& row, const fs::path& path) {
   if (total.error) row["worst_error"] = *total.error;
   row.insert({{"findings", result.findings.size()}, {"mode", result.mode}, {"result", path.string()}});
   if (!result.findings.empty()) row["message"] = result.findings[0].kind + ": " + result.findings[0].message;
+  if (result.findings.empty() && !result.checked) row["message"] = "coherence was not checked";
   const json::object& provenance = result.origin.at("provenance").as_object();
   row.insert(provenance.begin(), provenance.end());
   row.insert(result.origin.begin(), result.origin.end());
@@ -204,15 +208,6 @@ std::string table_text(const std::vector<json::object>& rows, const std::vector<
                                 {"runs", std::move(objects)}});
 }
 
-Failures simulate_missing(const Cache& cache, const std::vector<Run>& runs, const SweepOptions& options) {
-  std::optional<SlurmArray> array;
-  if (options.slurm) array.emplace(cache, runs).await_earlier();
-  const std::vector<Run> missing = missing_runs(cache, runs, options.no_cache);
-  Failures failures = array ? array->simulate(missing, options) : simulate_all(cache, missing, options);
-  print_run_counts(count_distinct(runs), missing.size(), failures.size());
-  return failures;
-}
-
 }  // namespace
 
 ExitStatus sweep_command(const SweepOptions& options) {
@@ -225,14 +220,21 @@ ExitStatus sweep_command(const SweepOptions& options) {
                                       : workloads::lower_case(options.output.value_or("")).ends_with(".json");
   Grid grid = plan_grid(options, axes);
   const Cache cache(options.cache);
-  const Failures failures = simulate_missing(cache, grid.runs, options);
+  std::optional<SlurmArray> array;
+  if (options.slurm) array.emplace(cache, grid.runs).await_earlier();
+  CachedRuns runs(cache, options.no_cache, true, [&](const std::vector<Run>& missing) {
+    return array ? array->simulate(missing, options) : simulate_all(cache, missing, options);
+  });
+  runs.complete(grid.runs);
+  runs.print_counts();
 
-  ExitStatus status = failures.empty() ? kFine : kBadInput;
+  ExitStatus status = kFine;
   std::set<std::string> causes;
   for (size_t i = 0; i < grid.runs.size(); ++i) {
-    if (const auto failure = failures.find(grid.runs[i].key); failure != failures.end()) {
-      grid.labels[i].insert({{"status", "failed"}, {"message", failure->second}});
-      if (causes.insert(failure->second).second) fmt::print(stderr, "etsim: {}\n", failure->second);
+    if (const std::optional<std::string> failure = runs.failure(grid.runs[i])) {
+      status = kBadInput;
+      grid.labels[i].insert({{"status", "failed"}, {"message", *failure}});
+      if (causes.insert(*failure).second) fmt::print(stderr, "etsim: {}\n", *failure);
     } else {
       status = std::max(status, add_result(grid.labels[i], cache.result(grid.runs[i].key)));
     }

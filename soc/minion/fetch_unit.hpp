@@ -21,6 +21,11 @@ class FetchUnit {
   // A jump resolves two cycles after it issues, and its target is requested in the cycle after that.
   static constexpr Cycle kRedirectCycles = 3;
 
+  void start(uint64_t pc, uint32_t dead_bytes, Cycle request) {
+    origin_ = kDramBase - dead_bytes;
+    restart(pc, request);
+  }
+
   void restart(uint64_t pc, Cycle request) {
     next_block_ = arrived_end_ = block_of(pc);
     room_end_ = next_block_ + 2;
@@ -48,7 +53,7 @@ class FetchUnit {
     if (arrived_end_ < next_block_ &&
         arrivals_[arrived_end_ % arrivals_.size()] + kBufferToDecode <= decoded_by)
       ++arrived_end_;
-    attention_from_ = kDramBase + uint64_t{std::min(arrived_end_, next_block_ - 1)} * 32;
+    attention_from_ = origin_ + uint64_t{std::min(arrived_end_, next_block_ - 1)} * 32;
   }
   bool has_arrived(uint64_t last_byte) const { return block_of(last_byte) < arrived_end_; }
 
@@ -75,7 +80,7 @@ class FetchUnit {
   static constexpr Cycle kBufferToDecode = 2;
   static constexpr Cycle kHandshakeCycles = 2;  // for which a request holds the port that the harts share
 
-  static uint32_t block_of(uint64_t address) { return static_cast<uint32_t>((address - kDramBase) / 32); }
+  uint32_t block_of(uint64_t address) const { return static_cast<uint32_t>((address - origin_) / 32); }
 
   bool fetch(const Port& port) {
     if (next_request_ - port.last_request < kHandshakeCycles)
@@ -89,6 +94,7 @@ class FetchUnit {
   }
 
   uint64_t attention_from_ = 0;
+  uint64_t origin_ = kDramBase;  // of block 0
   uint32_t next_block_ = 0;
   uint32_t room_end_ = 0;     // blocks before this one have a buffer to go to
   uint32_t arrived_end_ = 0;  // blocks before this one no longer delay anything

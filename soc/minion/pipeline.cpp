@@ -63,7 +63,7 @@ void Minion::start(const Launch& launch) {
                core_.shire.memory, launch);
     hart.running = hart.refetching = true;
     hart.next = &core_.shire.program->at(launch.entry);
-    hart.fetch.restart(launch.entry, kSecondHartStart * thread);
+    hart.fetch.start(launch.entry, core_.shire.config.placement.code_bytes, kSecondHartStart * thread);
   }
   schedule_events();
 }

@@ -36,7 +36,7 @@ struct Hart {
 
 class Interpreter {
  public:
-  using Chip = std::span<const std::unique_ptr<Interpreter>>;
+  using Chip = std::span<Interpreter* const>;
 
   Interpreter(const AddressSpace& memory, const Launch& launch, const isa::Program& program, unsigned id,
               uint64_t cycles_before_launch, Chip chip);

@@ -1,28 +1,37 @@
 #include "soc/untimed/run.hpp"
 
+#include <optional>
+
 #include "soc/untimed/interpreter.hpp"
 
 namespace etsim::soc::untimed {
 namespace {
 
-using Shires = std::array<std::unique_ptr<Interpreter>, kMasterShire + 1>;
+using Shires = std::array<Interpreter*, kMasterShire + 1>;
 
 // Shires take turns, a little each, as their misses would.
-void replay_traffic(const Shires& shires, Machine& machine) {
+void collect_traffic(const Shires& shires, std::vector<uint64_t>& all) {
   constexpr size_t kLinesPerTurn = 256;
-  constexpr size_t kLookahead = 16;
   for (size_t first = 0, longest = 1; first < longest; first += kLinesPerTurn) {
     for (const auto& shire : shires) {
-      const std::vector<uint64_t>& traffic = shire->view().traffic();
+      const std::span<const uint64_t> traffic = shire->view().traffic();
       longest = std::max(longest, traffic.size());
-      for (size_t i = first; i < std::min(first + kLinesPerTurn, traffic.size()); ++i) {
-        if (i + kLookahead < traffic.size())
-          machine.home_of(traffic[i + kLookahead]).prefetch_tags(traffic[i + kLookahead]);
-        machine.home_of(traffic[i]).note_use(line_of(traffic[i]), (traffic[i] & 1) != 0);
-      }
+      if (first >= traffic.size()) continue;
+      const auto turn = traffic.subspan(first, std::min(kLinesPerTurn, traffic.size() - first));
+      all.insert(all.end(), turn.begin(), turn.end());
     }
   }
   for (const auto& shire : shires) shire->view().traffic().clear();
+}
+
+void replay(std::vector<uint64_t>& traffic, Machine& machine) {
+  constexpr size_t kLookahead = 16;
+  for (size_t i = 0; i < traffic.size(); ++i) {
+    if (i + kLookahead < traffic.size())
+      machine.home_of(traffic[i + kLookahead]).prefetch_tags(traffic[i + kLookahead]);
+    machine.home_of(traffic[i]).note_use(line_of(traffic[i]), (traffic[i] & 1) != 0);
+  }
+  traffic.clear();
 }
 
 template <class Visitor>
@@ -50,17 +59,26 @@ bool loops_for_ever(const Shires& shires) {
 
 }  // namespace
 
-LaunchResult run(const Launch& launch, const isa::Program& program, const Config& config,
-                 const AddressSpace& memory, uint64_t cycles_before_launch, Machine& machine,
-                 WorkerPool& workers) {
+struct Engine::Storage {
+  std::array<std::optional<Interpreter>, kMasterShire + 1> interpreters;
+};
+
+Engine::Engine() = default;
+Engine::~Engine() = default;
+
+LaunchResult Engine::run(const Launch& launch, const isa::Program& program, const Config& config,
+                         const AddressSpace& memory, uint64_t cycles_before_launch, Machine& machine,
+                         WorkerPool& workers) {
+  if (!storage_) storage_ = std::make_unique<Storage>();
   Shires shires;
   workers.run((uint64_t{1} << shires.size()) - 1,
               [&](unsigned id) {
-                shires[id] =
-                    std::make_unique<Interpreter>(memory, launch, program, id, cycles_before_launch, shires);
+                shires[id] = &storage_->interpreters[id].emplace(memory, launch, program, id,
+                                                                 cycles_before_launch, shires);
               },
               true);
 
+  std::vector<uint64_t> traffic;
   std::array<bool, kShires> advanced{};
   const WorkerPool::Job run_round = [&](unsigned id) { advanced[id] = shires[id]->run_round(); };
   bool progress = true;
@@ -82,7 +100,10 @@ LaunchResult run(const Launch& launch, const isa::Program& program, const Config
           }
         },
         false);
-    replay_traffic(shires, machine);
+    collect_traffic(shires, traffic);
+    // No more is held back than 16 times the L3's lines: so long a launch gains little from a warm start.
+    const size_t most_held = launch.warms_l3 ? 16 * (size_t{config.l3.kib} << 10) / kLineBytes * kShires : 0;
+    if (traffic.size() > most_held) replay(traffic, machine);
     if (launch.poll) launch.poll(0);
     if (round == next_loop_check) {
       endless = loops_for_ever(shires);
@@ -104,7 +125,8 @@ LaunchResult run(const Launch& launch, const isa::Program& program, const Config
     shire->view().publish_all();
     shire->log().add_to(result);
   }
-  replay_traffic(shires, machine);
+  collect_traffic(shires, traffic);
+  if (!launch.warms_l3 || launch.warms_l3(result)) replay(traffic, machine);
   return result;
 }
 

@@ -84,7 +84,7 @@ TEST_F(ThreeWays, SeededRandomGraphsAgree) {
     RunOptions options;
     options.optimisations = *find_kernel_set(seed % 2 == 0 ? "fused" : "generic");
     options.paths = {host_, vulkan_};
-    options.is_timed = [](const LaunchSignature&) { return false; };
+    options.mode = Mode::untimed;
     const test::GraphRun run = test::run_graph(device_, builder, options);
     ASSERT_EQ(run.failure(), "") << "seed " << seed;
     EXPECT_EQ(run.launches.back().checks.size(), 2);

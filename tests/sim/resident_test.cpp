@@ -86,7 +86,7 @@ TEST(ResidentKernel, IsJudgedBeforeALaterNodeOverwritesAResult) {
   for (const bool timed : {true, false}) {
     runtime::RunOptions options = with_kernels("resident");
     options.paths = {std::make_shared<WrongAtFirstNode>()};
-    options.is_timed = [&](const runtime::LaunchSignature&) { return timed; };
+    options.mode = timed ? runtime::Mode::timed : runtime::Mode::untimed;
     EXPECT_THAT(run_graph(device, chain_in_place(256), options).failure(),
                 HasSubstr("node 'first' (ADD): element [0"));
   }

@@ -396,7 +396,7 @@ TEST(Attention, TakesAsManyPositionsAsItsScratchpadHolds) {
   runtime::Device device(chip_of(1));
   runtime::RunOptions options;
   options.optimisations = kTuned;
-  options.is_timed = [](const runtime::LaunchSignature&) { return false; };
+  options.mode = runtime::Mode::untimed;
   const GraphRun run = run_graph(device, builder, options);
   EXPECT_EQ(run.failure(), "");
   EXPECT_THAT(run.kernels(), ElementsAre("attention"));

@@ -5,7 +5,7 @@ if(NOT ETSIM_LLAMA_PREFIX)
 endif()
 
 # Not through its CMake package, which wants the development files of every back end that it was built with.
-add_executable(etsim-capture arena.cpp graph_recorder.cpp main.cpp)
+add_executable(etsim-capture arena.cpp graph_recorder.cpp main.cpp unrounded.cpp)
 find_library(llama_library llama PATHS ${ETSIM_LLAMA_PREFIX} PATH_SUFFIXES lib lib64
              NO_DEFAULT_PATH NO_CACHE REQUIRED)
 cmake_path(GET llama_library PARENT_PATH llama_folder)

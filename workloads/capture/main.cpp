@@ -13,6 +13,7 @@
 
 #include "runtime/files.hpp"
 #include "workloads/capture/graph_recorder.hpp"
+#include "workloads/capture/unrounded.hpp"
 #include "workloads/json_input.hpp"
 #include "workloads/spelling.hpp"
 
@@ -78,7 +79,8 @@ std::vector<llama_token> tokens_of(const Request& request, const llama_vocab* vo
 
 class Session {
  public:
-  Session(const Request& request, llama_model* model) : request_(request), recorder_(request.computes()) {
+  Session(const Request& request, llama_model* model)
+      : request_(request), recorder_(request.computes()), unrounded_(request.threads) {
     llama_context_params settings = llama_context_default_params();
     settings.n_ctx = request.context + request.steps;
     settings.n_batch = settings.n_ubatch = std::max(request.batch, std::min(request.context, kFillBatch));
@@ -125,10 +127,11 @@ class Session {
 
   // llama.cpp shows all nodes before it computes any, up to one for which the answer is true. It computes
   // those, and skips the rest if the second answer is false.
-  bool on_node(const ggml_tensor* node, bool is_before) {
+  bool on_node(ggml_tensor* node, bool is_before) {
     if (!recording_) return is_before && !request_.computes();
-    if (is_before) return recorder_.add_node(node);
-    recorder_.add_result(node);
+    const bool is_rounded = request_.computes() && Unrounded::applies_to(node);
+    if (is_before) return recorder_.add_node(node) || is_rounded;
+    is_rounded ? unrounded_.compute_again(node) : recorder_.add_result(node);
     return true;
   }
 
@@ -145,6 +148,7 @@ class Session {
 
   const Request& request_;
   GraphRecorder recorder_;
+  Unrounded unrounded_;
   llama_context_ptr context_;
   bool recording_ = false;
 };

@@ -1,5 +1,6 @@
 // etsim's stand-in for the vendor's runtime: the same calls, on a simulated card.
-// Each call is complete when it returns. One that is refused prints its name and throws rt::Exception.
+// Each call is complete when it returns, but with ETSIM_CHECK=1 a copy from the card needs its wait.
+// One that is refused prints its name and throws rt::Exception.
 #pragma once
 
 #include <runtime/IProfiler.h>

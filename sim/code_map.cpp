@@ -1,4 +1,4 @@
-#include "sim/profile/code_map.hpp"
+#include "sim/code_map.hpp"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -8,9 +8,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "soc/isa/instruction.hpp"
-
+#include "runtime/hash.hpp"
 #include "runtime/line_table.hpp"
+#include "soc/isa/instruction.hpp"
 
 namespace etsim::sim {
 namespace {
@@ -37,7 +37,7 @@ struct CodeMap::Tables {
   };
 
   explicit Tables(const runtime::ElfFile& file);
-  void read_symbols(soc::AddressRange code);
+  void read_symbols(soc::AddressRange loaded);
   void read_functions(Dwarf_Die& parent, unsigned depth);
   void locate(uint64_t address, CodePlace& place) const;
 
@@ -52,7 +52,7 @@ CodeMap::Tables::Tables(const runtime::ElfFile& file)
     : image(file.image().begin(), file.image().end()),
       elf(elf_memory(reinterpret_cast<char*>(image.data()), image.size()), elf_end),
       dwarf(dwarf_begin_elf(elf.get(), DWARF_C_READ, nullptr), dwarf_end) {
-  read_symbols(file.code());
+  read_symbols(file.extent());
   Dwarf_CU* unit = nullptr;
   Dwarf_Die root;
   while (dwarf && dwarf_get_units(dwarf.get(), unit, &unit, nullptr, nullptr, &root, nullptr) == 0) {
@@ -60,7 +60,7 @@ CodeMap::Tables::Tables(const runtime::ElfFile& file)
   }
 }
 
-void CodeMap::Tables::read_symbols(soc::AddressRange code) {
+void CodeMap::Tables::read_symbols(soc::AddressRange loaded) {
   for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf.get(), section)) != nullptr;) {
     GElf_Shdr header;
     if (gelf_getshdr(section, &header) == nullptr || header.sh_type != SHT_SYMTAB) continue;
@@ -70,7 +70,7 @@ void CodeMap::Tables::read_symbols(soc::AddressRange code) {
       const char* text = elf_strptr(elf.get(), header.sh_link, symbol.st_name);
       const std::string name = text != nullptr ? text : "";
       const bool assemblers_own = name.empty() || name.starts_with('$') || name.starts_with(".L");
-      if (assemblers_own || !code.contains(symbol.st_value)) continue;
+      if (assemblers_own || !loaded.contains(symbol.st_value)) continue;
       if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC) symbols.erase(symbol.st_value);
       symbols.emplace(symbol.st_value, printable(name));
     }
@@ -122,6 +122,21 @@ const CodePlace& CodeMap::at(uint64_t link_address) const {
     tables_->locate(link_address, entry->second);
   }
   return entry->second;
+}
+
+std::string CodeMap::names_sha256() const {
+  std::string text;
+  const auto add = [&](uint64_t address, uint64_t number, std::string_view name) {
+    text += fmt::format("{} {} {}\n", address, number, name);
+  };
+  for (const auto& [address, name] : tables_->symbols) add(address, 0, name);
+  for (const auto& [range, name] : tables_->functions) add(range.begin, range.end, name);
+  for (uint64_t address = elf_.code().begin; tables_->dwarf && address < elf_.code().end; address += 2) {
+    Dwarf_Line* line = runtime::find_line(tables_->dwarf.get(), address);
+    const char* file = dwarf_linesrc(line, nullptr, nullptr);
+    if (int number = 0; file != nullptr && dwarf_lineno(line, &number) == 0) add(address, number, file);
+  }
+  return runtime::sha256(text);
 }
 
 std::string CodeMap::instruction_at(uint64_t address) const {

@@ -34,6 +34,9 @@ class CodeMap {
   const std::string& kernel() const { return kernel_; }
   const CodePlace& at(uint64_t link_address) const;
 
+  // Of all that a finding or a profile may quote: symbols, functions and source lines.
+  std::string names_sha256() const;
+
  private:
   struct Tables;
 

@@ -1,0 +1,172 @@
+#include "sim/compare/batch.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "sim/compare/programs.hpp"
+#include "sim/compare/resolution.hpp"
+#include "sim/compare/verdict.hpp"
+#include "sim/configuration.hpp"
+
+namespace etsim::sim {
+namespace json = boost::json;
+namespace {
+
+Measurement measured(const Batch::Contender& contender, size_t trace) {
+  return measurement_of(contender.documents[trace], "a result of " + contender.name);
+}
+
+json::object& whole_result(Batch::Contender& contender, size_t trace) {
+  return contender.documents[trace].back().as_object();
+}
+
+// Only the cycles are wanted, and no observer changes those.
+BatchOptions at_placement(BatchOptions options, size_t number) {
+  for (const std::string& setting : placement_settings(configure(options.config), number)) {
+    options.config.settings.push_back(setting);
+  }
+  options.check = options.profile = false;
+  return options;
+}
+
+void add_placement(json::object& result, const Measurement& placed) {
+  if (result.contains("placement_failure")) return;
+  if (!placed.wrong) return result.at("placed_cycles").as_array().push_back(placed.total.cycles);
+  result["placement_failure"] =
+      fmt::format("with --set placement.code_bytes={} --set placement.heap_lines={}: {}",
+                  placed.config.at("placement.code_bytes").as_int64(),
+                  placed.config.at("placement.heap_lines").as_int64(), placed.findings.at(0).message);
+}
+
+}  // namespace
+
+Batch::Batch(const CompareOptions& options, const Cache& cache, const std::vector<std::string>& kernel_sets)
+    : options_(options),
+      cache_(cache),
+      runs_(cache, options.no_cache, options.keep.has_value(),
+            [&](const std::vector<Run>& missing) { return simulate_all(cache, missing, options); }) {
+  configure(options.config);
+  if (options.programs.empty() || !options.traces.empty()) planner_.emplace(options);
+  check_options_apply(options, planner_ ? kernel_sets : std::vector<std::string>());
+  if (!planner_ && (options.layers || options.weights)) {
+    throw std::invalid_argument("--layers and --weights are for traces, not for --run");
+  }
+}
+
+// Nothing says which files and libraries a program reads, so its results are never cached.
+Batch::Contender& Batch::add(Contender contender) {
+  contender.documents.resize(traces());
+  for (size_t i = 0; !contender.failure && i < options_.programs.size(); ++i) {
+    contender.documents.push_back(
+        run_programs(options_.programs[i], contender.where_to_run(), options_, cache_));
+    ++commands_run_;
+  }
+  return contenders_.emplace_back(std::move(contender));
+}
+
+void Batch::simulate(const std::vector<std::vector<Contender*>>& chains) {
+  std::vector<Run> runs;
+  std::vector<std::pair<Contender*, size_t>> owners;
+  for (Contender& contender : contenders_) {
+    for (size_t trace = 0; !contender.failure && trace < traces(); ++trace) {
+      runs.push_back(planner_->plan(contender.program, trace, contender.kernels, options_));
+      owners.emplace_back(&contender, trace);
+    }
+  }
+  runs_.complete(runs);
+  for (size_t i = 0; i < runs.size(); ++i) {
+    const auto [contender, trace] = owners[i];
+    if (const auto failure = runs_.failure(runs[i])) {
+      contender->failure = fmt::format("{}: {}", contender->name, *failure);
+    } else {
+      contender->documents[trace].push_back(runs_.result(runs[i]));
+    }
+  }
+  if (!options_.threshold && !options_.untimed) {
+    for (Contender& contender : contenders_) {
+      for (size_t trace = 0; !contender.failure && trace < contender.documents.size(); ++trace) {
+        whole_result(contender, trace)["placed_cycles"].emplace_array();
+      }
+    }
+    for (std::vector<Wanted> wanted; !(wanted = placements_to_measure(chains)).empty();)
+      measure_placements(wanted);
+  }
+  runs_.print_counts(commands_run_);
+}
+
+std::vector<Batch::Wanted> Batch::placements_to_measure(
+    const std::vector<std::vector<Contender*>>& chains) const {
+  std::vector<Wanted> all;
+  const auto want = [&](Contender* contender, size_t trace, size_t placements) {
+    if (placements <= 1 + whole_result(*contender, trace).at("placed_cycles").as_array().size()) return;
+    const auto same = std::ranges::find_if(
+        all, [&](const Wanted& w) { return w.contender == contender && w.trace == trace; });
+    Wanted& wanted = same != all.end() ? *same : all.emplace_back(Wanted{contender, trace, 0});
+    wanted.placements = std::max(wanted.placements, placements);
+  };
+  for (const std::vector<Contender*>& chain : chains) {
+    for (size_t trace = 0; trace < traces() + options_.programs.size(); ++trace) {
+      std::optional<std::pair<Contender*, Measurement>> last;
+      for (Contender* contender : chain) {
+        if (contender->failure) continue;
+        Measurement result = measured(*contender, trace);
+        const Verdict verdict = last ? judge(last->second, result, options_) : Verdict::fixed;
+        if (result.wrong || verdict == Verdict::wrong) continue;
+        if (verdict == Verdict::same || verdict == Verdict::faster || verdict == Verdict::regression) {
+          const size_t placements = placements_wanted(last->second, result);
+          for (Contender* either : {last->first, contender}) want(either, trace, placements);
+        }
+        last.emplace(contender, std::move(result));
+      }
+    }
+  }
+  // So that each build is put in place once.
+  std::ranges::stable_sort(all, {}, [](const Wanted& wanted) { return wanted.contender->name; });
+  return all;
+}
+
+void Batch::measure_placements(const std::vector<Wanted>& all) {
+  std::vector<Run> runs;
+  std::vector<json::object*> owners;
+  for (const auto& [contender, trace, placements] : all) {
+    json::object& result = whole_result(*contender, trace);
+    for (size_t number = 1 + result.at("placed_cycles").as_array().size(); number < placements; ++number) {
+      const BatchOptions options = at_placement(options_, number);
+      if (trace < traces()) {
+        runs.push_back(planner_->plan(contender->program, trace, contender->kernels, options));
+        owners.push_back(&result);
+      } else {
+        const std::string& command = options_.programs[trace - traces()];
+        add_placement(
+            result,
+            measurement_of(run_programs(command, contender->where_to_run(), options, cache_), command));
+        ++commands_run_;
+      }
+    }
+  }
+  runs_.complete(runs);
+  for (size_t i = 0; i < runs.size(); ++i) {
+    if (const auto failure = runs_.failure(runs[i])) throw std::runtime_error(*failure);
+    add_placement(*owners[i], measurement_of(runs_.result(runs[i]), "a result at another placement"));
+  }
+}
+
+Side Batch::side(const Contender& contender, const json::object& identity) const {
+  if (contender.failure) return {identity, {}, {}, contender.failure};
+  Side side{identity, contender.documents, {}, {}};
+  for (size_t i = 0; i < side.documents.size(); ++i) {
+    for (json::value& document : side.documents[i]) {
+      // A cached result may first have been made from another folder or commit with the same kernels.
+      if (i < traces() && !is_built_in_set(contender.kernels)) document.at("kernels") = identity.at("name");
+      if (!identity.contains("commit")) continue;
+      json::value& provenance = document.as_object()["provenance"];
+      (provenance.is_object() ? provenance.get_object() : provenance.emplace_object())["revision"] = identity;
+    }
+    side.results.push_back(measurement_of(side.documents[i], "a result of " + contender.name));
+  }
+  return side;
+}
+
+}  // namespace etsim::sim

@@ -1,0 +1,56 @@
+// The runs of all the sides of a comparison, gathered so that they can be simulated side by side.
+#pragma once
+
+#include <deque>
+#include <functional>
+
+#include "runtime/process.hpp"
+#include "sim/compare/cached_runs.hpp"
+#include "sim/compare/sides.hpp"
+
+namespace etsim::sim {
+
+class Batch {
+ public:
+  // One state of the kernels. Several sides may be in it.
+  struct Contender {
+    std::string name;
+    std::filesystem::path program = {};                          // the etsim that runs the traces,
+    std::string kernels = {};                                    // and on what
+    std::function<runtime::ProcessOptions()> where_to_run = {};  // the --run commands
+    std::optional<std::string> failure = {};
+    std::vector<std::vector<boost::json::value>> documents = {};  // as in `Side`
+  };
+
+  Batch(const CompareOptions& options, const Cache& cache, const std::vector<std::string>& kernel_sets);
+
+  size_t traces() const { return planner_ ? planner_->traces() : 0; }
+
+  // Runs its programs at once, while its build is in place.
+  Contender& add(Contender contender);
+
+  // Simulates the traces. Then, along each of the `chains`, it tries other placements until each contender's
+  // change from the last right one is either plain or within their spread.
+  void simulate(const std::vector<std::vector<Contender*>>& chains);
+
+  Side side(const Contender& contender, const boost::json::object& identity) const;
+
+ private:
+  struct Wanted {
+    Contender* contender;
+    size_t trace;  // or command, after the traces
+    size_t placements;
+  };
+
+  std::vector<Wanted> placements_to_measure(const std::vector<std::vector<Contender*>>& chains) const;
+  void measure_placements(const std::vector<Wanted>& all);
+
+  const CompareOptions& options_;
+  const Cache& cache_;
+  std::optional<RunPlanner> planner_;
+  CachedRuns runs_;
+  std::deque<Contender> contenders_;
+  size_t commands_run_ = 0;
+};
+
+}  // namespace etsim::sim
