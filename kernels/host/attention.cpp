@@ -1,6 +1,9 @@
 // Softmax, alone and within flash attention.
 #include <algorithm>
+#include <cmath>
 #include <limits>
+#include <numeric>
+#include <span>
 #include <vector>
 
 #include "kernels/host/operations.hpp"
@@ -114,6 +117,27 @@ void run(const FlashAttentionArguments& arguments) {
       attention.attend({index.i2, index.i1, index.i3}, out);
     });
   });
+}
+
+double size_of_score_terms(const FlashAttentionArguments& arguments) {
+  std::vector<double> key_squares(arguments.k.ne[0]);
+  double keys = 0;
+  RowReader read_key(arguments.k);
+  for_each_row(arguments.k, [&](RowIndex row) {
+    const std::span key(read_key(row), key_squares.size());
+    // A cache holds zeros, or anything at all, where no token is yet.
+    if (!std::isnormal(std::inner_product(key.begin(), key.end(), key.begin(), 0.0))) return;
+    for (size_t i = 0; i < key.size(); ++i) key_squares[i] += double{key[i]} * key[i];
+    ++keys;
+  });
+  double largest = 0;
+  RowReader read_query(arguments.q);
+  for_each_row(arguments.q, [&](RowIndex row) {
+    largest = std::max(
+        largest, std::inner_product(key_squares.begin(), key_squares.end(), read_query(row), 0.0, std::plus(),
+                                    [](double square, double query) { return square * query * query; }));
+  });
+  return std::abs(arguments.scale) * std::sqrt(largest / std::max(keys, 1.0));
 }
 
 }  // namespace etsim::kernels::host
