@@ -34,10 +34,10 @@ struct Tolerance {
   double flushed = 0;  // a source's denormals, which a kernel may keep or not
 };
 
-// What a product added up. Rounding errors scale with the terms, also when these happen to cancel. Asking
-// takes another pass over the weights, so it is put off until a result looks wrong.
+// What a product or attention added up. Rounding errors scale with the terms, also when these happen to
+// cancel. Asking takes another pass over the weights, so it is put off until a result looks wrong.
 struct Terms {
-  std::function<double()> energy;              // the sum of the squares of all
+  std::function<double()> energy;              // the sum of the squares of all, or 0 if unknown
   std::function<double(size_t element)> size;  // the root of that sum for one element
 };
 

@@ -52,6 +52,14 @@ Step::Step(const Graph& graph, std::span<const size_t> nodes, std::span<const si
 }
 
 std::optional<Terms> Step::terms_of(const Output& output) const {
+  if (output.node->op == "FLASH_ATTN_EXT") {
+    const auto attention = std::get<kernels::FlashAttentionArguments>(
+        node_arguments(graph_, *output.node, workspace_.addresses()));
+    return Terms{[] { return 0.0; },
+                 [attention](size_t element) {
+                   return std::sqrt(kernels::host::energy_of_terms(attention, element));
+                 }};
+  }
   if (output.product == nullptr) return std::nullopt;
   const auto product =
       std::get<kernels::MulMatArguments>(node_arguments(graph_, *output.product, workspace_.addresses()));

@@ -27,30 +27,22 @@ Tolerance own_tolerance(const Graph& graph, const Node& node, const AddressOf& h
   return {.nmse_limit = kFloatNmseLimit + radians * radians, .radians = radians};
 }
 
-Tolerance ggml_tolerance(const Graph& graph, const Node& node, const AddressOf& host_address) {
+Tolerance ggml_tolerance(const Graph& graph, const Node& node) {
   constexpr double kDeviations = 16;
   constexpr double kCoarsest = 0x1p-4;  // ten deviations of a product whose activations are rounded to 8 bits
   constexpr double kApproximateSine = 0x1p-10;  // in radians; upstream's is off by up to 5e-4
   constexpr double kLargestF16Denormal = 0x1p-14;
   if (node.op == "CPY" && !narrows(graph, node)) return kExact;
   const Operation& operation = operation_of(node);
-  Tolerance tolerance{
-      .kind = operation.only_copies ? Kind::narrowing : Kind::arithmetic,
-      .nmse_limit = operation.ggml_nmse_limit,
-      .halves_by_nmse = true,
-      .element_limit = operation.element_limit,
-      .coarse_element_limit = std::min(kCoarsest, kDeviations * std::sqrt(operation.ggml_nmse_limit))};
-  if (operation.only_copies && graph.tensors[node.sources[0]].type != Type::f32)
-    tolerance.flushed = kLargestF16Denormal;
-  if (node.op == "ROPE") tolerance.radians = kApproximateSine;
-  if (node.op == "FLASH_ATTN_EXT") {
-    // The exponential turns a score's rounding error into a weight's relative one.
-    const double score = kernels::host::size_of_score_terms(
-        std::get<kernels::FlashAttentionArguments>(node_arguments(graph, node, host_address)));
-    tolerance.element_limit = std::min(kCoarsest, tolerance.element_limit * std::max(1.0, score / 2));
-    tolerance.flushed = kLargestF16Denormal;
-  }
-  return tolerance;
+  const bool passes_halves_on = node.op == "FLASH_ATTN_EXT" ||
+                                (operation.only_copies && graph.tensors[node.sources[0]].type != Type::f32);
+  return {.kind = operation.only_copies ? Kind::narrowing : Kind::arithmetic,
+          .nmse_limit = operation.ggml_nmse_limit,
+          .halves_by_nmse = true,
+          .element_limit = operation.element_limit,
+          .coarse_element_limit = std::min(kCoarsest, kDeviations * std::sqrt(operation.ggml_nmse_limit)),
+          .radians = node.op == "ROPE" ? kApproximateSine : 0,
+          .flushed = passes_halves_on ? kLargestF16Denormal : 0};
 }
 
 Tolerance looser(const Tolerance& a, const Tolerance& b) {

@@ -15,7 +15,7 @@ inline constexpr double kHalfNmse = 0x1p-20;
 Tolerance own_tolerance(const Graph& graph, const Node& node, const AddressOf& host_address);
 
 // For users' kernels: what ggml's test-backend-ops asks of a back end, and a bound on each element.
-Tolerance ggml_tolerance(const Graph& graph, const Node& node, const AddressOf& host_address);
+Tolerance ggml_tolerance(const Graph& graph, const Node& node);
 
 // For a result that both have a part in.
 Tolerance looser(const Tolerance& a, const Tolerance& b);

@@ -119,25 +119,56 @@ void run(const FlashAttentionArguments& arguments) {
   });
 }
 
-double size_of_score_terms(const FlashAttentionArguments& arguments) {
-  std::vector<double> key_squares(arguments.k.ne[0]);
-  double keys = 0;
-  RowReader read_key(arguments.k);
-  for_each_row(arguments.k, [&](RowIndex row) {
-    const std::span key(read_key(row), key_squares.size());
-    // A cache holds zeros, or anything at all, where no token is yet.
-    if (!std::isnormal(std::inner_product(key.begin(), key.end(), key.begin(), 0.0))) return;
-    for (size_t i = 0; i < key.size(); ++i) key_squares[i] += double{key[i]} * key[i];
-    ++keys;
-  });
-  double largest = 0;
-  RowReader read_query(arguments.q);
-  for_each_row(arguments.q, [&](RowIndex row) {
-    largest = std::max(
-        largest, std::inner_product(key_squares.begin(), key_squares.end(), read_query(row), 0.0, std::plus(),
-                                    [](double square, double query) { return square * query * query; }));
-  });
-  return std::abs(arguments.scale) * std::sqrt(largest / std::max(keys, 1.0));
+double energy_of_terms(const FlashAttentionArguments& arguments, int64_t element) {
+  constexpr double kSmallestHalf = 0x1p-14;
+  constexpr double kLostOverRounded = 0x1p9;  // a weight that is flushed is all error
+  const auto& [q, k, v, mask, result, scale, has_mask] = arguments;
+  const RowIndex out = numbered_row(result, element / result.ne[0]);
+  const RowIndex token{out.i2, out.i1, out.i3};
+  const std::span query(reinterpret_cast<const float*>(row_bytes(q, token)), q.ne[0]);
+  const auto at = [&](int64_t position) {
+    return RowIndex{position, token.i2 / (q.ne[2] / k.ne[2]), token.i3};
+  };
+  RowReader read_key(k);
+  RowReader read_value(v);
+  RowReader read_mask(mask);
+  const float* biases = has_mask != 0 ? read_mask(repeated(mask, token)) : nullptr;
+
+  struct Position {
+    int64_t number;
+    double weight;
+    double value;
+  };
+  std::vector<Position> seen;
+  double highest = -INFINITY;
+  for (int64_t i = 0; i < k.ne[1]; ++i) {
+    const double bias = biases != nullptr ? biases[i] : 0;
+    if (bias == -INFINITY) continue;
+    const double score = scale * std::inner_product(query.begin(), query.end(), read_key(at(i)), 0.0) + bias;
+    seen.push_back({i, score, read_value(at(i))[element % result.ne[0]]});
+    highest = std::max(highest, score);
+  }
+  double total = 0;
+  double sum = 0;
+  for (Position& position : seen) {
+    position.weight = std::exp(position.weight - highest);
+    total += position.weight;
+    sum += position.weight * position.value;
+  }
+
+  double energy = 0;
+  double lost = 0;
+  std::vector<double> pulls(query.size());
+  for (const auto& [number, weight, value] : seen) {
+    energy += std::pow(weight * value, 2);
+    if (weight < kSmallestHalf) lost += weight * std::abs(value);
+    const float* key = read_key(at(number));
+    for (size_t i = 0; i < pulls.size(); ++i)
+      pulls[i] += scale * query[i] * key[i] * weight * (value - sum / total);
+  }
+  energy +=
+      std::inner_product(pulls.begin(), pulls.end(), pulls.begin(), std::pow(kLostOverRounded * lost, 2));
+  return seen.empty() ? 0 : energy / (total * total);
 }
 
 }  // namespace etsim::kernels::host

@@ -36,8 +36,9 @@ double energy_of_terms(const MulMatArguments& arguments);
 // The same for one element of the result, numbered through its rows.
 double energy_of_terms(const MulMatArguments& arguments, int64_t element);
 
-// The root of the sum of the squares of a score's terms: for the largest query, and the average key.
-double size_of_score_terms(const FlashAttentionArguments& arguments);
+// The like for one element of attention. It counts the queries' elements too, each by how far it moves the
+// result, and the weights that are too small for F16.
+double energy_of_terms(const FlashAttentionArguments& arguments, int64_t element);
 
 // A bound, in radians, on the error of any of these angles when F32 computes it as a power of two.
 double angle_error_bound(const RopeArguments& arguments);

@@ -115,7 +115,6 @@ soc::LaunchResult execute(Bytes input) {
                                       .kernel = kernel,
                                       .name = elf.name(),
                                       .kernel_name = elf.name(),
-                                      .tensors = {},
                                       .shire_mask = kShireMasks[header.shires % kShireMasks.size()],
                                       .minion_mask = kMinionMasks[header.minions % kMinionMasks.size()],
                                       .timed = mode != LaunchHeader::kUntimed};

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <optional>
 #include <variant>
@@ -72,21 +73,25 @@ AddressOf overlaid(const Graph& graph, Contents& copies, const AddressOf& otherw
 Tolerance tolerance_of_copy(const Graph& graph, const Node& node) {
   const bool narrows = graph.tensors[node.sources[0]].type == runtime::Type::f32 &&
                        graph.tensors[node.result].type == runtime::Type::f16;
-  return {.kind = narrows ? Tolerance::Kind::narrowing : Tolerance::Kind::bits};
+  return {.kind = narrows ? Tolerance::Kind::narrowing : Tolerance::Kind::bits, .element_limit = 0};
 }
 
 // Returns docs/kernels.md's tolerance for the last result.
-Tolerance run_on_host(const Graph& graph, const std::vector<size_t>& nodes, const AddressOf& address_of) {
+Tolerance run_on_host(const Graph& graph, const std::vector<size_t>& nodes, const AddressOf& address_of,
+                      std::optional<runtime::Terms>& terms) {
   Tolerance tolerance;
   for (const size_t index : nodes) {
     const Node& node = graph.nodes[index];
     const runtime::NodeArguments arguments = runtime::node_arguments(graph, node, address_of);
     if (const auto* rope = std::get_if<kernels::RopeArguments>(&arguments)) {
       tolerance.nmse_limit += host::angle_error_bound(*rope) * host::angle_error_bound(*rope);
+      tolerance.radians = host::angle_error_bound(*rope);
     }
     const auto* product = std::get_if<kernels::MulMatArguments>(&arguments);
-    if (product != nullptr && product->result.elements() < 16)
-      tolerance.least_energy = host::energy_of_terms(*product);
+    if (product != nullptr && product->result.elements() < 16) {
+      const double energy = host::energy_of_terms(*product);
+      terms = {[energy] { return energy; }, [energy](size_t) { return std::sqrt(energy); }};
+    }
     std::visit([](const auto& typed) { host::run(typed); }, arguments);
   }
   const Node& first = graph.nodes[nodes.front()];
@@ -109,15 +114,16 @@ class Check {
     std::vector<Result> results;
     for (const size_t index : dispatch.written) results.emplace_back(graph_, graph_.nodes[index], on_vulkan_);
     Contents allowed = copy_what_is_near(dispatch);
-    const Tolerance tolerance = run_on_host(graph_, dispatch.nodes, on_host_);
+    std::optional<runtime::Terms> terms;
+    const Tolerance tolerance = run_on_host(graph_, dispatch.nodes, on_host_, terms);
     seconds += backend_.run(graph_, dispatch, on_vulkan_);
 
     for (size_t i = 0; i < results.size(); ++i) {
       const Node& node = graph_.nodes[dispatch.written[i]];
       const Bytes actual = results[i].read(on_vulkan_);
-      const auto mismatch =
-          runtime::compare(graph_.tensors[node.result].type, results[i].read(on_host_), actual, tolerance)
-              .mismatch;
+      const auto mismatch = runtime::compare(graph_.tensors[node.result].type, results[i].read(on_host_),
+                                             actual, tolerance, {}, terms)
+                                .mismatch;
       if (mismatch)
         return fmt::format("'{}': element {} {}", node.name, mismatch->element, mismatch->problem);
       results[i].write(actual, on_host_);

@@ -4,7 +4,6 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
-#include <set>
 #include <stdexcept>
 
 #include "tests/support/graph_builder.hpp"
@@ -60,17 +59,36 @@ TEST_F(Execution, ReportsWhatTheChipFinds) {
   EXPECT_THAT(run().failure(), HasSubstr("node 'slow' (ADD): cycle-limit in kernel element_map"));
 }
 
-TEST_F(Execution, RepeatedLaunchesCanRunUntimedAndAreStillChecked) {
-  doubled(doubled(floats({1, 2}), "first"), "repeat");
+std::string timed_launches(const test::GraphRun& run) {
+  std::string letters;
+  for (const LaunchRecord& launch : run.launches) letters += launch.timed ? 'T' : '-';
+  return letters;
+}
+
+TEST_F(Execution, RepeatedLaunchesAreCreditedAndStillChecked) {
+  TensorId x = floats({1, 2});
+  for (const char* name : {"a", "b", "c", "d"}) x = doubled(x, name);
   doubled(floats({1, 2, 3}), "longer");
-  std::set<LaunchSignature> seen;
-  options_.is_timed = [&](const LaunchSignature& signature) { return seen.insert(signature).second; };
+  options_.mode = Mode::sampled;
   const test::GraphRun finished = run();
   ASSERT_EQ(finished.failure(), "");
-  EXPECT_FALSE(finished.launches[1].timed);
-  EXPECT_TRUE(finished.launches[1].validated);
-  EXPECT_EQ(finished.launches[1].device.cycles, 0);
-  EXPECT_GT(finished.launches[2].device.cycles, 0);
+  EXPECT_EQ(timed_launches(finished), "TTT-T");
+  EXPECT_TRUE(finished.launches[3].validated);
+  EXPECT_EQ(finished.launches[3].device.cycles, finished.launches[2].device.cycles);
+}
+
+TEST_F(Execution, SamplingTimesLaunchesWhoseIndicesOrMasksDiffer) {
+  const TensorId table = tensor({16, 4, 1, 1});
+  for (const int64_t row : {0, 0, 0, 0, 3, 3, 3}) {
+    node("GET_ROWS", {table, indices(Type::i32, {1, 1, 1, 1}, {row})}, tensor({16, 1, 1, 1}));
+  }
+  for (const float last : {0.0F, 0.0F, 0.0F, 0.0F, -INFINITY}) {
+    node("SOFT_MAX", {floats({1, 2}), floats({0, last})}, tensor({2, 1, 1, 1}), SoftMaxParameters{});
+  }
+  options_.mode = Mode::sampled;
+  EXPECT_EQ(timed_launches(run()),
+            "TTT-TT-"
+            "TTT-T");
 }
 
 TEST_F(Execution, RefusesRowIndicesThatNoKernelCouldFollow) {

@@ -86,6 +86,31 @@ class Check : public ProgramTest {
   }
 };
 
+// Enough rounds of barriers, stores, flushes and polls for the checker to tidy its memory several times.
+TEST_F(Check, ALongLaunchIsJudgedLikeAShortOne) {
+  const auto findings = [&](int rounds, const std::string& define) {
+    const Outcome outcome = check_source(R"(
+        csrr s2, HARTID; srli s3, s2, 2; slli s3, s3, 7; add s3, s3, s0; addi s3, s3, 64
+        bnez s2, 1f; sw s1, 0(s0); FIX(flush TO_L2, s0)
+    1:  li s4, )" + std::to_string(rounds) + R"(
+    2:  andi t0, s2, 3; bnez t0, 3f; sw s4, 0(s3); flush TO_L2, s3
+    3:  barrier 16, 2
+        andi t0, s2, 3; addi t0, t0, -2; bnez t0, 4f; evict TO_L2, s3; lw t1, 0(s3)
+    4:  barrier 16, 2
+        addi s4, s4, -1; bnez s4, 2b
+        li t0, 31; bne s2, t0, 5f; lw t1, 0(s0)
+    5:)",
+                                         "1", define, "0xffff");
+    std::vector<std::string> found;
+    for (const auto& finding : outcome.list("findings"))
+      found.emplace_back(finding.at("missing").as_string());
+    return found;
+  };
+  EXPECT_THAT(findings(3, "-DFAULTY"), ElementsAre(HasSubstr("hart 0 must flush")));
+  EXPECT_EQ(findings(8000, "-DFAULTY"), findings(3, "-DFAULTY"));
+  EXPECT_THAT(findings(8000, "-DFIXED"), IsEmpty());
+}
+
 TEST_F(Check, EveryHazardCaseGivesItsKindAndNoCycleChanges) {
   const std::filesystem::path folder = source_path("tests/data/hazards");
   const std::vector<sim::TsvRow> cases = sim::read_tsv(folder / "cases.tsv");

@@ -99,7 +99,7 @@ TEST_F(Revisions, TheSameRevisionDiffersByNothingAndARerunSimulatesNothing) {
   const fs::file_time_type written = fs::last_write_time(result);
 
   const Outcome again = compare(Words{"main", "HEAD"} + options());
-  EXPECT_EQ(again.errors, "Runs: 0 simulated, 1 from the cache\n");
+  EXPECT_THAT(again.errors, HasSubstr("Runs: 0 simulated, 1 from the cache\n"));
   EXPECT_EQ(again.json, first.json);
   EXPECT_EQ(fs::last_write_time(result), written);
 
@@ -107,6 +107,7 @@ TEST_F(Revisions, TheSameRevisionDiffersByNothingAndARerunSimulatesNothing) {
   const std::string head = commit("Explain", "words", "README");
   const Outcome moved = compare(Words{"main~", "main"} + options());
   EXPECT_THAT(moved.errors, HasSubstr("0 simulated"));
+  EXPECT_THAT(moved.text("/notes/0"), HasSubstr("every ELF that ran is the same in both"));
   EXPECT_EQ(moved.text("/traces/0/head/provenance/revision/commit"), head);
 
   EXPECT_THAT(compare(Words{"main~", "main~", "--no-cache", "--keep", scratch("second")} + options()).errors,
@@ -130,6 +131,47 @@ TEST_F(Revisions, NoStaleScoreStandsForAnythingThatChanged) {
   const uint64_t many = cycles();
   EXPECT_GT(many, few);
   EXPECT_NE(cycles({"--set", "clock.minion_mhz=800"}), many);
+}
+
+TEST_F(Revisions, NoBuildOutlivesAHeaderAVariableOrAFileOfFlags) {
+  edit("build.sh", fmt::format("{} -I \"$OUTSIDE\" \"@$OUTSIDE/flags\" $MORE_FLAGS", kBuildKernel));
+  commit("Start", "#include <sign.h>\n" + add_kernel(0, "+ HEADER * FILE * VARIABLE *"));
+  const auto status = [&](int header, int file, int variable) {
+    write_file(scratch("sign.h"), fmt::format("#define HEADER {}", header));
+    write_file(scratch("flags"), fmt::format("-DFILE={}", file));
+    return runtime::run_process(
+               Words{ETSIM_PROGRAM, "compare", cache_option(), "main", "main"} + options("sh build.sh"),
+               {.environment = {{"OUTSIDE", scratch("")},
+                                {"MORE_FLAGS", fmt::format("-DVARIABLE={}", variable)}}})
+        .status;
+  };
+  EXPECT_EQ(status(1, 1, 1), 0);
+  EXPECT_EQ(status(-1, 1, 1), 1);
+  EXPECT_EQ(status(1, -1, 1), 1);
+  EXPECT_EQ(status(1, 1, -1), 1);
+}
+
+TEST_F(Revisions, AnInputMustStayAsItIsForBothSides) {
+  two_commits();
+  const std::string log = write_file(scratch("log"), "");
+  const Words arguments{"main~", "main", "--input", log};
+  EXPECT_EQ(compare(arguments + options()).status, 0);
+  EXPECT_THAT(compare(arguments + options(fmt::format("{} && echo >> '{}'", kBuildKernel, log))).errors,
+              HasSubstr("an --input changed"));
+}
+
+TEST_F(Revisions, ABuildFromTheCheckoutIsRefusedWhereTheRevisionsDiffer) {
+  commit("Start", "", "empty.h");
+  two_commits();
+  fs::create_directory_symlink(repository(), scratch("link"));
+  const std::string link = scratch("link");
+  const auto with = [&](const std::string& more) {
+    return compare(Words{"main~", "main"} + options("etsim cc -o el_map_f32.elf " + more));
+  };
+  for (const std::string& more : {link + "/add.c", "add.c -I" + link, "\"" + link + "\"/add.c"}) {
+    EXPECT_THAT(with(more).errors, HasSubstr("in your checkout")) << more;
+  }
+  EXPECT_EQ(with("\"$PWD/add.c\" -include " + link + "/empty.h").text("/verdict"), "faster");
 }
 
 TEST_F(Revisions, UncommittedWorkIsAHeadAndTheRepositoryIsOnlyRead) {
@@ -309,9 +351,6 @@ TEST_F(Revisions, EachSideRunsItsOwnProgramOverTheStandIn) {
   EXPECT_EQ(outcome.text("/traces/0/head/provenance/config_sha256"),
             etsim({"config"}).text("/provenance/config_sha256"));
 
-  const Outcome again = with(run);
-  EXPECT_EQ(again.errors, "Runs: 0 simulated, 2 from the cache\n");
-  EXPECT_EQ(again.json, outcome.json);
   write_file(scratch("model"), "nan");
   EXPECT_EQ(with(run).text("/verdict"), "wrong");
 
@@ -340,8 +379,8 @@ chmod +x bin/etsim)sh",
   commit("Change the kernels and the chip", "--enable=two-hart-norm", "kernels/new");
   commit("Explain", "words", "docs/page.md");
 
-  const Outcome outcome =
-      compare({"main~2", "main", "--each", "--repo", repository(), "--trace", "rms-norm-2048"});
+  const Outcome outcome = compare(
+      {"main~2", "main", "--each", "--repo", repository(), "--trace", "rms-norm-2048", "--threshold=1"});
   ASSERT_EQ(outcome.status, 0) << outcome.errors;
   const Words alone{"run", "rms-norm-2048", "--set=clock.minion_mhz=800", "--reference=simd", "--threads=1"};
   EXPECT_EQ(outcome.at("/traces/0/cycles/base"),

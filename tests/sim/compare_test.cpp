@@ -45,7 +45,7 @@ TEST_F(Compare, EveryResultNamesWhatMadeIt) {
   EXPECT_THAT(plain.text("/provenance/compiler"), MatchesRegex("[A-Za-z]+ [0-9.]+"));
 }
 
-TEST_F(Compare, TheThresholdIsExact) {
+TEST_F(Compare, AThresholdIsExactAndWithoutOneASpreadIsAssumed) {
   const json::value base = changed(norm(), "/cycles", 100'000);
   const auto verdict = [&](int cycles, const Words& options) {
     const Outcome outcome = files(base, changed(base, "/cycles", cycles), options);
@@ -53,8 +53,12 @@ TEST_F(Compare, TheThresholdIsExact) {
     return fmt::format("{} {}", outcome.text("/verdict"), outcome.status);
   };
   EXPECT_EQ(verdict(100'000, {}), "same 0");
-  EXPECT_EQ(verdict(99'999, {}), "faster 0");
-  EXPECT_EQ(verdict(100'001, {}), "regression 1");
+  EXPECT_EQ(verdict(99'001, {}), "same 0");
+  EXPECT_EQ(verdict(100'999, {}), "same 0");
+  EXPECT_EQ(verdict(97'000, {}), "faster 0");
+  EXPECT_EQ(verdict(103'000, {}), "regression 1");
+  EXPECT_EQ(verdict(99'999, {"--threshold", "0"}), "faster 0");
+  EXPECT_EQ(verdict(100'001, {"--threshold", "0"}), "regression 1");
   EXPECT_EQ(verdict(100'300, {"--threshold", "0.3"}), "slower 0");
   EXPECT_EQ(verdict(100'301, {"--threshold", "0.3%"}), "regression 1");
   for (const char* bad : {"-1", "nan", "five", ""})
@@ -80,6 +84,11 @@ TEST_F(Compare, RefusesUnlikeResultsUnlessAskedAndThenSaysSo) {
     EXPECT_THAT(allowed.output, HasSubstr("not like for like"));
     EXPECT_THAT(allowed.text("/mismatches/0"), HasSubstr(named));
   }
+}
+
+TEST_F(Compare, ANumberIsTheSameHoweverItIsSpelt) {
+  const json::value base = norm();
+  EXPECT_EQ(files(base, changed(base, "/layers", 0.0)).status, 0);
 }
 
 TEST_F(Compare, ReadsAReleasedResultHoweverItWasSaved) {
@@ -212,9 +221,10 @@ TEST(Alignment, PairsLaunchesThatDoTheSameWork) {
 }
 
 TEST(Perplexity, IsTheFinalEstimate) {
-  EXPECT_EQ(sim::find_perplexity("[1]9.5,[2]12.25,\nFinal estimate: PPL = 15.3100 +/- 1.50000\n"), 15.31);
-  EXPECT_TRUE(std::isnan(sim::find_perplexity("Final estimate: PPL = -nan +/- nan").value_or(0)));
-  EXPECT_EQ(sim::find_perplexity("[1]9.5,"), std::nullopt);
+  EXPECT_THAT(sim::find_perplexities("[1]9.5,[2]12.25,\nFinal estimate: PPL = 15.3100 +/- 1.50000\n"
+                                     "Final estimate: PPL = -nan +/- nan"),
+              ElementsAre(15.31, testing::IsNan()));
+  EXPECT_THAT(sim::find_perplexities("[1]9.5,"), testing::IsEmpty());
 }
 
 TEST_F(Compare, APerplexityThatRisesIsAWrongResult) {

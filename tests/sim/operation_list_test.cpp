@@ -45,6 +45,15 @@ TEST_F(OperationList, RunsEachLineHoweverTheFileWasSaved) {
   EXPECT_EQ(etsim(command(from_windows)).at("/cycles"), run.at("/cycles"));
 }
 
+TEST_F(OperationList, LosesNoOperationInSilence) {
+  expect_refusal(command(kLines[0] + kLines[1]), "ops.txt:1: extra words follow the name, from '0' on");
+  expect_refusal(command(kLines[2] + kLines[1]), "extra words");
+  expect_refusal(command(kLines[3] + ' ' + kLines[1]), "extra words");
+  expect_refusal(command(kLines[0] + " and more"), "from 'and' on");
+  const std::string old_mac = "# a comment\r" + kLines[0] + " (copy of x)\r" + kLines[1] + '\r' + kLines[2];
+  EXPECT_EQ(etsim(command(old_mac)).text("/launches/2/name"), "kq (line 4)");
+}
+
 TEST_F(OperationList, ANumberThatMovesNeedsTheVersion) {
   expect_refusal(command(glu("95")), "ops.txt:1: operation 95 is GLU in ggml 0.9 but CUSTOM in 0.21");
   EXPECT_EQ(etsim(command(glu("95"), {"--ggml", "0.12.0"})).text("/launches/0/kernel"), "glu");

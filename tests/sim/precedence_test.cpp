@@ -77,5 +77,31 @@ TEST(Precedence, SeededLinksAgreeWithTheDefinitionOverManyPasses) {
   }
 }
 
+TEST(Precedence, TheLinksWithoutNewsChangeNoAnswer) {
+  constexpr unsigned kTalkers = 8;
+  for (unsigned seed = 1; seed <= 5; ++seed) {
+    std::mt19937 random(seed);
+    const auto at = [&](uint32_t cycle) { return Moment{static_cast<uint16_t>(random() % kTalkers), cycle}; };
+    std::vector<Link> links;
+    for (uint32_t cycle = 30; cycle < 3000; ++cycle)
+      links.push_back({at(cycle - 1 - random() % 30), at(cycle)});
+    std::vector<Moment> moments(100);
+    for (Moment& moment : moments) moment = at(random() % 3000);
+
+    const std::vector<bool> has_news = links_with_news(links, moments).value_or(std::vector<bool>());
+    ASSERT_EQ(has_news.size(), links.size());
+    std::vector<Link> kept;
+    for (size_t i = 0; i < links.size(); ++i) {
+      if (has_news[i]) kept.push_back(links[i]);
+    }
+    EXPECT_LT(kept.size(), links.size() / 3);
+    for (const Moment earlier : moments) {
+      const Question question{earlier, at(earlier.cycle + random() % 150)};
+      ASSERT_EQ(is_chained(kept, question, kTalkers), is_chained(links, question, kTalkers))
+          << "seed " << seed;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace etsim::sim::check

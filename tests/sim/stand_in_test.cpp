@@ -122,6 +122,69 @@ TEST_F(StandIn, LeavesAResultWhenTheClientAbortsAfterAFailedLaunch) {
   EXPECT_EQ(spin.text("/findings/0/kind"), "cycle-limit");
 }
 
+TEST_F(StandIn, AFindingTurnsAnExitStatusOfZeroIntoOne) {
+  EXPECT_EQ(client({"write", "trap-unheeded"}).status, 1);
+  EXPECT_EQ(runtime::read_file(scratch("written"), 100), "flushed");
+  EXPECT_EQ(client({"share-lines"}, {"ETSIM_CHECK=1"}).status, 1);
+  EXPECT_EQ(client({"overrun"}).status, 1);
+  EXPECT_EQ(client({"trap-unheeded", "fail"}).status, 3);
+  EXPECT_EQ(client({"trap-unheeded"}, {"ETSIM_EXIT_CODE=0"}).status, 0);
+  EXPECT_EQ(client({"trap-unheeded"}, {"ETSIM_EXIT_CODE=23"}).status, 23);
+  const Outcome late = client({"scale", "trap-at-exit"});
+  EXPECT_EQ(late.status, 1);
+  EXPECT_EQ(late.text("/findings/0/launch"), "scale#1");
+}
+
+TEST_F(StandIn, EveryFailedLaunchIsInTheResult) {
+  EXPECT_EQ(client(Words(50, "trap-unheeded")).list("findings").size(), 50);
+}
+
+TEST_F(StandIn, AnEarlierResultDoesNotOutliveTheNextProgram) {
+  const Words variables{"ETSIM_RESULT=kept.json"};
+  for (const Words& steps : {Words{}, Words{"scale", "vanish"}}) {
+    client({"scale"}, variables);
+    ASSERT_TRUE(fs::exists(scratch("kept.json")));
+    client(steps, variables);
+    EXPECT_FALSE(fs::exists(scratch("kept.json")));
+  }
+  const Outcome refused = client({"overrun"});
+  EXPECT_EQ(refused.text("/findings/0/kind"), "refused-call");
+  succeed({ETSIM_PROGRAM, "report", scratch("etsim-result.json"), "-o", scratch("report.html")});
+}
+
+TEST_F(StandIn, UnderTheCheckACopyFromTheCardArrivesAtTheWaitThatCoversIt) {
+  const Outcome waited = client({"scale", "peek"}, {"ETSIM_CHECK=1"});
+  EXPECT_EQ(waited.output, "-1 -1 3\n");
+  EXPECT_EQ(waited.status, 0);
+  const Outcome never = client({"scale", "peek-only"}, {"ETSIM_CHECK=1"});
+  EXPECT_EQ(never.output, "-1 -1 -1\n");
+  EXPECT_EQ(never.text("/findings/0/kind"), "missing-wait");
+  EXPECT_EQ(never.status, 1);
+}
+
+TEST_F(StandIn, CompareCountsEveryProgramOfACommand) {
+  for (const char* side : {"base", "head"}) fs::create_directory(scratch(side));
+  // The first program takes its steps from the side's folder, and the second is the same on both.
+  const auto compare = [&](const std::string& base, const std::string& head) {
+    write_file(scratch("base/steps"), base);
+    write_file(scratch("head/steps"), head);
+    const std::string start = "'" + program_ + "' '" + kernel_.string() + "' ";
+    return etsim({"compare", scratch("base"), scratch("head"), "--threads=1", "--cache", scratch("cache"),
+                  "--keep", scratch("kept"), "--run",
+                  start + "$(cat \"$GGML_ET_KERNELS_PATH/steps\"); " + start + "scale"});
+  };
+  const Outcome longer = compare("scale", "scale scale");
+  EXPECT_EQ(longer.text("/verdict"), "regression");
+  EXPECT_EQ(longer.at("/traces/0/launches/base"), 2);
+  EXPECT_EQ(longer.at("/traces/0/launches/head"), 3);
+  EXPECT_TRUE(fs::exists(scratch("kept/head-1.json")) && fs::exists(scratch("kept/head-1-2.json")));
+  for (const char* head : {"trap-unheeded", "scale vanish", "scale fail", "overrun"}) {
+    EXPECT_EQ(compare("scale", head).text("/verdict"), "wrong") << head;
+  }
+  EXPECT_EQ(compare("scale", "share-lines").text("/verdict"), "finding");
+  EXPECT_EQ(compare("share-lines", "share-lines").status, 0);
+}
+
 TEST_F(StandIn, RefusedCallsFailByNameAndStayInTheResult) {
   const Outcome outcome = client({"scale", "abort-stream", "flush-l3", "overrun", "free-inside",
                                   "master-shire", source_path("LICENSE"), "unload", "scale", "sum"});

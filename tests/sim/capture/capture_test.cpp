@@ -1,6 +1,7 @@
 // `etsim capture` over a real llama.cpp, on models that the tests write.
 #include <gmock/gmock.h>
 
+#include <boost/json/serialize.hpp>
 #include <set>
 
 #include "tests/sim/program.hpp"
@@ -120,7 +121,7 @@ TEST_F(Capture, APromptAndItsStepsGiveLlamasLogitsOnTheRealWeights) {
     for (const boost::json::value& pass : real.list("logits")) {
       EXPECT_EQ(pass.at("token"), pass.at("host_token"));
       EXPECT_LT(pass.at("host_error").to_number<double>(), 1e-6);
-      EXPECT_LT(pass.at("llama_error").to_number<double>(), 2e-3);
+      EXPECT_LT(pass.at("llama_error").to_number<double>(), 1e-6);
     }
     EXPECT_EQ(real.text("/model_sha256").size(), 64);
   }
@@ -129,11 +130,23 @@ TEST_F(Capture, APromptAndItsStepsGiveLlamasLogitsOnTheRealWeights) {
 TEST_F(Capture, LogitsThatDifferFromLlamasFailTheRun) {
   captured({}, {"--context", "4"});
   std::string text = runtime::read_file(trace_, 1 << 24);
-  text.replace(text.find("\"eps\": 1e-05"), 12, "\"eps\": 1e+02");
+  text.replace(text.find("\"eps\": 1e-05"), 12, "\"eps\": 3e-02");
   write_file(trace_, text);
   const Outcome real = run({"--weights", model_, "--untimed"});
   EXPECT_EQ(real.status, 1);
   EXPECT_THAT(real.text("/findings/0/message"), HasSubstr("differ from llama.cpp's"));
+  EXPECT_LT(real.at<double>("/logits/0/llama_error"), 0.02);
+  EXPECT_EQ(run({"--weights", model_, "--untimed", "--allow-lower-precision"}).status, 0);
+}
+
+TEST_F(Capture, OneWithLlamasRoundingIsJudgedByTheHostAlone) {
+  captured({}, {"--context", "4"});
+  boost::json::value trace = boost::json::parse(runtime::read_file(trace_, 1 << 24));
+  trace.at("recording").as_object().erase("unrounded");
+  write_file(trace_, boost::json::serialize(trace));
+  const Outcome real = run({"--weights", model_, "--untimed"});
+  EXPECT_EQ(real.status, 0);
+  EXPECT_THAT(real.output, HasSubstr("llama.cpp's are not judged"));
 }
 
 TEST_F(Capture, OtherWeightsThanTheCapturedOnesAreRefused) {

@@ -66,6 +66,7 @@ void print_from_kernel() {
   launch(kPrint, options);
   std::vector<std::byte> host(kTraceBytes);
   runtime->memcpyDeviceToHost(stream, buffer, host.data(), kTraceBytes);
+  runtime->waitForStream(stream);
   const auto* header = reinterpret_cast<const trace_buffer_std_header_t*>(host.data());
   for (const trace_entry_header_t* entry = Trace_Decode(header, nullptr); entry != nullptr;
        entry = Trace_Decode(header, entry)) {
@@ -73,6 +74,34 @@ void print_from_kernel() {
   }
   runtime->freeDevice(device, buffer);
 }
+
+// Prints the second value as it is before any wait, after one that does not cover its copy, and after one
+// that does.
+void peek(bool waits) {
+  static int64_t value = -1;
+  static int64_t other = 0;
+  runtime->memcpyDeviceToHost(stream, values + 64, bytes_of(&value), sizeof value);
+  std::cout << value;
+  runtime->waitForEvent(runtime->memcpyHostToDevice(stream, bytes_of(&other), values, sizeof other, false));
+  std::cout << ' ' << value;
+  if (waits)
+    runtime->waitForEvent(runtime->memcpyHostToDevice(stream, bytes_of(&other), values, sizeof other, true));
+  std::cout << ' ' << value << '\n';
+}
+
+void trap_unheeded() {
+  Job job{reinterpret_cast<int64_t*>(values), kTrap};
+  runtime->kernelLaunch(stream, kernel, bytes_of(&job), sizeof job, 1);
+}
+
+// Its destructor runs after the stand-in has reported, and has a file to flush.
+struct AtExit {
+  ~AtExit() {
+    if (traps) trap_unheeded();
+  }
+  std::ofstream file;
+  bool traps = false;
+} at_exit;
 
 void list_a_launch() {
   runtime->getProfiler()->start(std::cout, rt::IProfiler::OutputType::Json);
@@ -98,6 +127,13 @@ int main(int argc, char** argv) {
       {"trap", [] { launch(kTrap); }},
       {"spin", [] { launch(kSpin); }},
       {"share-lines", [] { launch(kShareLines); }},
+      {"trap-unheeded", trap_unheeded},
+      {"trap-at-exit", [] { at_exit.traps = true; }},
+      {"write", [] { (at_exit.file = std::ofstream("written")) << "flushed"; }},
+      {"fail", [] { std::exit(3); }},
+      {"vanish", [] { std::_Exit(0); }},
+      {"peek", [] { peek(true); }},
+      {"peek-only", [] { peek(false); }},
       {"sum", print_sum},
       {"print", print_from_kernel},
       {"print-unheard", [] { launch(kPrint); }},
