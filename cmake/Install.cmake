@@ -21,6 +21,6 @@ foreach(header IN LISTS public_headers)
   install(FILES ${header} DESTINATION include/etsim/${folder})
 endforeach()
 
-install(FILES README.md LICENSE DESTINATION share/doc/etsim)
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/etsim)
 install(DIRECTORY docs DESTINATION share/doc/etsim)
 install(FILES probes/README.md DESTINATION share/doc/etsim/probes)

@@ -108,7 +108,8 @@ TEST_F(HostThreads, RowOperationsGiveTheSameBytes) {
   const HostTensor positions({101, 1, 1, 1}, Type::i32);
   std::iota(positions.as<int32_t>().begin(), positions.as<int32_t>().end(), 0);
   expect_same_bytes(
-      kernels::RopeArguments{x, positions, {}, result, 0, 66, kernels::kRopeNormal, 0, 0, 1e4F, 1, 0, 1, {}},
+      kernels::RopeArguments{
+          x, positions, {}, result, 0, 66, kernels::kRopeNormal, 0, 0, 1e4F, 1, 0, 1, 32, 1, {}},
       result);
 
   const HostTensor halves({101, 35, 130, 1}, Type::f16);

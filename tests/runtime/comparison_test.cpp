@@ -7,12 +7,19 @@
 #include <functional>
 
 #include "kernels/host/half.hpp"
+#include "kernels/host/simd.hpp"
 #include "runtime/error_pattern.hpp"
 #include "runtime/step.hpp"
 #include "tests/support/graph_builder.hpp"
 
 namespace etsim::runtime {
 namespace {
+
+float as_half(float value) {
+  uint16_t half = 0;
+  kernels::host::simd::narrow_to_halves(&value, &half, 1);
+  return kernels::host::widen(half);
+}
 
 using testing::EndsWith;
 using testing::HasSubstr;
@@ -83,7 +90,6 @@ class UsersProduct : public testing::Test, protected test::GraphBuilder {
   }
 
   static float as_it_is(float value) { return value; }
-  static float as_half(float value) { return kernels::host::widen(kernels::host::narrow(value)); }
   static float as_byte(float value) { return std::round(value * 63.5F) / 63.5F; }
 
   Device device_{test::chip_of(1)};
@@ -133,7 +139,7 @@ TEST_F(UsersAttention, PassesWithQueriesInF16ButNotWithOneWrongElement) {
   const Step step(graph, nodes, nodes, std::array<ReferencePath*, 1>{&host}, workspace);
 
   for (float& value : std::span(reinterpret_cast<float*>(memory.bytes(q).data()), 64 * 64)) {
-    value = kernels::host::widen(kernels::host::narrow(value));
+    value = as_half(value);
   }
   host.run(graph, nodes, memory.host_addresses());
   const Step::Output& output = step.outputs().front();

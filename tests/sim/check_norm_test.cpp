@@ -38,7 +38,7 @@ std::string check_norm(kernels::Omission omission) {
   const kernels::FaultyNormArguments arguments{{row_of(value), row_of(1), row_of(0), 0}, omission};
 
   sim::check::Checker checker;
-  const runtime::WatchedLaunch launch{device, elf, kernel, "norm", "norm", {}, 1, 0xffffffff};
+  const runtime::WatchedLaunch launch{device, elf, kernel, "norm", "norm", {}, {}, 1, 0xffffffff};
   const runtime::LaunchReport report =
       runtime::launch_watched(launch, std::as_bytes(std::span(&arguments, 1)), 1'000'000, &checker);
   std::string text;

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "kernels/host/half.hpp"
+#include "kernels/host/simd.hpp"
 #include "runtime/step.hpp"
 #include "runtime/whole_graph.hpp"
 #include "tests/support/graph_builder.hpp"
@@ -52,7 +53,7 @@ class Mutant {
   }
   void set(size_t i, float value) {
     if (type_ == Type::f16) {
-      reinterpret_cast<uint16_t*>(bytes_.data())[i] = kernels::host::narrow(value);
+      kernels::host::simd::narrow_to_halves(&value, reinterpret_cast<uint16_t*>(bytes_.data()) + i, 1);
     } else {
       reinterpret_cast<float*>(bytes_.data())[i] = value;
     }
