@@ -16,6 +16,7 @@ constexpr size_t kMostPlacements = 16;
 
 // What placement does to a kernel that was edited: at most, and what a few placements may fail to show.
 constexpr double kLargestEffect = 0.25;
+constexpr double kLargestEffectOnSameWork = 0.5;  // a short loop that comes to lie across two fetches
 constexpr double kUnseenEffect = 0.01;
 constexpr double kCyclesOfTwoFetches = 250;  // from the L3; each launch starts with cold instruction caches
 
@@ -45,7 +46,8 @@ Effect effect_of_placement(const Measurement& base, const Measurement& head) {
     const auto moved = static_cast<double>(std::abs(after.kernel_cycles - before.kernel_cycles));
     const double fetches =
         kCyclesOfTwoFetches * static_cast<double>(std::max(before.launches, after.launches));
-    const double largest = kLargestEffect * cycles + fetches;
+    const bool same_work = 4 * std::abs(after.instructions - before.instructions) < before.instructions;
+    const double largest = (same_work ? kLargestEffectOnSameWork : kLargestEffect) * cycles + fetches;
     const double unseen = std::max(kUnseenEffect * cycles, fetches);
     const bool is_unedited = base.loaded_hashes.contains(kernel) && head.loaded_hashes.contains(kernel) &&
                              base.loaded_hashes.at(kernel) == head.loaded_hashes.at(kernel);

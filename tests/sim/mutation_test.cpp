@@ -36,6 +36,7 @@ class Mutant {
   }
   size_t flip_one_sign(std::mt19937& random) {
     size_t i = random() % size();
+    if (std::ranges::all_of(bytes_, [](std::byte byte) { return byte == std::byte{0}; })) return nudge(i, 1);
     // The sign of almost nothing is rounding's to choose.
     for (const double least = size_near(i) / 16; std::abs(get(i)) < least;) i = (i + 1) % size();
     set(i, -get(i));
@@ -43,7 +44,8 @@ class Mutant {
   }
 
  private:
-  static constexpr double kNudge = 0.02;
+  // Less, in all of a product, is within ggml's limit for kernels that round to 8 bits.
+  static constexpr double kNudge = 0.03;
 
   size_t size() const { return bytes_.size() / kernels::block_bytes(type_); }
 
@@ -64,14 +66,14 @@ class Mutant {
     const size_t count = std::min(std::max<size_t>(length_, 32), size());
     const size_t first = std::min(i / count * count, size() - count);
     double sum = 0;
-    for (size_t j = first; j < first + count; ++j) sum += std::abs(get(j));
-    return sum / static_cast<double>(count);
+    for (size_t j = first; j < first + count; ++j) sum += std::isinf(get(j)) ? 1 : std::abs(get(j));
+    return sum == 0 ? 1 : sum / static_cast<double>(count);  // a mask is zeros and infinities
   }
 
   size_t nudge(size_t first, size_t count) {
     const double near = size_near(first);
     for (size_t i = first; i < first + count; ++i)
-      set(i, get(i) + kNudge * std::max<double>(near, std::abs(get(i))));
+      set(i, std::isinf(get(i)) ? 0 : get(i) + kNudge * std::max<double>(near, std::abs(get(i))));
     return count;
   }
 

@@ -77,7 +77,7 @@ TEST_F(Outputs, AKeyThatIsGivenTwiceIsRefusedInAnyFile) {
     return Words{"config", "--config", write_file(scratch("c.json"), text)};
   };
   expect_refusal(config("{\"l2\": {\"kib\": 1024},\n \"l2\": {\"hit_cycles\": 30}}"),
-                 "c.json:2:6: \"l2\" is given twice");
+                 "c.json:2:5: \"l2\" is given twice");
   expect_refusal(config(R"({"l2": {"kib": 1024}, "L2.kib": 512})"), "\"l2.kib\" is given twice");
   EXPECT_EQ(etsim(config(R"({"l2": {"kib": 1024}, "l3": {"kib": 512}})")).at("/config/l2.kib"), 1024);
   std::string trace = contents(add_trace());

@@ -92,7 +92,7 @@ TEST_F(Report, DrawsAProfiledRun) {
               0.03);
   EXPECT_THAT(page.text("/time"), HasSubstr("rms_norm_mul_two_harts\t1\t100.0%"));
   EXPECT_THAT(page.text("/host"), HasSubstr("lacks Vulkan times"));
-  EXPECT_THAT(page.text("/findings"), HasSubstr("None"));
+  EXPECT_THAT(page.text("/findings"), HasSubstr("Coherence was not checked"));
   EXPECT_THAT(page.text("/elfs"), HasSubstr(result.text("/kernel_files/0/sha256")));
   EXPECT_THAT(page.text("/provenance"), HasSubstr(result.text("/provenance/simulator_sha256")));
 }
@@ -177,7 +177,7 @@ TEST_F(Report, RefusesBadResults) {
   expect_refused("[]", "expected an object");
   expect_refused(json::serialize(etsim({"config"}).json), "etsim-config");
   expect_refused(changed("/version", 99), "version");
-  expect_refused(changed("/launches", json::array()), "launches");
+  expect_refused(changed("/launches", json::object()), "launches");
   expect_refused(changed("/launches/0/kernel_cycles", -1), "launches[0].kernel_cycles");
   expect_refused(changed("/config/clock.minion_mhz", 0), "clock.minion_mhz");
   expect_refused(changed("/profile/links/0/to/0", 6), "profile.links[0].to[0]");

@@ -50,10 +50,10 @@ TEST_F(Verdicts, DeadCodeIsNeitherAGainNorARegressionButThreePercentIs) {
   }
   EXPECT_GT(moved, 0);
 
-  const Outcome slower = folders(base, add_kernel(3270), {"--set=chip.shires=1"});
+  const Outcome slower = folders(base, add_kernel(3220), {"--set=chip.shires=1"});
   EXPECT_NEAR(slower.at<double>("/traces/0/resolution/mean_percent"), 3, 0.7);
   EXPECT_EQ(verdict(slower), "regression 1");
-  EXPECT_EQ(verdict(folders(add_kernel(3270), base, {"--set=chip.shires=1"})), "faster 0");
+  EXPECT_EQ(verdict(folders(add_kernel(3220), base, {"--set=chip.shires=1"})), "faster 0");
 }
 
 TEST_F(Verdicts, AChangeThatIsPlainTakesOneRunOfEachSide) {
@@ -63,7 +63,8 @@ TEST_F(Verdicts, AChangeThatIsPlainTakesOneRunOfEachSide) {
 }
 
 TEST_F(Verdicts, AHeadThatIsRightOnlyWhereItsBuffersHappenToLieIsWrong) {
-  const std::string lucky = add_kernel(1000, "+", "if (*(long *)(params + 248) != 0x8005801040) return 0;");
+  const std::string lucky =
+      add_kernel(1000, "+", "if (hart == 0 && *(long *)(params + 248) != 0x8005801040) return 0;");
   const Outcome outcome = folders(add_kernel(1000), lucky);
   EXPECT_EQ(verdict(outcome), "wrong 1");
   EXPECT_THAT(outcome.output, HasSubstr("--set placement.heap_lines="));
