@@ -1,4 +1,4 @@
-# Writes OUTPUT, which defines what sim/build_info.hpp declares. Provenance.cmake passes the arguments.
+# Writes OUTPUT, which defines what sim/result/build_info.hpp declares. Provenance.cmake passes the arguments.
 cmake_minimum_required(VERSION 3.25)
 
 # Sets `variable` to what git printed, or to nothing if it failed.
@@ -66,7 +66,7 @@ endforeach()
 string(SHA256 simulator "${listing}")
 
 file(CONFIGURE OUTPUT ${OUTPUT} @ONLY CONTENT [[
-#include "sim/build_info.hpp"
+#include "sim/result/build_info.hpp"
 
 const etsim::sim::BuildInfo etsim::sim::kBuildInfo{
     "@commit@", "@uncommitted_tree@", "@stack@", "@COMPILER@", "@KERNEL_COMPILER@", "@simulator@"};

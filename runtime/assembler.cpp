@@ -5,8 +5,8 @@
 #include <span>
 #include <stdexcept>
 
-#include "runtime/files.hpp"
-#include "runtime/process.hpp"
+#include "runtime/os/files.hpp"
+#include "runtime/os/process.hpp"
 #include "soc/memory_map.hpp"
 
 namespace etsim::runtime {

@@ -13,7 +13,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include "runtime/files.hpp"
+#include "runtime/os/files.hpp"
 #include "runtime/line_table.hpp"
 #include "soc/isa/program.hpp"
 #include "soc/memory_map.hpp"

@@ -2,7 +2,7 @@ find_package(CLI11 REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp */*.cpp)
 file(GLOB stand_in_sources CONFIGURE_DEPENDS stand_in/*.cpp)
-list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp ${stand_in_sources})
+list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/commands/main.cpp ${stand_in_sources})
 add_library(etsim_sim STATIC ${sources})
 target_link_libraries(etsim_sim PUBLIC etsim_workloads PRIVATE CLI11::CLI11)
 target_compile_definitions(etsim_sim PUBLIC ETSIM_VERSION="${PROJECT_VERSION}")
@@ -10,10 +10,10 @@ target_compile_definitions(etsim_sim PUBLIC ETSIM_VERSION="${PROJECT_VERSION}")
 target_compile_options(etsim_sim PUBLIC -Wno-psabi)
 include(Provenance)
 
-add_executable(etsim main.cpp)
+add_executable(etsim commands/main.cpp)
 target_link_libraries(etsim PRIVATE etsim_sim CLI11::CLI11)
 # Optimising the option parsers takes long and gains nothing.
-set_source_files_properties(main.cpp compare/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(commands/main.cpp commands/batch_command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 # The stand-in for the vendor's runtime. Layout.cmake puts its headers and packages around it.
 set(platform ${PROJECT_BINARY_DIR}/${ETSIM_PLATFORM_FOLDER})

@@ -13,7 +13,8 @@ endif()
 
 add_subdirectory(isa)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp fabric/*.cpp minion/*.cpp shire/*.cpp tensor/*.cpp untimed/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+list(FILTER sources EXCLUDE REGEX ^isa/)
 add_library(etsim_soc STATIC ${sources})
 target_link_libraries(etsim_soc PUBLIC etsim_options etsim_isa fmt::fmt PkgConfig::SystemC Threads::Threads
                                 PRIVATE etsim_host_simd Boost::headers)

@@ -7,7 +7,7 @@
 
 #include "soc/fabric/dram.hpp"
 #include "soc/machine.hpp"
-#include "soc/picoseconds.hpp"
+#include "soc/support/picoseconds.hpp"
 #include "soc/untimed/run.hpp"
 
 namespace etsim::soc {

@@ -10,7 +10,7 @@
 #include "soc/fabric/mesh.hpp"
 #include "soc/launch.hpp"
 #include "soc/shire/shire.hpp"
-#include "soc/worker_pool.hpp"
+#include "soc/support/worker_pool.hpp"
 
 namespace etsim::soc {
 

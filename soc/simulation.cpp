@@ -7,7 +7,7 @@
 
 #include "soc/chip.hpp"
 #include "soc/fabric/dram.hpp"
-#include "soc/picoseconds.hpp"
+#include "soc/support/picoseconds.hpp"
 
 // Debian's SystemC links only if this exists. A program with an `sc_main` of its own replaces it.
 extern "C" [[gnu::weak]] int sc_main(int /*argc*/, char** /*argv*/) { return 1; }

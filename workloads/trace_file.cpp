@@ -2,12 +2,12 @@
 
 #include <stdexcept>
 
-#include "runtime/files.hpp"
-#include "runtime/hash.hpp"
-#include "workloads/ggml_numbers.hpp"
-#include "workloads/json_input.hpp"
-#include "workloads/operation_list.hpp"
-#include "workloads/spelling.hpp"
+#include "runtime/os/files.hpp"
+#include "runtime/os/hash.hpp"
+#include "workloads/ggml/ggml_numbers.hpp"
+#include "workloads/input/json_input.hpp"
+#include "workloads/ggml/operation_list.hpp"
+#include "workloads/input/spelling.hpp"
 
 namespace etsim::workloads {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "workloads/trace.hpp"
+#include "workloads/trace/trace.hpp"
 
 namespace etsim::workloads {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "runtime/fusion.hpp"
-#include "runtime/operations.hpp"
+#include "runtime/graph/fusion.hpp"
+#include "runtime/graph/operations.hpp"
 
 namespace etsim::runtime {
 namespace {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "runtime/folder/ggml_tensors.hpp"
-#include "runtime/readers.hpp"
+#include "runtime/graph/readers.hpp"
 
 namespace etsim::runtime {
 

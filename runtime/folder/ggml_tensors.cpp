@@ -4,7 +4,7 @@
 #include <bit>
 #include <map>
 
-#include "runtime/operations.hpp"
+#include "runtime/graph/operations.hpp"
 
 namespace etsim::runtime {
 namespace {

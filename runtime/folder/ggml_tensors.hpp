@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "runtime/dispatch.hpp"
+#include "runtime/graph/dispatch.hpp"
 
 namespace etsim::runtime {
 

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "runtime/kernel_launch.hpp"
+#include "runtime/plan/kernel_launch.hpp"
 
 namespace etsim::runtime {
 

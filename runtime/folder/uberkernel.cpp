@@ -4,7 +4,7 @@
 #include <map>
 #include <utility>
 
-#include "soc/line.hpp"
+#include "soc/arch/line.hpp"
 
 namespace etsim::runtime {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "runtime/folder/back_end_rules.hpp"
-#include "runtime/kernel_launch.hpp"
+#include "runtime/plan/kernel_launch.hpp"
 
 namespace etsim::runtime {
 

@@ -11,9 +11,9 @@
 #include <vector>
 
 #include "kernels/vulkan/variant.hpp"
-#include "runtime/dispatch.hpp"
-#include "runtime/graph.hpp"
-#include "runtime/readers.hpp"
+#include "runtime/graph/dispatch.hpp"
+#include "runtime/graph/graph.hpp"
+#include "runtime/graph/readers.hpp"
 
 namespace etsim::runtime {
 

@@ -10,7 +10,7 @@
 #include <span>
 #include <vector>
 
-#include "runtime/graph.hpp"
+#include "runtime/graph/graph.hpp"
 
 namespace etsim::runtime::vulkan {
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <utility>
 
-#include "runtime/fusion.hpp"
+#include "runtime/graph/fusion.hpp"
 #include "runtime/vulkan/group.hpp"
 
 namespace etsim::runtime::vulkan {

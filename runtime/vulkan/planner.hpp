@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "runtime/readers.hpp"
+#include "runtime/graph/readers.hpp"
 #include "runtime/vulkan/backend.hpp"
 
 namespace etsim::runtime::vulkan {

@@ -5,7 +5,7 @@
 #include <limits>
 #include <optional>
 
-#include "runtime/comparison.hpp"
+#include "runtime/reference/comparison.hpp"
 
 namespace etsim::runtime::vulkan {
 namespace {

@@ -6,7 +6,7 @@
 #include <boost/algorithm/string/split.hpp>
 #include <string_view>
 
-#include "runtime/files.hpp"
+#include "runtime/os/files.hpp"
 
 namespace etsim::sim {
 namespace {

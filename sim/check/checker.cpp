@@ -7,7 +7,7 @@
 #include <boost/json/value.hpp>
 #include <cstdio>
 
-#include "sim/text_table.hpp"
+#include "sim/text/text_table.hpp"
 
 namespace etsim::sim::check {
 namespace json = boost::json;

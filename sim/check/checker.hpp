@@ -7,7 +7,7 @@
 
 #include "sim/check/finding.hpp"
 #include "sim/check/launch_check.hpp"
-#include "sim/instrument.hpp"
+#include "sim/instrument/instrument.hpp"
 
 namespace etsim::sim::check {
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "soc/address_space.hpp"
-#include "soc/cache_command.hpp"
+#include "soc/arch/address_space.hpp"
+#include "soc/arch/cache_command.hpp"
 
 namespace etsim::sim::check {
 namespace {

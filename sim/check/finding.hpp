@@ -7,7 +7,7 @@
 
 #include "sim/check/hazard.hpp"
 #include "sim/check/memory_layout.hpp"
-#include "sim/code_map.hpp"
+#include "runtime/code_map.hpp"
 
 namespace etsim::sim::check {
 

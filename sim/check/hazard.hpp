@@ -10,7 +10,7 @@
 #include <tuple>
 
 #include "soc/memory_map.hpp"
-#include "soc/observer.hpp"
+#include "soc/timing/observer.hpp"
 
 namespace etsim::sim::check {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "soc/kernel_abi.hpp"
+#include "soc/arch/kernel_abi.hpp"
 
 namespace etsim::sim::check {
 

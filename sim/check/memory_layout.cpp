@@ -6,7 +6,7 @@
 #include <cstring>
 #include <limits>
 
-#include "soc/kernel_abi.hpp"
+#include "soc/arch/kernel_abi.hpp"
 
 namespace etsim::sim::check {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/launch_watcher.hpp"
+#include "runtime/launch/launch_watcher.hpp"
 #include "sim/check/hazard.hpp"
 
 namespace etsim::sim::check {

@@ -4,7 +4,7 @@
 #include <bit>
 #include <utility>
 
-#include "soc/kernel_abi.hpp"
+#include "soc/arch/kernel_abi.hpp"
 
 namespace etsim::sim::check {
 namespace {

@@ -6,8 +6,8 @@
 #include <bit>
 #include <utility>
 
-#include "soc/cache_command.hpp"
-#include "soc/kernel_abi.hpp"
+#include "soc/arch/cache_command.hpp"
+#include "soc/arch/kernel_abi.hpp"
 
 namespace etsim::sim::check {
 namespace {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "sim/compare/measurement.hpp"
+#include "sim/result/measurement.hpp"
 
 namespace etsim::sim {
 

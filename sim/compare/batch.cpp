@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "sim/compare/programs.hpp"
+#include "sim/revisions/programs.hpp"
 #include "sim/compare/resolution.hpp"
 #include "sim/compare/verdict.hpp"
-#include "sim/configuration.hpp"
+#include "sim/options/configuration.hpp"
 
 namespace etsim::sim {
 namespace json = boost::json;

@@ -4,8 +4,8 @@
 #include <deque>
 #include <functional>
 
-#include "runtime/process.hpp"
-#include "sim/compare/cached_runs.hpp"
+#include "runtime/os/process.hpp"
+#include "sim/batch/cached_runs.hpp"
 #include "sim/compare/sides.hpp"
 
 namespace etsim::sim {

@@ -10,7 +10,7 @@
 
 #include "sim/compare/difference.hpp"
 #include "sim/compare/verdict.hpp"
-#include "sim/result_file.hpp"
+#include "sim/result/result_file.hpp"
 
 namespace etsim::sim {
 namespace json = boost::json;

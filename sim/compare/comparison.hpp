@@ -3,7 +3,7 @@
 
 #include <boost/json/object.hpp>
 
-#include "sim/compare/options.hpp"
+#include "sim/options/batch_options.hpp"
 #include "sim/compare/sides.hpp"
 
 namespace etsim::sim {

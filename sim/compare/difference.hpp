@@ -4,8 +4,8 @@
 #include <boost/json/object.hpp>
 #include <cstdint>
 
-#include "sim/compare/measurement.hpp"
-#include "sim/compare/options.hpp"
+#include "sim/result/measurement.hpp"
+#include "sim/options/batch_options.hpp"
 
 namespace etsim::sim {
 

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <map>
 
-#include "sim/compare/result_fields.hpp"
-#include "sim/text_table.hpp"
+#include "sim/result/result_fields.hpp"
+#include "sim/text/text_table.hpp"
 
 namespace etsim::sim {
 namespace {

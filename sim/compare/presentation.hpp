@@ -3,8 +3,8 @@
 
 #include <cstddef>
 
-#include "sim/compare/document.hpp"
-#include "workloads/json_input.hpp"
+#include "sim/text/document.hpp"
+#include "workloads/input/json_input.hpp"
 
 namespace etsim::sim {
 

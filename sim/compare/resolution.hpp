@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/compare/measurement.hpp"
+#include "sim/result/measurement.hpp"
 #include "soc/config.hpp"
 
 namespace etsim::sim {

@@ -9,12 +9,12 @@
 #include <stdexcept>
 
 #include "sim/compare/batch.hpp"
-#include "sim/compare/builds.hpp"
-#include "sim/compare/command_inputs.hpp"
-#include "sim/data_folder.hpp"
-#include "sim/printable.hpp"
-#include "sim/provenance.hpp"
-#include "sim/run_choices.hpp"
+#include "sim/revisions/builds.hpp"
+#include "sim/revisions/command_inputs.hpp"
+#include "sim/options/data_folder.hpp"
+#include "sim/text/printable.hpp"
+#include "sim/result/provenance.hpp"
+#include "sim/run/run_choices.hpp"
 
 namespace etsim::sim {
 namespace fs = std::filesystem;

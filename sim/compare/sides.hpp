@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "sim/compare/measurement.hpp"
-#include "sim/compare/options.hpp"
+#include "sim/result/measurement.hpp"
+#include "sim/options/batch_options.hpp"
 
 namespace etsim::sim {
 

@@ -10,7 +10,7 @@
 #include <set>
 
 #include "sim/compare/resolution.hpp"
-#include "sim/printable.hpp"
+#include "sim/text/printable.hpp"
 
 namespace etsim::sim {
 namespace json = boost::json;

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <numeric>
 
-#include "soc/observer.hpp"
+#include "soc/timing/observer.hpp"
 
 namespace etsim::sim {
 

@@ -6,7 +6,7 @@
 #include <boost/json/value.hpp>
 #include <stdexcept>
 
-#include "sim/output_file.hpp"
+#include "runtime/os/output_file.hpp"
 #include "sim/profile/history_writer.hpp"
 #include "sim/profile/profile.hpp"
 

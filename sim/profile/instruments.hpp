@@ -1,8 +1,8 @@
 // The instruments that explain where cycles go.
 #pragma once
 
-#include "sim/instrument.hpp"
-#include "sim/options.hpp"
+#include "sim/instrument/instrument.hpp"
+#include "sim/options/options.hpp"
 
 namespace etsim::sim {
 

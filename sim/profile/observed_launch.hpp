@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "sim/code_map.hpp"
+#include "runtime/code_map.hpp"
 #include "sim/profile/recording.hpp"
 #include "soc/counters.hpp"
 

@@ -6,7 +6,7 @@
 #include "sim/profile/memory_use.hpp"
 #include "sim/profile/mesh_links.hpp"
 #include "sim/profile/profile.hpp"
-#include "sim/result_file.hpp"
+#include "sim/result/result_file.hpp"
 
 namespace etsim::sim {
 namespace json = boost::json;

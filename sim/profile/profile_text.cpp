@@ -7,7 +7,7 @@
 #include "sim/profile/memory_use.hpp"
 #include "sim/profile/mesh_links.hpp"
 #include "sim/profile/profile.hpp"
-#include "sim/text_table.hpp"
+#include "sim/text/text_table.hpp"
 
 namespace etsim::sim {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "sim/profile/recording.hpp"
-#include "soc/observer.hpp"
+#include "soc/timing/observer.hpp"
 
 namespace etsim::sim {
 

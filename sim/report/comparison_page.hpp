@@ -1,7 +1,7 @@
 // A comparison as one HTML page, with a bar for each change.
 #pragma once
 
-#include "sim/compare/document.hpp"
+#include "sim/text/document.hpp"
 #include "sim/report/html.hpp"
 
 namespace etsim::sim {

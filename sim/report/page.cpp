@@ -1,8 +1,8 @@
 #include "sim/report/page.hpp"
 
-#include "sim/configuration.hpp"
+#include "sim/options/configuration.hpp"
 #include "sim/report/parts.hpp"
-#include "sim/text_table.hpp"
+#include "sim/text/text_table.hpp"
 
 namespace etsim::sim {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
-#include "sim/compare/result_fields.hpp"
-#include "sim/result_file.hpp"
+#include "sim/result/result_fields.hpp"
+#include "sim/result/result_file.hpp"
 
 namespace etsim::sim {
 namespace {

@@ -8,8 +8,8 @@
 #include <cstdlib>
 #include <set>
 
-#include "runtime/files.hpp"
-#include "sim/launch_summary.hpp"
+#include "runtime/os/files.hpp"
+#include "sim/result/launch_summary.hpp"
 
 namespace etsim::sim::stand_in {
 namespace fs = std::filesystem;

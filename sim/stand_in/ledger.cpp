@@ -4,10 +4,10 @@
 
 #include <boost/json/value.hpp>
 
-#include "sim/configuration.hpp"
-#include "sim/findings.hpp"
-#include "sim/result_file.hpp"
-#include "sim/text_table.hpp"
+#include "sim/options/configuration.hpp"
+#include "sim/result/findings.hpp"
+#include "sim/result/result_file.hpp"
+#include "sim/text/text_table.hpp"
 
 namespace etsim::sim::stand_in {
 namespace json = boost::json;

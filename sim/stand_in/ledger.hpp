@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/launch_watcher.hpp"
-#include "sim/launch_summary.hpp"
+#include "runtime/launch/launch_watcher.hpp"
+#include "sim/result/launch_summary.hpp"
 
 namespace etsim::sim::stand_in {
 

@@ -10,7 +10,7 @@
 #include <chrono>
 #include <cstdlib>
 
-#include "sim/configuration.hpp"
+#include "sim/options/configuration.hpp"
 
 // The result is written at exit, and needs the tables that this library has built by then. They are younger
 // than the exit handler and would be destroyed before it, so the linker sends their destructors here.

@@ -8,8 +8,8 @@
 #include <string>
 
 #include "runtime/device.hpp"
-#include "sim/instrument.hpp"
-#include "sim/result_file.hpp"
+#include "sim/instrument/instrument.hpp"
+#include "sim/result/result_file.hpp"
 #include "sim/stand_in/kernel_files.hpp"
 #include "sim/stand_in/ledger.hpp"
 #include "sim/stand_in/read_backs.hpp"

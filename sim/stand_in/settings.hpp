@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "sim/options.hpp"
+#include "sim/options/options.hpp"
 
 namespace etsim::sim::stand_in {
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "soc/fabric/dram_channel.hpp"
-#include "soc/picoseconds.hpp"
+#include "soc/support/picoseconds.hpp"
 
 namespace etsim::soc {
 

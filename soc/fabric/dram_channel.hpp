@@ -5,7 +5,7 @@
 #include <array>
 #include <utility>
 
-#include "soc/calendar.hpp"
+#include "soc/timing/calendar.hpp"
 #include "soc/config.hpp"
 
 namespace etsim::soc {

@@ -5,11 +5,11 @@
 #include <span>
 #include <vector>
 
-#include "soc/calendar.hpp"
+#include "soc/timing/calendar.hpp"
 #include "soc/config.hpp"
 #include "soc/counters.hpp"
 #include "soc/fabric/message.hpp"
-#include "soc/observer.hpp"
+#include "soc/timing/observer.hpp"
 
 namespace etsim::soc {
 

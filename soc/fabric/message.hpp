@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "soc/packet.hpp"
+#include "soc/timing/packet.hpp"
 
 namespace etsim::soc {
 

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "soc/cache_command.hpp"
+#include "soc/arch/cache_command.hpp"
 #include "soc/minion/core.hpp"
 #include "soc/minion/load_store_unit.hpp"
 

@@ -10,9 +10,9 @@
 #include <utility>
 
 #include "soc/isa/instruction.hpp"
-#include "soc/loop_watch.hpp"
+#include "soc/arch/loop_watch.hpp"
 #include "soc/minion/fetch_unit.hpp"
-#include "soc/shire_context.hpp"
+#include "soc/timing/shire_context.hpp"
 
 namespace etsim::soc {
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <array>
 
-#include "soc/shire/instruction_cache.hpp"
+#include "soc/minion/instruction_cache.hpp"
 
 namespace etsim::soc {
 

@@ -5,11 +5,11 @@
 #include <bit>
 #include <span>
 
-#include "soc/arena.hpp"
-#include "soc/kernel_abi.hpp"
-#include "soc/line.hpp"
-#include "soc/prefetch.hpp"
-#include "soc/tag_array.hpp"
+#include "soc/support/arena.hpp"
+#include "soc/arch/kernel_abi.hpp"
+#include "soc/arch/line.hpp"
+#include "soc/support/prefetch.hpp"
+#include "soc/timing/tag_array.hpp"
 
 namespace etsim::soc {
 

@@ -12,7 +12,7 @@
 #include "soc/minion/core.hpp"
 #include "soc/minion/load_store_unit.hpp"
 #include "soc/minion/tensor_unit.hpp"
-#include "soc/shire/instruction_cache.hpp"
+#include "soc/minion/instruction_cache.hpp"
 
 namespace etsim::soc {
 

@@ -5,8 +5,8 @@
 #include <array>
 
 #include "soc/config.hpp"
-#include "soc/observer.hpp"
-#include "soc/packet.hpp"
+#include "soc/timing/observer.hpp"
+#include "soc/timing/packet.hpp"
 
 namespace etsim::soc {
 

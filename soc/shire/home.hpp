@@ -9,7 +9,7 @@
 
 #include "soc/shire/bank_timing.hpp"
 #include "soc/shire/shire_ports.hpp"
-#include "soc/tag_array.hpp"
+#include "soc/timing/tag_array.hpp"
 
 namespace etsim::soc {
 

@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "soc/isa/access.hpp"
-#include "soc/shire_context.hpp"
+#include "soc/timing/shire_context.hpp"
 
 namespace etsim::soc {
 

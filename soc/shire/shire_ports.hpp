@@ -4,10 +4,10 @@
 #include <array>
 #include <vector>
 
-#include "soc/calendar.hpp"
+#include "soc/timing/calendar.hpp"
 #include "soc/fabric/message.hpp"
 #include "soc/minion/minion.hpp"
-#include "soc/shire_context.hpp"
+#include "soc/timing/shire_context.hpp"
 
 namespace etsim::soc {
 

@@ -8,7 +8,7 @@
 
 #include "soc/counters.hpp"
 #include "soc/isa/hart_state.hpp"
-#include "soc/line.hpp"
+#include "soc/arch/line.hpp"
 
 namespace etsim::soc::tensor {
 

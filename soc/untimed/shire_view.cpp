@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "soc/isa/access.hpp"
-#include "soc/prefetch.hpp"
+#include "soc/support/prefetch.hpp"
 
 namespace etsim::soc::untimed {
 

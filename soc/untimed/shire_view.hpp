@@ -10,7 +10,7 @@
 #include <deque>
 #include <vector>
 
-#include "soc/address_space.hpp"
+#include "soc/arch/address_space.hpp"
 
 namespace etsim::soc::untimed {
 

@@ -13,12 +13,12 @@
 
 #include "runtime/assembler.hpp"
 #include "runtime/device.hpp"
-#include "runtime/process.hpp"
-#include "sim/child_jobs.hpp"
-#include "sim/data_folder.hpp"
-#include "sim/options.hpp"
-#include "sim/progress.hpp"
-#include "sim/text_table.hpp"
+#include "runtime/os/process.hpp"
+#include "runtime/os/child_jobs.hpp"
+#include "sim/options/data_folder.hpp"
+#include "sim/options/options.hpp"
+#include "sim/text/progress.hpp"
+#include "sim/text/text_table.hpp"
 
 namespace etsim::sim {
 namespace {

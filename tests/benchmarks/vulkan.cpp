@@ -13,7 +13,7 @@
 
 #include "tests/kernels/vulkan_check.hpp"
 #include "tests/kernels/vulkan_graphs.hpp"
-#include "workloads/json_input.hpp"
+#include "workloads/input/json_input.hpp"
 
 namespace etsim::test {
 namespace {

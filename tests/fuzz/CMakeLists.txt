@@ -35,12 +35,12 @@ function(etsim_fuzzed_library name)
   target_link_libraries(${name} PUBLIC etsim_options fmt::fmt Boost::json PkgConfig::Elfutils OpenSSL::Crypto)
 endfunction()
 
-etsim_fuzzed_library(fuzzed_files runtime/files.cpp)
+etsim_fuzzed_library(fuzzed_files runtime/os/files.cpp)
 etsim_fuzzed_library(fuzzed_loader runtime/device.cpp runtime/elf_file.cpp runtime/link_range.cpp
                      sim/profile/code_map.cpp)
-etsim_fuzzed_library(fuzzed_observers runtime/launch_watcher.cpp sim/check/*.cpp sim/profile/recorder.cpp
-                     sim/text_table.cpp)
-etsim_fuzzed_library(fuzzed_reader runtime/dispatch.cpp runtime/graph*.cpp runtime/hash.cpp runtime/operations.cpp
+etsim_fuzzed_library(fuzzed_observers runtime/launch/launch_watcher.cpp sim/check/*.cpp sim/profile/recorder.cpp
+                     sim/text/text_table.cpp)
+etsim_fuzzed_library(fuzzed_reader runtime/graph/dispatch.cpp runtime/graph*.cpp runtime/os/hash.cpp runtime/graph/operations.cpp
                      workloads/*.cpp workloads/models/*.cpp)
 target_link_libraries(fuzzed_loader PUBLIC fuzzed_files etsim_soc)
 target_link_libraries(fuzzed_observers PUBLIC fuzzed_loader)

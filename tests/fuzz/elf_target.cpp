@@ -1,5 +1,5 @@
 #include "runtime/device.hpp"
-#include "sim/code_map.hpp"
+#include "runtime/code_map.hpp"
 #include "tests/fuzz/accepts.hpp"
 #include "tests/fuzz/targets.hpp"
 

@@ -8,7 +8,7 @@
 
 #include "soc/isa/csr.hpp"
 #include "soc/isa/operands.hpp"
-#include "soc/kernel_abi.hpp"
+#include "soc/arch/kernel_abi.hpp"
 #include "tests/fuzz/launch_header.hpp"
 
 namespace etsim::fuzz {

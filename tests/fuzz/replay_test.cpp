@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "runtime/files.hpp"
+#include "runtime/os/files.hpp"
 #include "tests/fuzz/seeds.hpp"
 #include "tests/fuzz/targets.hpp"
 #include "tests/support/kernel.hpp"

@@ -5,7 +5,7 @@
 
 #include "kernels/catalogue.hpp"
 #include "runtime/assembler.hpp"
-#include "runtime/files.hpp"
+#include "runtime/os/files.hpp"
 #include "tests/fuzz/guest_program.hpp"
 #include "tests/fuzz/launch_header.hpp"
 #include "tests/support/kernel.hpp"

@@ -7,7 +7,7 @@
 #include <cstring>
 
 #include "kernels/catalogue.hpp"
-#include "runtime/rules/product_cut.hpp"
+#include "runtime/plan/product_cut.hpp"
 #include "tests/kernels/random_products.hpp"
 #include "tests/kernels/trial.hpp"
 

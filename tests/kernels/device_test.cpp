@@ -6,7 +6,7 @@
 #include <limits>
 #include <set>
 
-#include "runtime/comparison.hpp"
+#include "runtime/reference/comparison.hpp"
 #include "tests/kernels/random_nodes.hpp"
 #include "tests/kernels/trial.hpp"
 #include "tests/support/random_graph.hpp"

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "kernels/host/operations.hpp"
-#include "runtime/dispatch.hpp"
+#include "runtime/graph/dispatch.hpp"
 #include "tests/kernels/definitions.hpp"
 #include "tests/kernels/host_tensor.hpp"
 #include "tests/kernels/instruction_sets.hpp"

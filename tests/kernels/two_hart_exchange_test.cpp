@@ -9,7 +9,7 @@
 
 #include "kernels/embed.hpp"
 #include "kernels/et/testing/omission.hpp"
-#include "runtime/dispatch.hpp"
+#include "runtime/graph/dispatch.hpp"
 #include "tests/support/graph_builder.hpp"
 
 ETSIM_EMBED_ELF(faulty_two_hart_norm)

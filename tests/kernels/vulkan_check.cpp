@@ -10,8 +10,8 @@
 
 #include "kernels/host/operations.hpp"
 #include "kernels/host/rows.hpp"
-#include "runtime/comparison.hpp"
-#include "runtime/whole_graph.hpp"
+#include "runtime/reference/comparison.hpp"
+#include "runtime/execute/whole_graph.hpp"
 
 namespace etsim::test {
 namespace {

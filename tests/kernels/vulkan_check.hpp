@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "runtime/vulkan/backend.hpp"
-#include "workloads/trace.hpp"
+#include "workloads/trace/trace.hpp"
 
 namespace etsim::test {
 

@@ -9,7 +9,7 @@
 #include "tests/kernels/vulkan_graphs.hpp"
 #include "tests/support/kernel.hpp"
 #include "tests/support/random_graph.hpp"
-#include "workloads/json_input.hpp"
+#include "workloads/input/json_input.hpp"
 
 namespace etsim::test {
 namespace {

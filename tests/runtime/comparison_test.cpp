@@ -1,5 +1,5 @@
 // The bound on each element, and the words for where the wrong ones lie.
-#include "runtime/comparison.hpp"
+#include "runtime/reference/comparison.hpp"
 
 #include <gmock/gmock.h>
 
@@ -8,8 +8,8 @@
 
 #include "kernels/host/half.hpp"
 #include "kernels/host/simd.hpp"
-#include "runtime/error_pattern.hpp"
-#include "runtime/step.hpp"
+#include "runtime/reference/error_pattern.hpp"
+#include "runtime/reference/step.hpp"
 #include "tests/support/graph_builder.hpp"
 
 namespace etsim::runtime {

@@ -1,4 +1,4 @@
-#include "runtime/executor.hpp"
+#include "runtime/execute/executor.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

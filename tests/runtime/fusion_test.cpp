@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "kernels/catalogue.hpp"
-#include "runtime/plan.hpp"
+#include "runtime/plan/plan.hpp"
 #include "tests/support/graph_builder.hpp"
 
 namespace etsim::runtime {

@@ -1,4 +1,4 @@
-#include "runtime/graph.hpp"
+#include "runtime/graph/graph.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -6,7 +6,7 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "runtime/plan.hpp"
+#include "runtime/plan/plan.hpp"
 #include "tests/support/graph_builder.hpp"
 
 namespace etsim::runtime {

@@ -1,5 +1,5 @@
 // Validation must fail wrong launches. The test plays the kernel, so that it can be wrong in every way.
-#include "runtime/reference.hpp"
+#include "runtime/reference/reference.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -9,8 +9,8 @@
 #include <optional>
 
 #include "kernels/host/operations.hpp"
-#include "runtime/comparison.hpp"
-#include "runtime/dispatch.hpp"
+#include "runtime/reference/comparison.hpp"
+#include "runtime/graph/dispatch.hpp"
 #include "tests/support/graph_builder.hpp"
 
 namespace etsim::runtime {

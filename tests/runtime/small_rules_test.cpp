@@ -4,7 +4,7 @@
 
 #include "kernels/attention.hpp"
 #include "kernels/catalogue.hpp"
-#include "runtime/plan.hpp"
+#include "runtime/plan/plan.hpp"
 #include "tests/support/graph_builder.hpp"
 
 namespace etsim::runtime {

@@ -1,7 +1,7 @@
 // The chip, the host and Vulkan together: they agree, and the one that is made wrong is named.
 #include <gmock/gmock.h>
 
-#include "runtime/whole_graph.hpp"
+#include "runtime/execute/whole_graph.hpp"
 #include "tests/support/random_graph.hpp"
 
 namespace etsim::runtime {

@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "sim/calibration.hpp"
+#include "sim/batch/calibration.hpp"
 #include "tests/support/kernel.hpp"
 
 namespace etsim::test {

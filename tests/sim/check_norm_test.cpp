@@ -6,7 +6,7 @@
 
 #include "kernels/embed.hpp"
 #include "kernels/et/testing/omission.hpp"
-#include "runtime/dispatch.hpp"
+#include "runtime/graph/dispatch.hpp"
 #include "sim/check/checker.hpp"
 #include "tests/support/graph_builder.hpp"
 

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "runtime/assembler.hpp"
-#include "sim/tsv.hpp"
+#include "sim/text/tsv.hpp"
 #include "tests/sim/program.hpp"
 
 namespace etsim::test {

@@ -1,6 +1,6 @@
 // `etsim compare` on git revisions.
-#include "sim/compare/cache.hpp"
-#include "sim/compare/repository.hpp"
+#include "sim/batch/cache.hpp"
+#include "sim/revisions/repository.hpp"
 #include "tests/sim/comparing.hpp"
 
 namespace etsim::test {

@@ -1,9 +1,9 @@
 // `etsim compare` on result files and kernel folders.
 #include <cmath>
 
-#include "runtime/hash.hpp"
+#include "runtime/os/hash.hpp"
 #include "sim/compare/alignment.hpp"
-#include "sim/compare/programs.hpp"
+#include "sim/revisions/programs.hpp"
 #include "tests/sim/comparing.hpp"
 
 namespace etsim::test {

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "runtime/assembler.hpp"
-#include "sim/tsv.hpp"
+#include "sim/text/tsv.hpp"
 #include "tests/sim/program.hpp"
 
 namespace etsim::test {

@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "kernels/catalogue.hpp"
-#include "runtime/hash.hpp"
+#include "runtime/os/hash.hpp"
 #include "tests/sim/program.hpp"
 
 namespace etsim::test {

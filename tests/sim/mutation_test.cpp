@@ -8,8 +8,8 @@
 
 #include "kernels/host/half.hpp"
 #include "kernels/host/simd.hpp"
-#include "runtime/step.hpp"
-#include "runtime/whole_graph.hpp"
+#include "runtime/reference/step.hpp"
+#include "runtime/execute/whole_graph.hpp"
 #include "tests/support/graph_builder.hpp"
 #include "tests/support/kernel.hpp"
 #include "workloads/trace_file.hpp"

@@ -11,8 +11,8 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/files.hpp"
-#include "runtime/process.hpp"
+#include "runtime/os/files.hpp"
+#include "runtime/os/process.hpp"
 #include "tests/support/kernel.hpp"
 
 namespace etsim::test {

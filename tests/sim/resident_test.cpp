@@ -3,9 +3,9 @@
 
 #include <set>
 
-#include "runtime/resident/schedule.hpp"
+#include "runtime/plan/schedule.hpp"
 #include "sim/check/checker.hpp"
-#include "soc/perturbation.hpp"
+#include "soc/timing/perturbation.hpp"
 #include "tests/sim/program.hpp"
 #include "tests/support/random_graph.hpp"
 

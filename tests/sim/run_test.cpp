@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "runtime/plan.hpp"
-#include "sim/energy.hpp"
+#include "runtime/plan/plan.hpp"
+#include "sim/result/energy.hpp"
 #include "soc/config.hpp"
 #include "tests/sim/program.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <csignal>
 
-#include "runtime/hash.hpp"
+#include "runtime/os/hash.hpp"
 #include "tests/sim/program.hpp"
 
 namespace etsim::test {

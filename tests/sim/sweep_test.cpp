@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "sim/child_jobs.hpp"
-#include "sim/sweep/csv.hpp"
+#include "runtime/os/child_jobs.hpp"
+#include "sim/text/csv.hpp"
 #include "tests/sim/comparing.hpp"
 #include "tests/sim/slurm_cluster.hpp"
 

@@ -5,7 +5,7 @@
 #include <random>
 #include <sstream>
 
-#include "sim/tsv.hpp"
+#include "sim/text/tsv.hpp"
 #include "soc/isa/instruction.hpp"
 #include "soc/isa/operands.hpp"
 #include "tests/support/kernel.hpp"

@@ -11,7 +11,7 @@ target_link_libraries(write_random_program PRIVATE etsim_random_programs)
 set_target_properties(write_random_program PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 # The reader of tables, without the rest of the program.
-target_sources(soc_tests PRIVATE ${PROJECT_SOURCE_DIR}/sim/tsv.cpp)
+target_sources(soc_tests PRIVATE ${PROJECT_SOURCE_DIR}/sim/text/tsv.cpp)
 
 add_executable(own_memory ${CMAKE_CURRENT_LIST_DIR}/example/own_memory.cpp)
 target_link_libraries(own_memory PRIVATE etsim_soc)

@@ -5,7 +5,7 @@
 
 #include <cstdlib>
 
-#include "soc/worker_pool.hpp"
+#include "soc/support/worker_pool.hpp"
 #include "soc/zero_pages.hpp"
 #include "tests/support/kernel.hpp"
 #include "tests/support/refusal.hpp"

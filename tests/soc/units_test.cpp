@@ -1,10 +1,10 @@
 // The plain C++ parts that the timing model is built from.
 #include <gmock/gmock.h>
 
-#include "soc/calendar.hpp"
-#include "soc/event_queue.hpp"
+#include "soc/timing/calendar.hpp"
+#include "soc/timing/event_queue.hpp"
 #include "soc/fabric/dram_channel.hpp"
-#include "soc/tag_array.hpp"
+#include "soc/timing/tag_array.hpp"
 
 namespace etsim::soc {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <random>
 
-#include "sim/tsv.hpp"
+#include "sim/text/tsv.hpp"
 #include "soc/isa/program.hpp"
 #include "tests/support/kernel.hpp"
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/graph.hpp"
+#include "runtime/graph/graph.hpp"
 
 namespace etsim::test {
 

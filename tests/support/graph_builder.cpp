@@ -6,7 +6,7 @@
 
 #include "kernels/host/operations.hpp"
 #include "kernels/host/simd.hpp"
-#include "runtime/dispatch.hpp"
+#include "runtime/graph/dispatch.hpp"
 
 namespace etsim::test {
 namespace {

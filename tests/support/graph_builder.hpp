@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "runtime/executor.hpp"
-#include "runtime/graph.hpp"
+#include "runtime/execute/executor.hpp"
+#include "runtime/graph/graph.hpp"
 
 namespace etsim::test {
 

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "runtime/assembler.hpp"
-#include "runtime/process.hpp"
+#include "runtime/os/process.hpp"
 
 namespace etsim::test {
 namespace {

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "runtime/comparison.hpp"
+#include "runtime/reference/comparison.hpp"
 
 namespace etsim::test {
 namespace {

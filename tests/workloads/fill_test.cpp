@@ -1,4 +1,4 @@
-#include "workloads/fill.hpp"
+#include "workloads/trace/fill.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

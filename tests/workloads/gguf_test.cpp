@@ -1,10 +1,10 @@
-#include "workloads/gguf.hpp"
+#include "workloads/ggml/gguf.hpp"
 
 #include <gmock/gmock.h>
 
 #include <random>
 
-#include "runtime/process.hpp"
+#include "runtime/os/process.hpp"
 #include "tests/support/gguf_writer.hpp"
 #include "tests/support/kernel.hpp"
 #include "tests/support/refusal.hpp"

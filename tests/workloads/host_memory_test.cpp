@@ -1,9 +1,9 @@
-#include "workloads/host_memory.hpp"
+#include "workloads/trace/host_memory.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "runtime/process.hpp"
+#include "runtime/os/process.hpp"
 #include "tests/support/kernel.hpp"
 #include "tests/support/refusal.hpp"
 #include "workloads/trace_file.hpp"

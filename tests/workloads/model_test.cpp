@@ -7,12 +7,12 @@
 #include <cmath>
 #include <cstring>
 
-#include "runtime/files.hpp"
+#include "runtime/os/files.hpp"
 #include "tests/support/graph_builder.hpp"
 #include "tests/support/kernel.hpp"
 #include "tests/support/refusal.hpp"
-#include "workloads/json_input.hpp"
-#include "workloads/trace.hpp"
+#include "workloads/input/json_input.hpp"
+#include "workloads/trace/trace.hpp"
 
 namespace etsim::workloads {
 namespace {

@@ -1,4 +1,4 @@
-#include "workloads/trace.hpp"
+#include "workloads/trace/trace.hpp"
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
@@ -6,12 +6,12 @@
 
 #include <algorithm>
 
-#include "runtime/files.hpp"
-#include "runtime/plan.hpp"
+#include "runtime/os/files.hpp"
+#include "runtime/plan/plan.hpp"
 #include "tests/support/kernel.hpp"
 #include "tests/support/refusal.hpp"
-#include "workloads/host_memory.hpp"
-#include "workloads/json_input.hpp"
+#include "workloads/trace/host_memory.hpp"
+#include "workloads/input/json_input.hpp"
 
 namespace etsim::workloads {
 namespace {

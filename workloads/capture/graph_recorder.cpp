@@ -7,7 +7,7 @@
 #include <stdexcept>
 
 #include "workloads/capture/arena.hpp"
-#include "workloads/trace.hpp"
+#include "workloads/trace/trace.hpp"
 
 namespace etsim::workloads {
 namespace json = boost::json;

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "soc/launch.hpp"
-#include "workloads/ggml_entries.hpp"
+#include "workloads/ggml/ggml_entries.hpp"
 
 namespace etsim::workloads {
 

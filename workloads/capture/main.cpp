@@ -11,11 +11,11 @@
 #include <span>
 #include <stdexcept>
 
-#include "runtime/files.hpp"
+#include "runtime/os/files.hpp"
 #include "workloads/capture/graph_recorder.hpp"
 #include "workloads/capture/unrounded.hpp"
-#include "workloads/json_input.hpp"
-#include "workloads/spelling.hpp"
+#include "workloads/input/json_input.hpp"
+#include "workloads/input/spelling.hpp"
 
 namespace etsim::workloads {
 namespace {

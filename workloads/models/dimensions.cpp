@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "workloads/spelling.hpp"
-#include "workloads/trace.hpp"
+#include "workloads/input/spelling.hpp"
+#include "workloads/trace/trace.hpp"
 
 namespace etsim::workloads::models {
 namespace {

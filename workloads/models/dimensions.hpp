@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/graph.hpp"
-#include "workloads/json_input.hpp"
+#include "runtime/graph/graph.hpp"
+#include "workloads/input/json_input.hpp"
 
 namespace etsim::workloads::models {
 

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/graph.hpp"
+#include "runtime/graph/graph.hpp"
 
 namespace etsim::workloads::models {
 

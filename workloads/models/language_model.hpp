@@ -4,7 +4,7 @@
 #include <boost/json/array.hpp>
 #include <cstdint>
 
-#include "workloads/json_input.hpp"
+#include "workloads/input/json_input.hpp"
 
 namespace etsim::workloads::models {
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "workloads/json_input.hpp"
+#include "workloads/input/json_input.hpp"
 
 namespace etsim::workloads {
 

@@ -3,7 +3,7 @@
 
 #include <boost/json/array.hpp>
 
-#include "workloads/json_input.hpp"
+#include "workloads/input/json_input.hpp"
 
 namespace etsim::workloads::models {
 

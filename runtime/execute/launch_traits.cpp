@@ -1,0 +1,41 @@
+#include "runtime/execute/launch_traits.hpp"
+
+#include "runtime/graph/operations.hpp"
+
+namespace etsim::runtime {
+
+double estimate_work(const Graph& graph, const KernelLaunch& launch) {
+  double work = 150'000;  // starting all harts
+  for (const size_t index : launch.nodes) work += estimate_work(graph, graph.nodes[index]);
+  return work;
+}
+
+LaunchSignature signature_of(const Graph& graph, const TensorMemory& memory, const KernelLaunch& launch) {
+  LaunchSignature signature{launch.file->name, {}, {}};
+  std::vector<uint64_t>& layout = signature.layout;
+  const auto append = [&](TensorId id) {
+    const Tensor& tensor = graph.tensors[id];
+    layout.push_back(static_cast<uint64_t>(tensor.type));
+    layout.insert(layout.end(), tensor.ne.begin(), tensor.ne.end());
+    layout.insert(layout.end(), tensor.nb.begin(), tensor.nb.end());
+    layout.push_back(graph.storage(id).begin % soc::kLineBytes);
+  };
+  for (const size_t index : launch.nodes) {
+    const Node& node = graph.nodes[index];
+    for (size_t i = 0; i < node.read_sources().size(); ++i) {
+      append(node.sources[i]);
+      const Type type = graph.tensors[node.sources[i]].type;
+      if (type != Type::i32 && type != Type::i64 && operation_of(node).mask != i) continue;
+      const std::span<const std::byte> bytes = memory.bytes(node.sources[i]);
+      signature.steering.push_back(
+          std::hash<std::string_view>()({reinterpret_cast<const char*>(bytes.data()), bytes.size()}));
+    }
+    append(node.result);
+    if (const auto variant = operation_of(node).variant) {
+      for (const uint64_t value : variant(node)) layout.push_back(value);
+    }
+  }
+  return signature;
+}
+
+}  // namespace etsim::runtime

@@ -1,0 +1,15 @@
+// What can be told of a launch before it runs.
+#pragma once
+
+#include "runtime/plan/kernel_launch.hpp"
+#include "runtime/launch/sampler.hpp"
+#include "runtime/plan/tensor_memory.hpp"
+
+namespace etsim::runtime {
+
+// In the units of `Progress`.
+double estimate_work(const Graph& graph, const KernelLaunch& launch);
+
+LaunchSignature signature_of(const Graph& graph, const TensorMemory& memory, const KernelLaunch& launch);
+
+}  // namespace etsim::runtime

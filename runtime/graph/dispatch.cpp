@@ -1,0 +1,26 @@
+#include "runtime/graph/dispatch.hpp"
+
+#include <algorithm>
+
+#include "runtime/graph/operations.hpp"
+
+namespace etsim::runtime {
+
+kernels::Tensor describe(const Tensor& tensor, uint64_t address) {
+  kernels::Tensor described{};
+  described.type = tensor.type;
+  std::ranges::copy(tensor.ne, described.ne);
+  std::ranges::copy(tensor.nb, described.nb);
+  described.data = address;
+  return described;
+}
+
+kernels::Tensor describe(const Graph& graph, TensorId id, const AddressOf& address_of) {
+  return describe(graph.tensors[id], address_of(id));
+}
+
+NodeArguments node_arguments(const Graph& graph, const Node& node, const AddressOf& address_of) {
+  return operation_of(node).arguments({node, [&](TensorId id) { return describe(graph, id, address_of); }});
+}
+
+}  // namespace etsim::runtime

@@ -1,0 +1,205 @@
+#include "sim/batch/runs.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "runtime/plan/plan.hpp"
+#include "runtime/os/process.hpp"
+#include "runtime/os/child_jobs.hpp"
+#include "sim/result/measurement.hpp"
+#include "sim/options/data_folder.hpp"
+#include "sim/result/launch_summary.hpp"
+#include "sim/text/printable.hpp"
+#include "sim/text/progress.hpp"
+#include "sim/run/run_choices.hpp"
+#include "workloads/trace/host_memory.hpp"
+#include "workloads/input/spelling.hpp"
+#include "workloads/trace_file.hpp"
+
+namespace etsim::sim {
+namespace fs = std::filesystem;
+namespace {
+
+void check_unchanged(const Run& run) {
+  for (const Input& input : run.inputs) {
+    if (Input::at(input.path).sha256 != input.sha256) {
+      throw std::runtime_error(printable(input.path) + " has changed since the run was planned");
+    }
+  }
+}
+
+std::shared_ptr<const boost::json::object> read_kernel_files(const fs::path& folder) {
+  auto files = std::make_shared<boost::json::object>();
+  for (const fs::path& path : elf_files(fs::absolute(folder))) {
+    const std::string name = path.stem();
+    try {
+      if (path.extension() == ".elf")
+        (*files)[name] = to_json(runtime::KernelFile{name, runtime::ElfFile::read(path), false});
+    } catch (const std::invalid_argument&) {
+      // A run that needs this file will refuse it, with the cause.
+      (*files)[name] = {{"loaded_sha256", hash_of(path)}, {"names_sha256", ""}};
+    }
+  }
+  return files;
+}
+
+}  // namespace
+
+std::vector<fs::path> elf_files(const fs::path& folder) {
+  std::vector<fs::path> files;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    if (workloads::lower_case(entry.path().extension().string()) == ".elf" && entry.is_regular_file()) {
+      files.push_back(entry.path());
+    }
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+Input Input::at(const fs::path& path) {
+  if (!fs::is_directory(path)) return {fs::absolute(path), hash_of(path)};
+  std::vector<std::string> facts;
+  for (const fs::path& file : elf_files(path)) facts.insert(facts.end(), {file.filename(), hash_of(file)});
+  return {fs::absolute(path), key_of(facts)};
+}
+
+std::vector<fs::path> files_read(const BatchOptions& options) {
+  std::vector<fs::path> files{options.config.file.value_or(""), options.weights.value_or("")};
+  for (const std::string& trace : options.traces) files.push_back(find_trace(trace));
+  return files;
+}
+
+bool is_built_in_set(const std::string& kernels) { return runtime::find_kernel_set(kernels).has_value(); }
+
+void check_options_apply(const BatchOptions& options, const std::vector<std::string>& kernel_sets) {
+  if ((options.fill_in || options.uberkernel) && std::ranges::all_of(kernel_sets, is_built_in_set)) {
+    throw std::invalid_argument("--fill-in and --uberkernel are for traces on a folder of kernels");
+  }
+  if ((!options.enable.empty() || !options.disable.empty()) &&
+      std::ranges::none_of(kernel_sets, is_built_in_set)) {
+    throw std::invalid_argument("--enable and --disable are for traces on a built-in kernel set");
+  }
+}
+
+RunPlanner::RunPlanner(const BatchOptions& options) {
+  for (const std::string& name : options.traces.empty() ? std::vector{RunOptions().trace} : options.traces) {
+    const fs::path path = find_trace(name);
+    const workloads::Trace trace =
+        workloads::read_trace_file(path, options.layers, options.ggml_version).trace;
+    traces_.push_back({trace.name, path, workloads::needed_host_bytes(trace)});
+  }
+}
+
+Run RunPlanner::plan(const fs::path& program, size_t trace, const std::string& kernels,
+                     const BatchOptions& options) {
+  Run run;
+  run.host_bytes = traces_[trace].host_bytes;
+  std::vector<std::string> facts{traces_[trace].name};  // a list of operations has its file's name
+  const auto add = [&](const std::string& word) {
+    run.command.push_back(word);
+    facts.push_back(word);
+  };
+  const auto add_input = [&](const std::string& option, const fs::path& path) {
+    if (!inputs_.contains(path)) inputs_.emplace(path, Input::at(path));
+    const Input& input = run.inputs.emplace_back(inputs_.at(path));
+    run.command.push_back(option + input.path);
+    facts.push_back(option + input.sha256);
+  };
+
+  add_input("", program);
+  add("run");
+  add_input("", traces_[trace].path);
+  if (is_built_in_set(kernels)) {
+    add("--kernels=" + kernels);
+    for (const std::string& name : options.enable) add("--enable=" + name);
+    for (const std::string& name : options.disable) add("--disable=" + name);
+  } else if (names_folder(kernels)) {
+    add_input("--kernels=", kernels);
+    if (!kernel_files_.contains(kernels)) kernel_files_[kernels] = read_kernel_files(kernels);
+    run.kernel_files = kernel_files_.at(kernels);
+    facts.pop_back();
+    for (const auto& [name, file] : *run.kernel_files) {
+      facts.insert(facts.end(), {std::string(name), std::string(file.at("loaded_sha256").as_string())});
+    }
+    if (options.fill_in) add("--fill-in");
+    if (options.uberkernel) add("--uberkernel");
+  } else {
+    throw std::invalid_argument(fmt::format("'{}' is neither a kernel set nor a folder", printable(kernels)));
+  }
+  if (options.weights) add_input("--weights=", *options.weights);
+  if (options.weights && options.allow_lower_precision) add("--allow-lower-precision");
+  if (options.config.file) add_input("--config=", *options.config.file);
+  for (const std::string& setting : options.config.settings) add("--set=" + setting);
+  if (options.ggml_version) add("--ggml=" + *options.ggml_version);
+  if (options.layers) add(fmt::format("--layers={}", *options.layers));
+  if (options.max_cycles) add(fmt::format("--max-cycles={}", *options.max_cycles));
+  if (options.sample) add("--sample");
+  if (options.untimed) add("--untimed");
+  if (options.check) add("--check");
+  if (options.profile) add("--profile");
+  add("--reference=simd");  // whether a host has a Vulkan device must not decide a result
+  run.key = key_of(facts);
+  return run;
+}
+
+bool is_cached(const Cache& cache, const std::string& key) {
+  const fs::path path = cache.result(key);
+  try {
+    read_measurement(path);
+    return true;
+  } catch (const std::invalid_argument&) {
+    return false;
+  }
+}
+
+void simulate(const Cache& cache, const Run& run, unsigned threads) {
+  check_unchanged(run);
+  const Workspace workspace(cache);
+  const fs::path result = workspace.path() / "result.json";
+  std::vector<std::string> command = run.command;
+  command.insert(command.end(), {fmt::format("--threads={}", threads), "--json=" + result.string()});
+  const runtime::ProcessResult child = runtime::run_process(command, {.input = ""});
+  if (child.status > kFinding || !fs::exists(result)) {
+    std::string_view errors = child.errors;
+    if (errors.starts_with("etsim: ")) errors.remove_prefix(std::string_view("etsim: ").size());
+    if (errors.ends_with('\n')) errors.remove_suffix(1);
+    throw std::runtime_error(child.status == kBadInput ? printable(errors)
+                                                       : fmt::format("the run ended with status {}. {}",
+                                                                     child.status, printable(errors)));
+  }
+  check_unchanged(run);
+  fs::rename(result, cache.result(run.key));
+}
+
+Failures simulate_all(const Cache& cache, const std::vector<Run>& runs, const BatchOptions& options) {
+  if (runs.empty()) return {};
+  MemoryBudget memory{.available_bytes = workloads::available_host_bytes()};
+  for (const Run& run : runs) memory.needed_bytes.push_back(run.host_bytes);
+  // Whole runs side by side scale better than threads, so threads get only the cores that are left over.
+  const unsigned processes = options.jobs.value_or(options.threads);
+  const auto threads_for = [&](const Run& run) {
+    const uint64_t fitting = std::max<uint64_t>(1, memory.available_bytes / run.host_bytes);
+    return std::max<uint64_t>(1, options.threads / std::min<uint64_t>({processes, runs.size(), fitting}));
+  };
+
+  ProgressLine progress;
+  const auto show = [&](size_t ended) {
+    progress.show(fmt::format("{} of {} runs simulated", ended, runs.size()),
+                  static_cast<double>(ended) / runs.size());
+  };
+  const auto job = [&](size_t index) {
+    simulate(cache, runs[index], threads_for(runs[index]));
+    return std::string();
+  };
+  show(0);
+  const std::vector<JobOutcome> outcomes = run_child_jobs(runs.size(), processes, job, show, memory);
+  Failures failures;
+  for (size_t i = 0; i < runs.size(); ++i) {
+    if (!outcomes[i].succeeded) failures[runs[i].key] = outcomes[i].text;
+  }
+  return failures;
+}
+
+}  // namespace etsim::sim

@@ -1,0 +1,47 @@
+// Something that watches a command's launches and adds to its result: a checker, a profile, a timeline.
+#pragma once
+
+#include <boost/json/object.hpp>
+#include <memory>
+#include <vector>
+
+#include "runtime/launch/launch_watcher.hpp"
+#include "sim/instrument/observer_fan_out.hpp"
+
+namespace etsim::sim {
+
+// These are called in this order, after the command's own report. The device is gone by then.
+class Instrument : public runtime::LaunchWatcher {
+ public:
+  virtual void print() const {}
+  // `result` already holds the command's own fields, and those of the instruments before this one.
+  virtual void add_to(boost::json::object& /*result*/) const {}
+  virtual void write_files() const {}
+  virtual bool found_errors() const { return false; }
+};
+
+using InstrumentList = std::vector<std::unique_ptr<Instrument>>;
+
+// Any number of instruments as one.
+class Instruments final : public Instrument {
+ public:
+  explicit Instruments(InstrumentList members) : members_(std::move(members)) {}
+
+  soc::LaunchObserver* launch_starts(const runtime::WatchedLaunch& launch) override;
+  void launch_ended(const runtime::WatchedLaunch& launch, const runtime::LaunchReport& report) override;
+  void print() const override;
+  void add_to(boost::json::object& result) const override;
+  void write_files() const override;
+  bool found_errors() const override;
+
+ private:
+  InstrumentList members_;
+  std::unique_ptr<soc::LaunchObserver> fan_out_;
+};
+
+struct SimulationOptions;
+
+// Those that the options ask for. Throws std::invalid_argument now, before a long run, for a bad option.
+Instruments make_instruments(const SimulationOptions& options, const soc::Config& config);
+
+}  // namespace etsim::sim

@@ -1,0 +1,42 @@
+// What the options of `etsim run` choose: the kernels and the references. Bad ones throw
+// std::invalid_argument.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/execute/executor.hpp"
+#include "runtime/vulkan/vulkan_path.hpp"
+#include "sim/options/options.hpp"
+
+namespace etsim::sim {
+
+struct KernelChoice {
+  std::string name;  // of the set, or the folder
+  runtime::Optimisations optimisations;
+  std::optional<runtime::KernelFolder> folder;
+
+  // A switch that is on in that set appears only when it is off, as "no-NAME".
+  std::vector<std::string> changes_from(std::string_view set) const;
+};
+
+KernelChoice choose_kernels(const RunOptions& options);
+
+struct References {
+  bool simd = false;
+  std::shared_ptr<runtime::VulkanPath> vulkan;
+  std::string why_no_vulkan;  // if the default run wanted it
+
+  bool any() const { return simd || vulkan; }
+  runtime::ReferencePaths paths() const;  // the host's first
+  std::string names() const;              // as --reference takes them
+};
+
+References choose_references(const RunOptions& options);
+
+// Takes any text, even one that is too long for a path, as a set with many switches is.
+bool names_folder(const std::string& kernels);
+
+}  // namespace etsim::sim

@@ -1,0 +1,208 @@
+// A run's report for the terminal.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <map>
+#include <utility>
+
+#include "runtime/os/hash.hpp"
+#include "sim/options/configuration.hpp"
+#include "sim/run/run_result.hpp"
+#include "sim/text/terminal.hpp"
+#include "sim/text/text_table.hpp"
+
+namespace etsim::sim {
+namespace {
+
+std::string percent(uint64_t part, uint64_t whole) {
+  return fmt::format("{:.1f}%", whole == 0 ? 0 : 100.0 * part / whole);
+}
+
+void print_heading(const RunResult& result, const Totals& all) {
+  const workloads::Trace& trace = result.trace;
+  fmt::print("Trace:         {}{}\n", trace.name,
+             trace.layers > 0 ? fmt::format(", {} of {} layers", trace.layers, trace.layers_in_file) : "");
+  const std::vector<std::string> enabled = result.kernels.changes_from(result.kernels.name);
+  fmt::print("Kernels:       {}{}\n", result.kernels.name,
+             enabled.empty() ? "" : fmt::format(" ({})", fmt::join(enabled, ", ")));
+  if (const auto& vulkan = result.references.vulkan) {
+    fmt::print("Vulkan:        {}{}\n", vulkan->backend().device_name(),
+               vulkan->backend().is_cpu() ? "; its times are a CPU's, not a GPU's" : "");
+  } else if (!result.references.why_no_vulkan.empty()) {
+    fmt::print("Vulkan:        left out, since there is no device: {}\n", result.references.why_no_vulkan);
+  }
+  fmt::print("{}", describe_changes(result.config));
+  if (result.mode == Mode::untimed) fmt::print("Untimed:       results only, no cycles\n");
+  if (result.mode == Mode::sampled) {
+    fmt::print(
+        "Sampled:       {} of {} launches timed, {} of the instructions; the other cycles are credited\n",
+        all.timed_launches, all.launches, percent(all.timed_instructions, all.instructions));
+  }
+}
+
+std::vector<std::pair<std::string, Totals>> by_kernel(const RunResult& result) {
+  std::map<std::string, Totals> sums;
+  for (const runtime::LaunchRecord& record : result.launches) sums[record.kernel] += record;
+  std::vector<std::pair<std::string, Totals>> rows(sums.begin(), sums.end());
+  std::ranges::stable_sort(rows, std::greater{}, [&](const auto& row) {
+    return result.mode == Mode::untimed ? row.second.instructions : row.second.cycles();
+  });
+  return rows;
+}
+
+void print_kernels(const RunResult& result, const Totals& all) {
+  const bool has_cycles = result.mode != Mode::untimed;
+  std::vector<Column> columns{{"kernel", Align::left}, {"launches"}};
+  if (has_cycles) {
+    columns.insert(columns.end(), {{"kernel cycles"}, {"launch cycles"}, {"share"}});
+  } else {
+    columns.push_back({"instructions"});
+  }
+  if (result.references.simd) columns.push_back({"host SIMD"});
+  if (const auto& vulkan = result.references.vulkan) {
+    columns.push_back({vulkan->backend().is_cpu() ? "Vulkan (CPU)" : "Vulkan"});
+  }
+  if (result.references.any()) columns.push_back({"error"});
+
+  TextTable table(columns);
+  auto rows = by_kernel(result);
+  rows.emplace_back("total", all);
+  for (const auto& [kernel, sum] : rows) {
+    std::vector<std::string> cells{kernel, grouped(sum.launches)};
+    if (has_cycles) {
+      cells.insert(cells.end(), {grouped(sum.kernel_cycles), grouped(sum.launch_cycles),
+                                 percent(sum.cycles(), all.cycles())});
+    } else {
+      cells.push_back(grouped(sum.instructions));
+    }
+    for (const runtime::PathCheck& check : sum.checks) cells.push_back(with_prefix(check.seconds, "s"));
+    if (sum.validated_launches > 0) cells.push_back(fmt::format("{:.1e}", sum.worst_error()));
+    table.add(cells);
+  }
+  fmt::print("\n{}\n", table.text());
+}
+
+void print_phases(const runtime::LaunchRecord& launch) {
+  struct Sum {
+    uint64_t count = 0;
+    uint64_t cycles = 0;
+  };
+  std::map<std::string, Sum> sums;
+  for (const runtime::PhaseRecord& phase : launch.phases) {
+    ++sums[phase.kernels].count;
+    sums[phase.kernels].cycles += phase.cycles;
+  }
+  std::vector<std::pair<std::string, Sum>> rows(sums.begin(), sums.end());
+  std::ranges::stable_sort(rows, std::greater{}, [](const auto& row) { return row.second.cycles; });
+  TextTable table(
+      {{"phases"}, {"kernel cycles"}, {"share"}, {"kernels between two chip barriers", Align::left}});
+  for (const auto& [kernels, sum] : rows) {
+    table.add({grouped(sum.count), grouped(sum.cycles), percent(sum.cycles, launch.device.cycles), kernels});
+  }
+  fmt::print("{}\n", table.text());
+}
+
+void print_kernel_files(const RunResult& result) {
+  TextTable table(
+      {{"kernel", Align::left}, {"whose", Align::left}, {"SHA-256", Align::left}, {"compiler", Align::left}});
+  for (const runtime::KernelFile* file : kernel_files(result.launches)) {
+    table.add({file->name, file->built_in ? "etsim's" : "the folder's",
+               runtime::sha256(file->elf.image()).substr(0, 16), file->elf.compiler()});
+  }
+  fmt::print("{}\n", table.text());
+}
+
+void print_logits(std::span<const PassLogits> passes) {
+  const auto print_against = [&](std::string_view whose, PassLogits::Other PassLogits::*other) {
+    size_t same = 0;
+    double sum = 0;
+    double worst = 0;
+    for (const PassLogits& pass : passes) {
+      same += pass.token == (pass.*other).token ? 1 : 0;
+      sum += (pass.*other).error;
+      worst = std::max(worst, (pass.*other).error);
+    }
+    fmt::print("Logits:        {} of {} next tokens are {}; NMSE {:.1e} on average, {:.1e} at worst\n", same,
+               passes.size(), whose, sum / passes.size(), worst);
+  };
+  print_against("the host's", &PassLogits::host);
+  print_against("llama.cpp's", &PassLogits::llama);
+}
+
+void print_validation(const RunResult& result, const Totals& all) {
+  if (const auto& fused = result.fused_vulkan) {
+    fmt::print("Vulkan alone:  {} in {} dispatches with its own fusions, each checked against the host\n",
+               with_prefix(fused->seconds, "s"), fused->dispatches);
+  }
+  std::vector<std::string> names;
+  for (const auto& path : result.references.paths()) names.push_back(path->name());
+  fmt::print("Validation:    {}\n",
+             names.empty() ? "none was asked for"
+                           : fmt::format("{}, {} of {} launches against {} kernels",
+                                         coloured(stdout, Colour::green, "passed"), all.validated_launches,
+                                         all.launches, fmt::join(names, " and ")));
+}
+
+void print_fallbacks(const RunResult& result) {
+  std::map<std::pair<std::string, std::string>, unsigned> counts;
+  for (const runtime::LaunchRecord& record : result.launches) {
+    if (!record.fallback.empty()) ++counts[{record.kernel, record.fallback}];
+  }
+  for (const auto& [what, count] : counts) {
+    fmt::print("Fallback:      {} x {}: {}\n", count, what.first, what.second);
+  }
+}
+
+void print_time(const RunResult& result, const Totals& all) {
+  const char* const mark = result.mode == Mode::sampled ? " (sampled)" : "";
+  fmt::print("Cycles:        {} simulated{}, {} at {} MHz\n", grouped(all.cycles()), mark,
+             with_prefix(seconds_of(all.cycles(), result.config), "s"), result.config.clock.minion_mhz);
+  const bool whole = result.trace.layers == result.trace.layers_in_file;
+  if (result.trace.tokens) {
+    fmt::print("Speed:         {:.2f} simulated tokens/s{}{}\n", result.tokens_per_second(), mark,
+               whole ? "" : ", with layers left out");
+  }
+  const Energy energy = result.energy(all);
+  fmt::print("Energy:        {}{}, an estimate; {:.0f}% of it is the idle board's\n",
+             with_prefix(energy.joules() / result.tokens(), "J"), result.trace.tokens ? " a token" : "",
+             100 * energy.idle_joules / energy.joules());
+}
+
+void print_failure(const RunResult& result) {
+  const runtime::LaunchRecord& last = result.launches.back();
+  std::fflush(stdout);
+  const std::string failed = coloured(stderr, Colour::red, "FAILED");
+  if (!last.passed()) {
+    fmt::print(stderr, "{} at launch {} ({}): {}\n", failed, result.launches.size(), last.kernel,
+               last.failure);
+  }
+  for (const std::string& failure : result.other_failures()) fmt::print(stderr, "{}: {}\n", failed, failure);
+}
+
+}  // namespace
+
+void print(const RunResult& result) {
+  const Totals all = result.totals();
+  print_heading(result, all);
+  print_kernels(result, all);
+  if (result.mode != Mode::untimed && !result.launches[0].phases.empty()) print_phases(result.launches[0]);
+  if (result.kernels.folder) print_kernel_files(result);
+  print_fallbacks(result);
+  if (!result.logits.empty()) print_logits(result.logits);
+  if (!result.logits.empty() && !result.trace.recording->unrounded) {
+    fmt::print(
+        "               llama.cpp's are not judged, since this capture has their rounding; capture it "
+        "again\n");
+  }
+  if (!result.passed()) {
+    print_failure(result);
+    return;
+  }
+  if (result.mode != Mode::untimed) print_time(result, all);
+  fmt::print("Instructions:  {}, simulated in {}\n", grouped(all.instructions),
+             with_prefix(result.wall_seconds, "s"));
+  print_validation(result, all);
+}
+
+}  // namespace etsim::sim

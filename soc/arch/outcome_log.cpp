@@ -1,0 +1,195 @@
+#include "soc/arch/outcome_log.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "soc/isa/microcode.hpp"
+
+namespace etsim::soc {
+namespace {
+
+constexpr std::string_view kCycleLimit = "cycle-limit";
+
+Counter counter_of(isa::Unit unit, bool packed) {
+  using enum isa::Unit;
+  switch (unit) {
+    case multiply_word:
+    case multiply:
+    case multiply_high: return Counter::multiplies;
+    case divide_word:
+    case divide: return Counter::divides;
+    case float_long:
+    case mask_compare: return packed ? Counter::packed_float_ops : Counter::scalar_float_ops;
+    case float_short:
+    case mask_logic: return Counter::packed_short_ops;
+    case float_to_int: return Counter::float_to_int_ops;
+    case reciprocal:
+    case exponential:
+    case logarithm: return Counter::transcendentals;
+    case load:
+    case store: return packed ? Counter::packed_accesses : Counter::scalar_accesses;
+    case gather: return Counter::gathers;
+    case bypass: return Counter::bypassing_accesses;
+    case csr:
+    case system_call: return Counter::csr_ops;
+    default: return Counter::integer_ops;
+  }
+}
+
+// A barrier that is left half full is the usual reason for a credit that never comes.
+std::string describe_open_barriers(const Barriers& barriers) {
+  std::string text;
+  for (unsigned number = 0; number < barriers.counts.size(); ++number) {
+    if (barriers.counts[number] == 0) continue;
+    text += fmt::format("; barrier {} of its shire stands at {} and waits for more harts", number,
+                        barriers.counts[number]);
+  }
+  return text.empty() ? text : text + " (its limit must be the number of harts minus one)";
+}
+
+std::string why_illegal(const isa::HartState& hart, const isa::Instruction& in) {
+  const unsigned opcode = in.word & 0x7f;
+  const bool float_arithmetic = opcode == 0x53 || (opcode & 0x73) == 0x43;
+  if (in.unit == isa::Unit::illegal) {
+    if (opcode == 0x2f)
+      return "the card lacks the A extension; use its local or global atomics, such as amoaddg.w";
+    if ((float_arithmetic && isa::bits(in.word, 26, 25) == 1) ||
+        ((opcode & 0x5f) == 7 && isa::bits(in.word, 14, 12) == 3)) {
+      return "the card lacks double precision; use float, and give constants the suffix f";
+    }
+    return "a kernel cannot execute it";
+  }
+  if (in.unit != isa::Unit::csr) return "its rounding mode, or the one in frm, is reserved";
+  const isa::CsrInfo* csr = isa::find_csr(in.immediate);
+  if (csr == nullptr) return "a kernel cannot use that CSR; the cycle counter is hpmcounter3";
+  if (csr->thread0_only && hart.thread() != 0) return "only the first hart of a minion has the tensor unit";
+  return csr->kind == isa::CsrKind::tensor ? "its type, function or rounding mode is reserved"
+                                           : "the CSR is read-only";
+}
+
+}  // namespace
+
+void add_finding(std::vector<Finding>& findings, const Finding& finding) {
+  // Running harts are stopped wherever they happen to be.
+  const auto same = std::ranges::find_if(findings, [&](const Finding& other) {
+    return other.kind == finding.kind && (other.pc == finding.pc || finding.kind == kCycleLimit);
+  });
+  if (same == findings.end()) return findings.push_back(finding);
+  const uint32_t hart_count = same->hart_count + finding.hart_count;
+  if (finding.hart < same->hart) *same = finding;
+  same->hart_count = hart_count;
+}
+
+std::string describe_wait(const isa::HartState& hart, const isa::Instruction& in, const Barriers& barriers) {
+  constexpr std::array<std::string_view, 11> kAwaited{"tensor load 0",        "tensor load 1",
+                                                      "scratchpad load 0",    "scratchpad load 1",
+                                                      "prefetch 0",           "prefetch 1",
+                                                      "its cache operations", "its tensor FMA",
+                                                      "its tensor store",     "its tensor send or receive",
+                                                      "its tensor quant"};
+  const uint64_t value = isa::csr_value(hart, in);
+  if (in.unit == isa::Unit::csr && in.immediate == isa::kFcc) {
+    const unsigned other = ~value & 1;
+    const std::string misdirected =
+        hart.credits[other] != 0 ? fmt::format("; it has one on counter {}", other) : "";
+    return fmt::format("waits for a credit on counter {}, which no hart is left to send{}{}", value & 1,
+                       misdirected, describe_open_barriers(barriers));
+  }
+  if (in.unit == isa::Unit::csr && in.immediate == isa::kStall)
+    return "sleeps until an interrupt, and none comes";
+  const bool names_it =
+      in.unit == isa::Unit::csr && in.immediate == isa::kTensorWait && (value & 15) < kAwaited.size();
+  return fmt::format("waits for {}, whose partner never comes",
+                     names_it ? kAwaited[value & 15] : "the tensor unit");
+}
+
+void OutcomeLog::returned(const isa::HartState& hart) {
+  const auto value = static_cast<int64_t>(hart.x[kA1]);
+  ++returns_[value];
+  if (hart.x[kA2] != 0) {
+    unfinished(hart, "self-abort", fmt::format("the kernel aborted itself with the value {}", value));
+  } else if (value < 0) {
+    unfinished(hart, "negative-return", fmt::format("the kernel returned {}, which fails the launch", value));
+  }
+}
+
+void OutcomeLog::illegal_instruction(const isa::HartState& hart, const isa::Program& program) {
+  const isa::Instruction& in = program.at(hart.pc);
+  if (in.unit == isa::Unit::unfetchable) {
+    return bad_address(hart, hart.pc,
+                       fmt::format("fetch from {:#x} (cause 1): it is outside the kernel's code{}", hart.pc,
+                                   hart.pc == 0 ? "; a kernel ends with ecall 8, not with ret" : ""));
+  }
+  const std::string text = isa::disassemble(program.word_at(hart.pc), hart.pc);
+  stopped_ = true;
+  unfinished(hart, "illegal-instruction",
+             in.unit == isa::Unit::microcode
+                 ? fmt::format("`{}` traps (cause 30): the card lacks it; {}", text,
+                               isa::way_around_microcode(isa::find_operation(in.word)->name))
+                 : fmt::format("`{}` traps (cause 2): {}", text, why_illegal(hart, in)));
+}
+
+void OutcomeLog::bad_address(const isa::HartState& hart, uint64_t pc, std::string message) {
+  stopped_ = true;
+  add_finding(findings_, {.kind = "bad-address", .message = std::move(message), .hart = hart.id, .pc = pc});
+}
+
+void OutcomeLog::command_fault(isa::HartState& hart, uint64_t pc, uint64_t address) {
+  if (!in_scratchpad(address)) {
+    hart.tensor_error |= isa::kAccessFault;
+    return;
+  }
+  bad_address(
+      hart, pc,
+      fmt::format("bus error at {:#x}: it is past the end of a scratchpad, or a cache operation names a "
+                  "level that a scratchpad does not have",
+                  address));
+}
+
+void OutcomeLog::unsupported_call(const isa::HartState& hart) {
+  stopped_ = true;
+  unfinished(hart, "unsupported-call", fmt::format("etsim does not model system call {}", hart.x[kA0]));
+}
+
+void OutcomeLog::too_many_requests(const isa::HartState& hart, uint64_t limit) {
+  stopped_ = true;
+  unfinished(
+      hart, "request-limit",
+      fmt::format("its shire has more than {} requests on their way, which is etsim's limit; it writes "
+                  "lines back faster than the memory takes them",
+                  limit));
+}
+
+void OutcomeLog::unfinished(const isa::HartState& hart, std::string_view kind, std::string message) {
+  add_finding(findings_,
+              {.kind = std::string(kind), .message = std::move(message), .hart = hart.id, .pc = hart.pc});
+}
+
+void OutcomeLog::out_of_cycles(const isa::HartState& hart, uint64_t limit) {
+  unfinished(
+      hart, kCycleLimit,
+      fmt::format("still running, and still changing things, at the limit of {} cycles; if the kernel is "
+                  "only long, raise --max-cycles",
+                  limit));
+}
+
+void OutcomeLog::endless_loop(const isa::HartState& hart) {
+  unfinished(
+      hart, kCycleLimit,
+      "spins in a loop that changes nothing, so it would never end; a flag that is read with a plain load "
+      "stays as it is in the L1, so poll it with an atomic or evict it each time (--check names the write)");
+}
+
+void OutcomeLog::add_to(LaunchResult& result) const {
+  result.counters += counters;
+  for (size_t kind = 0; kind < issued_.size(); ++kind) {
+    result.instructions += issued_[kind];
+    result.counters[counter_of(static_cast<isa::Unit>(kind / 2), kind % 2 != 0)] += issued_[kind];
+  }
+  result.counters[Counter::integer_ops] -= counters[Counter::taken_branches];
+  for (const auto& [value, harts] : returns_) result.returns[value] += harts;
+  for (const Finding& finding : findings_) add_finding(result.findings, finding);
+}
+
+}  // namespace etsim::soc

@@ -1,0 +1,107 @@
+// What a timed launch tells checkers and profiles. Nothing that they do can change a cycle.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "soc/isa/csr.hpp"
+#include "soc/isa/instruction.hpp"
+#include "soc/arch/line.hpp"
+
+namespace etsim::soc {
+
+// Every cycle of every hart has exactly one.
+enum class Cause : uint8_t {
+  issued,
+  sibling,     // the minion's other hart had the cycle
+  fetch,       // after a jump, or an instruction miss
+  dependency,  // on a result that is still in a pipeline
+  busy_unit,   // the multiplier, a gather, the transcendentals or a port
+  miss_l2,     // by the level that served the access; the own scratchpad counts as L2, another shire's as L3
+  miss_l3,
+  miss_dram,
+  replay_queue,
+  cache_operation,
+  barrier,  // credits too
+  tensor,
+  firmware,
+  finished,
+};
+
+inline constexpr auto kCauseNames = std::to_array<std::string_view>(
+    {"issued", "sibling", "fetch", "dependency", "busy_unit", "miss_l2", "miss_l3", "miss_dram",
+     "replay_queue", "cache_operation", "barrier", "tensor", "firmware", "finished"});
+
+struct Site {
+  uint64_t pc;
+  uint16_t hart;
+};
+
+// One of the places that hold a line's bytes. `storage` tells it from all others, and is reused for other
+// lines.
+struct Copy {
+  enum Place : uint8_t {
+    l1,
+    in_flight,
+    l2,
+    coalescing_buffer,
+    home,  // L3 and DRAM, or the scratchpad itself
+  };
+
+  const Line* storage;
+  Place place;
+};
+
+// Called on the shire's own thread. Within a window, minions come one after the other and the cache after
+// them, so cycles rise for each hart but not from call to call. `line` is canonical, and `bytes` has a bit
+// for each.
+class ShireObserver {
+ public:
+  virtual ~ShireObserver() = default;
+
+  // After it has executed, though a load's value may still be on its way.
+  virtual void issued(const isa::HartState& /*hart*/, const isa::Instruction& /*in*/, uint64_t /*pc*/,
+                      uint32_t /*cycle*/) {}
+  // The instruction at `site` waited. With `issued`, these cover each hart's cycles from 0 to the launch's
+  // last.
+  virtual void stalled(Site /*site*/, Cause /*cause*/, uint32_t /*from*/, uint32_t /*until*/) {}
+  // A barrier, credit, wait, cache or tensor CSR has accepted this write. The hart is as it was before.
+  virtual void commanded(const isa::HartState& /*hart*/, isa::Csr /*csr*/, uint64_t /*value*/,
+                         uint32_t /*cycle*/) {}
+
+  // An access of any kind has just taken effect on a copy; an atomic is both. Tensor accesses and locks count
+  // too.
+  virtual void loaded(Site /*site*/, uint64_t /*line*/, uint64_t /*bytes*/, Copy /*copy*/,
+                      uint32_t /*cycle*/) {}
+  virtual void stored(Site /*site*/, uint64_t /*line*/, uint64_t /*bytes*/, Copy /*copy*/,
+                      uint32_t /*cycle*/) {}
+  // The hardware copies bytes: a fill, a write-back, or a step of one.
+  virtual void moved(uint64_t /*line*/, uint64_t /*bytes*/, Copy /*from*/, Copy /*to*/) {}
+
+  // A hart has written to the credit register `number` (2 * thread + counter) of a shire.
+  virtual void credits_sent(Site /*site*/, unsigned /*shire*/, unsigned /*number*/, uint32_t /*minions*/,
+                            uint32_t /*cycle*/) {}
+  virtual void bank_used(unsigned /*bank*/) {}
+
+  // The launch is over. These and the moves of the firmware's eviction come from the calling thread.
+  virtual void hart_ended(const isa::HartState& /*hart*/, bool /*returned*/) {}
+  virtual void barriers_ended(std::span<const uint8_t, 32> /*counts*/) {}
+};
+
+// Called on the thread that runs SystemC, while no shire is running.
+class LaunchObserver {
+ public:
+  virtual ~LaunchObserver() = default;
+
+  // Asked once for each of the 33 shires, those without harts included, since they are homes. May be null.
+  virtual ShireObserver* shire(unsigned id) = 0;
+  virtual void window_ended(uint32_t /*cycle*/) {}
+
+  // A line crosses a link of the mesh, numbered as in fabric/mesh_map.hpp.
+  virtual void link_used(unsigned /*link*/) {}
+  virtual void dram_used(unsigned /*channel*/, bool /*write*/) {}
+};
+
+}  // namespace etsim::soc

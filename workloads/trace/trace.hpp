@@ -1,0 +1,44 @@
+// A trace: a graph and the contents of its inputs. docs/traces.md defines the file format.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "runtime/graph/graph.hpp"
+#include "workloads/trace/fill.hpp"
+
+namespace etsim::workloads {
+
+class JsonDocument;
+
+inline constexpr std::string_view kTraceFormat = "etsim-trace";
+inline constexpr int kTraceVersion = 1;
+inline constexpr size_t kMaxTensors = 100'000;  // with every repeat written out
+
+// What llama.cpp computed with the real weights while the trace was captured.
+struct Recording {
+  std::string file;  // beside the trace
+  std::string sha256;
+  std::string model_sha256;
+  bool unrounded = false;  // its products took their operands as F32
+};
+
+struct Trace {
+  std::string name;
+  uint64_t seed = 0;
+  std::optional<uint32_t> tokens;  // that one pass computes, if it is a language model's
+  uint64_t layers = 0;             // in `graph`
+  uint64_t layers_in_file = 0;
+  std::optional<Recording> recording;
+  runtime::Graph graph;
+  std::map<runtime::TensorId, Fill> fills;  // one for each of the graph's inputs
+};
+
+// The graph has passed runtime::validate. Throws std::invalid_argument with the file, the place and the
+// cause.
+Trace read_trace(const JsonDocument& document, std::optional<uint32_t> max_layers = std::nullopt);
+
+}  // namespace etsim::workloads
