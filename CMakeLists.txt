@@ -3,6 +3,7 @@ project(etsim VERSION 0.1.0 DESCRIPTION "Cycle-level simulator of the ET-SoC-1" 
 
 option(ETSIM_BUILD_TESTS "Build the tests and the benchmark" ${PROJECT_IS_TOP_LEVEL})
 option(ETSIM_INSTALL "Add etsim's files to `cmake --install`" ${PROJECT_IS_TOP_LEVEL})
+option(ETSIM_UNITY_BUILD "Compile each folder as one file: the first build is quicker, later ones slower" ON)
 
 if(PROJECT_IS_TOP_LEVEL)
   if(NOT CMAKE_BUILD_TYPE)
@@ -25,7 +26,7 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
-find_package(Boost 1.81 REQUIRED COMPONENTS json)
+find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json)
 pkg_check_modules(SystemC REQUIRED IMPORTED_TARGET systemc)
 pkg_check_modules(Elfutils REQUIRED IMPORTED_TARGET libelf libdw)
 
@@ -33,6 +34,23 @@ add_library(etsim_options INTERFACE)
 target_include_directories(etsim_options INTERFACE ${PROJECT_SOURCE_DIR})
 # Contraction would make results depend on the compiler.
 target_compile_options(etsim_options INTERFACE -Wall -Wextra -ffp-contract=off -fno-semantic-interposition)
+
+# Most of a small file's compile time goes on the library headers, so the files of a sub-folder are compiled as one.
+# Their local names must therefore differ. WITH_TOP does the same for the files of the current folder.
+function(etsim_compile_by_folder target)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder)
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    if(ARGV1 STREQUAL WITH_TOP OR NOT folder STREQUAL .)
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+    endif()
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${ETSIM_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)  # meant for headers
+endfunction()
 
 add_subdirectory(soc)
 add_subdirectory(kernels)

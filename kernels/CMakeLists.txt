@@ -24,13 +24,13 @@ foreach(number RANGE 1 11)
 endforeach()
 
 # Compiles a source into et/<name>.o.
-function(etsim_compile_kernel source)
-  cmake_path(GET source STEM name)
+function(etsim_compile_kernel name source)
   cmake_path(GET ETSIM_ISA_MACROS PARENT_PATH macro_folder)
   set(object ${CMAKE_CURRENT_BINARY_DIR}/et/${name}.o)
   file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/et)
   add_custom_command(OUTPUT ${object}
-    COMMAND ${ETSIM_RISCV_GCC} ${ETSIM_KERNEL_FLAGS} ${ARGN} -std=c++20 -I${PROJECT_SOURCE_DIR} -Wa,-I${macro_folder}
+    COMMAND ${ETSIM_RISCV_GCC} ${ETSIM_KERNEL_FLAGS} ${ARGN} -std=c++20 -I${PROJECT_SOURCE_DIR}
+            -I${PROJECT_BINARY_DIR}/kernels/generated -Wa,-I${macro_folder}
             -MD -MF ${object}.d -MT ${object} -c -o ${object} ${source}
     DEPENDS ${source} ${ETSIM_ISA_MACROS} etsim_isa_macros
     DEPFILE ${object}.d
@@ -57,37 +57,54 @@ function(etsim_add_kernels target embedding_source)
   foreach(source IN LISTS ARGN)
     cmake_path(GET source STEM name)
     if(source MATCHES "/tuned/[^/]*$")
-      etsim_compile_kernel(${source} ${tuned_flags})
+      etsim_compile_kernel(${name} ${source} ${tuned_flags})
       etsim_link_kernel(${target} ${embedding_source} ${name} warm_start.S)
     else()
-      etsim_compile_kernel(${source})
+      etsim_compile_kernel(${name} ${source})
       etsim_link_kernel(${target} ${embedding_source} ${name} start.S)
     endif()
   endforeach()
 endfunction()
 
+file(GLOB formats CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} formats/*.hpp)
 add_library(etsim_kernels STATIC catalogue.cpp)
 add_subdirectory(host)
 add_subdirectory(vulkan)
 target_link_libraries(etsim_kernels PUBLIC etsim_options etsim_vulkan)
 
-file(GLOB device_sources CONFIGURE_DEPENDS et/*.cpp et/tuned/*.cpp)
-list(TRANSFORM device_sources REPLACE ".*/(.*)[.]cpp" "X(\\1)" OUTPUT_VARIABLE entries)
-list(JOIN entries " " entries)
-file(CONFIGURE OUTPUT generated/kernel_list.hpp CONTENT "#pragma once\n#define ETSIM_KERNELS(X) ${entries}\n")
-target_include_directories(etsim_kernels PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/generated)
-etsim_add_kernels(etsim_kernels catalogue.cpp ${device_sources})
+# Sets `variable` to "X(a) X(b)", for the files a and b.
+function(etsim_list_of variable)
+  list(TRANSFORM ARGN REPLACE ".*/(.*)[.].pp" "X(\\1)")
+  list(JOIN ARGN " " text)
+  set(${variable} "${text}" PARENT_SCOPE)
+endfunction()
 
-# The resident kernel holds all the others. Each one's symbols get its name as a prefix.
+file(GLOB usual_sources CONFIGURE_DEPENDS et/*.cpp et/tuned/*.cpp)
+file(GLOB rare_sources CONFIGURE_DEPENDS et/rare/*.cpp)
+etsim_list_of(format_list ${formats})
+etsim_list_of(usual_list ${usual_sources})
+etsim_list_of(rare_list ${rare_sources})
+list(TRANSFORM formats REPLACE "(.+)" "#include \"\\1\"\n")
+string(CONCAT includes ${formats})
+file(CONFIGURE OUTPUT generated/format_list.hpp CONTENT "#pragma once\n@includes@#define ETSIM_FORMATS(X) ${format_list}\n")
+file(CONFIGURE OUTPUT generated/kernel_list.hpp CONTENT "#pragma once
+#define ETSIM_USUAL_KERNELS(X) ${usual_list}
+#define ETSIM_KERNELS(X) ETSIM_USUAL_KERNELS(X) ${rare_list}\n")
+target_include_directories(etsim_options INTERFACE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+etsim_add_kernels(etsim_kernels catalogue.cpp ${usual_sources} ${rare_sources})
+
+# A resident kernel holds the others, each with its name before its symbols. Each one that it holds costs every
+# step a little, so the rare ones are only in a second build.
 find_program(ETSIM_RISCV_OBJCOPY riscv64-unknown-elf-objcopy REQUIRED)
-set(parts "")
-foreach(source IN LISTS device_sources)
-  cmake_path(GET source STEM name)
-  set(object ${CMAKE_CURRENT_BINARY_DIR}/et/${name}.o)
-  add_custom_command(OUTPUT ${object}.part
-    COMMAND ${ETSIM_RISCV_OBJCOPY} --prefix-symbols=${name}_ ${object} ${object}.part DEPENDS ${object} VERBATIM)
-  list(APPEND parts ${object}.part)
+foreach(kind usual rare)
+  foreach(source IN LISTS ${kind}_sources)
+    cmake_path(GET source STEM name)
+    set(object ${CMAKE_CURRENT_BINARY_DIR}/et/${name}.o)
+    add_custom_command(OUTPUT ${object}.part
+      COMMAND ${ETSIM_RISCV_OBJCOPY} --prefix-symbols=${name}_ ${object} ${object}.part DEPENDS ${object} VERBATIM)
+    list(APPEND parts ${object}.part)
+  endforeach()
+  etsim_compile_kernel(${kind}_resident ${CMAKE_CURRENT_SOURCE_DIR}/et/resident/resident.cpp ${tuned_flags}
+    -DETSIM_HELD=$<IF:$<STREQUAL:${kind},usual>,ETSIM_USUAL_KERNELS,ETSIM_KERNELS>)
+  etsim_link_kernel(etsim_kernels catalogue.cpp ${kind}_resident warm_start.S ${parts})
 endforeach()
-etsim_compile_kernel(${CMAKE_CURRENT_SOURCE_DIR}/et/resident/resident.cpp ${tuned_flags}
-  -I${CMAKE_CURRENT_BINARY_DIR}/generated)
-etsim_link_kernel(etsim_kernels catalogue.cpp resident warm_start.S ${parts})

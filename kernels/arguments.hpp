@@ -118,6 +118,13 @@ struct UnaryArguments {
   int32_t function;  // kUnaryGelu or kUnarySilu
 };
 
+struct ScaleArguments {
+  Tensor x;
+  Tensor result;
+  float scale;
+  float bias;
+};
+
 struct ConcatArguments {
   Tensor a;
   Tensor b;
@@ -152,6 +159,13 @@ struct CopyArguments {
   Tensor x;
   Tensor result;  // as many elements as x, in any shape
 };
+
+// Those of single operations. The host and Vulkan have a function for each.
+// clang-format off
+#define ETSIM_ARGUMENT_BLOCKS(X) \
+  X(ElementMap) X(Norm) X(LayerNorm) X(MulMat) X(Rope) X(SoftMax) X(Glu) X(Unary) X(Scale) X(Concat) \
+  X(FlashAttention) X(GetRows) X(SetRows) X(Copy)
+// clang-format on
 
 static_assert(sizeof(ElementMapArguments) == 1008 && sizeof(GetRowsArguments) == 1008);
 static_assert(sizeof(SetRowsArguments) == 1008 && sizeof(CopyArguments) == 672);

@@ -6,7 +6,7 @@
 #include <span>
 #include <string_view>
 
-#include "kernel_list.hpp"  // ETSIM_KERNELS, which CMake makes of the files in et/ and et/tuned/
+#include "kernel_list.hpp"  // ETSIM_KERNELS, which CMake makes of the files in et/, et/tuned/ and et/rare/
 
 namespace etsim::kernels {
 
@@ -19,7 +19,7 @@ enum class Kernel : uint8_t {
 std::string_view kernel_name(Kernel kernel);
 std::span<const std::byte> kernel_elf(Kernel kernel);
 
-// It holds all of those, and runs a list of them in one launch.
-std::span<const std::byte> resident_kernel_elf();
+// It holds at least those up to `last`, and runs a list of them in one launch.
+std::span<const std::byte> resident_kernel_elf(Kernel last);
 
 }  // namespace etsim::kernels

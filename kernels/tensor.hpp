@@ -5,27 +5,39 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "format_list.hpp"  // ETSIM_FORMATS, which CMake makes of the files in formats/
+
 namespace etsim::kernels {
 
-// The numbers are ggml's, because they cross the launch ABI.
-enum class Type : int32_t { f32 = 0, f16 = 1, q8_0 = 8, i32 = 26, i64 = 27 };
+#define ETSIM_TYPE(name) name = name::kFormat.number,
+enum class Type : int32_t { f32 = 0, f16 = 1, i32 = 26, i64 = 27, ETSIM_FORMATS(ETSIM_TYPE) };
+
+#define ETSIM_FORMAT(name) name::kFormat,
+inline constexpr Format kFormats[]{{0, "F32", 1, 4, 4},
+                                   {1, "F16", 1, 2, 2},
+                                   ETSIM_FORMATS(ETSIM_FORMAT){26, "I32", 1, 4, 4},
+                                   {27, "I64", 1, 8, 8}};
 
 inline constexpr int kDimensions = 4;
 
-// A Q8_0 block is an F16 scale followed by 32 signed bytes.
-inline constexpr int kQ8Weights = 32;
-inline constexpr int kQ8ScaleBytes = 2;
-inline constexpr int kQ8BlockBytes = kQ8ScaleBytes + kQ8Weights;
-
-constexpr int64_t block_elements(Type type) { return type == Type::q8_0 ? kQ8Weights : 1; }
-
-constexpr uint64_t block_bytes(Type type) {
-  switch (type) {
-    case Type::f16: return 2;
-    case Type::q8_0: return kQ8BlockBytes;
-    case Type::i64: return 8;
-    default: return 4;
+constexpr const Format& format_of(Type type) {
+  for (const Format& format : kFormats) {
+    if (format.number == static_cast<int32_t>(type)) return format;
   }
+  __builtin_trap();
+}
+
+constexpr int64_t block_elements(Type type) { return format_of(type).elements; }
+constexpr uint64_t block_bytes(Type type) { return format_of(type).bytes; }
+constexpr bool is_quantised(Type type) { return block_elements(type) > 1; }
+
+// Returns `visit` of a quantised type's struct.
+template <class Visit>
+[[gnu::always_inline]] inline auto visit_format(Type type, Visit visit) {
+#define ETSIM_VISIT(name) \
+  if (type == Type::name) return visit(name{});
+  ETSIM_FORMATS(ETSIM_VISIT)
+  __builtin_trap();
 }
 
 // The 336 bytes of a `ggml_tensor`, of which only the named fields mean anything on the device.

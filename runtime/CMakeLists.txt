@@ -1,3 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp */*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(etsim_runtime STATIC ${sources})
+etsim_compile_by_folder(etsim_runtime)
 target_link_libraries(etsim_runtime PUBLIC etsim_soc etsim_kernels PRIVATE PkgConfig::Elfutils OpenSSL::Crypto Boost::headers)

@@ -8,11 +8,11 @@
 #include <algorithm>
 #include <cstring>
 
-#include "runtime/os/hash.hpp"
 #include "runtime/line_table.hpp"
+#include "runtime/os/hash.hpp"
 #include "soc/isa/instruction.hpp"
 
-namespace etsim::sim {
+namespace etsim::runtime {
 namespace {
 
 std::string printable(std::string text) {
@@ -36,7 +36,7 @@ struct CodeMap::Tables {
     std::string name;
   };
 
-  explicit Tables(const runtime::ElfFile& file);
+  explicit Tables(const ElfFile& file);
   void read_symbols(soc::AddressRange loaded);
   void read_functions(Dwarf_Die& parent, unsigned depth);
   void locate(uint64_t address, CodePlace& place) const;
@@ -48,7 +48,7 @@ struct CodeMap::Tables {
   std::vector<Function> functions;  // each before those that are inlined into it
 };
 
-CodeMap::Tables::Tables(const runtime::ElfFile& file)
+CodeMap::Tables::Tables(const ElfFile& file)
     : image(file.image().begin(), file.image().end()),
       elf(elf_memory(reinterpret_cast<char*>(image.data()), image.size()), elf_end),
       dwarf(dwarf_begin_elf(elf.get(), DWARF_C_READ, nullptr), dwarf_end) {
@@ -103,14 +103,14 @@ void CodeMap::Tables::locate(uint64_t address, CodePlace& place) const {
     const auto after = symbols.upper_bound(address);
     place.functions.emplace_back(after == symbols.begin() ? kUnknownName : std::prev(after)->second);
   }
-  Dwarf_Line* line = runtime::find_line(dwarf.get(), address);
+  Dwarf_Line* line = find_line(dwarf.get(), address);
   const char* file = dwarf_linesrc(line, nullptr, nullptr);
   if (file != nullptr && dwarf_lineno(line, &place.line) == 0) place.file = printable(file);
 }
 
 std::string CodePlace::source() const { return fmt::format("{}:{}", file, line); }
 
-CodeMap::CodeMap(runtime::ElfFile elf)
+CodeMap::CodeMap(ElfFile elf)
     : elf_(std::move(elf)), kernel_(printable(elf_.name())), tables_(std::make_unique<Tables>(elf_)) {}
 
 CodeMap::~CodeMap() = default;
@@ -132,15 +132,15 @@ std::string CodeMap::names_sha256() const {
   for (const auto& [address, name] : tables_->symbols) add(address, 0, name);
   for (const auto& [range, name] : tables_->functions) add(range.begin, range.end, name);
   for (uint64_t address = elf_.code().begin; tables_->dwarf && address < elf_.code().end; address += 2) {
-    Dwarf_Line* line = runtime::find_line(tables_->dwarf.get(), address);
+    Dwarf_Line* line = find_line(tables_->dwarf.get(), address);
     const char* file = dwarf_linesrc(line, nullptr, nullptr);
     if (int number = 0; file != nullptr && dwarf_lineno(line, &number) == 0) add(address, number, file);
   }
-  return runtime::sha256(text);
+  return sha256(text);
 }
 
 std::string CodeMap::instruction_at(uint64_t address) const {
-  for (const runtime::ElfFile::Segment& segment : elf_.segments()) {
+  for (const ElfFile::Segment& segment : elf_.segments()) {
     const uint64_t offset = address - segment.address;
     if (offset >= segment.file_size) continue;
     uint32_t word = 0;
@@ -151,4 +151,4 @@ std::string CodeMap::instruction_at(uint64_t address) const {
   return "(outside the kernel)";
 }
 
-}  // namespace etsim::sim
+}  // namespace etsim::runtime

@@ -9,7 +9,7 @@
 
 #include "runtime/elf_file.hpp"
 
-namespace etsim::sim {
+namespace etsim::runtime {
 
 inline constexpr std::string_view kUnknownName = "???";  // as callgrind spells it
 
@@ -26,7 +26,7 @@ struct CodePlace {
 // Names are reduced to printable ASCII, since they go to terminals and into files of lines.
 class CodeMap {
  public:
-  explicit CodeMap(runtime::ElfFile elf);
+  explicit CodeMap(ElfFile elf);
   ~CodeMap();
   CodeMap(const CodeMap&) = delete;
   CodeMap& operator=(const CodeMap&) = delete;
@@ -42,10 +42,10 @@ class CodeMap {
 
   std::string instruction_at(uint64_t address) const;
 
-  runtime::ElfFile elf_;
+  ElfFile elf_;
   std::string kernel_;
   std::unique_ptr<Tables> tables_;
   mutable std::map<uint64_t, CodePlace> places_;
 };
 
-}  // namespace etsim::sim
+}  // namespace etsim::runtime

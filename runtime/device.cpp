@@ -84,18 +84,18 @@ void Device::write(uint64_t address, std::span<const std::byte> source) {
   std::ranges::copy(source, bytes(address, source.size()).begin());
   simulation_.note_host_write(address, source.size());
   host_copies_.bytes_in += source.size();
-  account_copy(source.size(), config_.host.copy_in_mb_per_s);
+  account_copy(source.size(), true);
 }
 
 void Device::read(uint64_t address, std::span<std::byte> destination) {
   std::ranges::copy(bytes(address, destination.size()), destination.begin());
   host_copies_.bytes_out += destination.size();
-  account_copy(destination.size(), config_.host.copy_out_mb_per_s);
+  account_copy(destination.size(), false);
 }
 
-void Device::account_copy(uint64_t size, uint32_t megabytes_per_second) {
+void Device::account_copy(uint64_t size, bool to_card) {
   ++host_copies_.count;
-  host_copies_.cycles += cycles_of(config_.host.copy_setup_ns + size * 1000 / megabytes_per_second);
+  host_copies_.cycles += cycles_of(config_.host.copy_picoseconds(size, to_card) / 1000);
 }
 
 uint64_t Device::cycles_of(uint64_t nanoseconds) const {

@@ -89,7 +89,7 @@ class Device {
  private:
   void reserve(uint64_t address, uint64_t size);
   void copy_segments(const ElfFile& elf, uint64_t displacement);
-  void account_copy(uint64_t size, uint32_t megabytes_per_second);
+  void account_copy(uint64_t size, bool to_card);
   uint64_t cycles_of(uint64_t nanoseconds) const;
 
   soc::Config config_;

@@ -1,24 +1,27 @@
 find_package(CLI11 REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp */*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
+file(GLOB command_sources CONFIGURE_DEPENDS commands/*.cpp)
 file(GLOB stand_in_sources CONFIGURE_DEPENDS stand_in/*.cpp)
-list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/commands/main.cpp ${stand_in_sources})
+list(REMOVE_ITEM sources ${command_sources} ${stand_in_sources})
 add_library(etsim_sim STATIC ${sources})
-target_link_libraries(etsim_sim PUBLIC etsim_workloads PRIVATE CLI11::CLI11)
+etsim_compile_by_folder(etsim_sim)
+target_link_libraries(etsim_sim PUBLIC etsim_workloads)
 target_compile_definitions(etsim_sim PUBLIC ETSIM_VERSION="${PROJECT_VERSION}")
 # Observers see the harts' vector registers, but pass none by value.
 target_compile_options(etsim_sim PUBLIC -Wno-psabi)
 include(Provenance)
 
-add_executable(etsim commands/main.cpp)
+add_executable(etsim ${command_sources})
+etsim_compile_by_folder(etsim)
 target_link_libraries(etsim PRIVATE etsim_sim CLI11::CLI11)
-# Optimising the option parsers takes long and gains nothing.
-set_source_files_properties(commands/main.cpp commands/batch_command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
+target_compile_options(etsim PRIVATE -O0)  # the commands only call the libraries
 
 # The stand-in for the vendor's runtime. Layout.cmake puts its headers and packages around it.
 set(platform ${PROJECT_BINARY_DIR}/${ETSIM_PLATFORM_FOLDER})
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/stand_in/exports.map)
 add_library(etsim_stand_in SHARED ${stand_in_sources})
+etsim_compile_by_folder(etsim_stand_in)
 target_include_directories(etsim_stand_in PUBLIC ${platform}/include)
 target_link_libraries(etsim_stand_in PRIVATE etsim_sim ${CMAKE_DL_LIBS})
 # It writes its result at exit, so it is never unloaded and destroys none of its statics.

@@ -16,8 +16,9 @@ add_subdirectory(isa)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
 list(FILTER sources EXCLUDE REGEX ^isa/)
 add_library(etsim_soc STATIC ${sources})
+etsim_compile_by_folder(etsim_soc WITH_TOP)
 target_link_libraries(etsim_soc PUBLIC etsim_options etsim_isa fmt::fmt PkgConfig::SystemC Threads::Threads
                                 PRIVATE etsim_host_simd Boost::headers)
 target_compile_options(etsim_soc PRIVATE $<$<CONFIG:Release>:-O3>)
 # Debian builds SystemC as C++17, and its headers check that at link time.
-target_compile_definitions(etsim_soc PUBLIC SC_CPLUSPLUS=201703L)
+target_compile_definitions(etsim_soc PUBLIC SC_CPLUSPLUS=201703L PRIVATE SC_INCLUDE_DYNAMIC_PROCESSES=)

@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <deque>
 #include <list>
 #include <stdexcept>
 
 #include "soc/fabric/dram.hpp"
+#include "soc/fabric/payload.hpp"
 #include "soc/machine.hpp"
 #include "soc/support/picoseconds.hpp"
 #include "soc/untimed/run.hpp"
@@ -13,13 +15,34 @@
 namespace etsim::soc {
 namespace {
 
-struct MinionModule : sc_core::sc_module {
-  explicit MinionModule(const sc_core::sc_module_name& name) : sc_module(name) {}
-};
+// The others are added up only as a launch ends, or belong to the mesh.
+UnitModule::Values running_counters(const Counters& counters) {
+  using enum Counter;
+  UnitModule::Values values;
+  for (size_t i = 0; i < kCounterNames.size(); ++i) {
+    const auto counter = static_cast<Counter>(i);
+    const bool runs =
+        counter >= tensor_fp32_macs && counter <= l3_writes && counter != l1_misses && counter != l0_fetches;
+    if (runs || counter == taken_branches) values.emplace_back(kCounterNames[i].name, &counters.values[i]);
+  }
+  return values;
+}
 
-struct ShireModule : sc_core::sc_module {
-  explicit ShireModule(const sc_core::sc_module_name& name) : sc_module(name) {}
-  sc_core::sc_vector<MinionModule> minions{"minion", kMinionsPerShire};
+struct ShireModule : UnitModule {
+  ShireModule(const sc_core::sc_module_name& name, Shire& shire)
+      : UnitModule(name, running_counters(shire.context().log.counters)) {
+    for (unsigned number = 0; number < kMinionsPerShire; ++number) {
+      const std::span<Hart> harts = shire.minion(number).harts();
+      minions.emplace_back(fmt::format("minion_{}", number).c_str(),
+                           Values{{"pc_0", &harts[0].state.pc},
+                                  {"pc_1", &harts[1].state.pc},
+                                  {"instructions_0", &harts[0].retired},
+                                  {"instructions_1", &harts[1].retired},
+                                  {"l1_misses", &shire.minion(number).l1_misses()}});
+    }
+  }
+
+  std::deque<UnitModule> minions;
 };
 
 const Config& validated(const Config& config) {
@@ -64,11 +87,21 @@ struct Chip::Model : MemoryPort {
     payload.set_data_length(kLineBytes);
     payload.set_streaming_width(kLineBytes);
     payload.set_extension(row);
+    for (unsigned id = 0; id < config.chip.shires; ++id)
+      shires.emplace_back(fmt::format("shire_{}", id).c_str(), machine.shire(id));
+  }
+
+  uint64_t now() const { return to_picoseconds(sc_core::sc_time_stamp()) - started_at; }
+  sc_core::sc_time delay_to(uint64_t picoseconds) const {
+    return from_picoseconds(std::max(now(), picoseconds) - now());
   }
 
   uint64_t transfer(uint64_t line, bool write, uint64_t arrival, Counters& counters) override {
-    const uint64_t now = to_picoseconds(sc_core::sc_time_stamp()) - started_at;
-    sc_core::sc_time delay = from_picoseconds(arrival - now);
+    // A memory that waits takes SystemC's time ahead of the chip's, so only the latency counts.
+    const uint64_t sent = std::max(now(), arrival);
+    sc_core::sc_time delay = delay_to(sent);
+    payload.set_response_status(tlm::TLM_INCOMPLETE_RESPONSE);
+    payload.set_dmi_allowed(false);
     payload.set_command(write ? tlm::TLM_WRITE_COMMAND : tlm::TLM_READ_COMMAND);
     payload.set_address(line);
     payload.set_data_ptr(reinterpret_cast<unsigned char*>(&space.line(line)));
@@ -79,14 +112,15 @@ struct Chip::Model : MemoryPort {
           fmt::format("the memory answered {} at {:#x}", payload.get_response_string(), line));
     }
     counters[Counter::dram_row_hits] += row->hit;
-    return std::max(arrival, now + to_picoseconds(delay));
+    return arrival + std::max(sent, now() + to_picoseconds(delay)) - sent;
   }
 
-  void attach_memory() {
+  std::span<std::byte> attach_memory() {
     tlm::tlm_dmi dmi;
-    payload.set_command(tlm::TLM_WRITE_COMMAND);
-    payload.set_address(kUserDramBase);
-    const bool granted = chip.memory->get_direct_mem_ptr(payload, dmi) && dmi.is_read_write_allowed();
+    tlm::tlm_generic_payload request;
+    request.set_write();
+    request.set_address(kUserDramBase);
+    const bool granted = chip.memory->get_direct_mem_ptr(request, dmi) && dmi.is_read_write_allowed();
     std::byte* bytes =
         reinterpret_cast<std::byte*>(dmi.get_dmi_ptr()) + (kUserDramBase - dmi.get_start_address());
     if (!granted || dmi.get_start_address() > kUserDramBase || dmi.get_end_address() < kStackTop ||
@@ -96,6 +130,7 @@ struct Chip::Model : MemoryPort {
     }
     const uint64_t last = std::min<uint64_t>(dmi.get_end_address(), kDramBase + kDramBytes - 1);
     space.attach_dram(bytes, line_of(last + 1 - kUserDramBase));
+    return {bytes, line_of(last + 1 - kUserDramBase)};
   }
 
   // A token launches the same few kernels again and again.
@@ -116,7 +151,7 @@ struct Chip::Model : MemoryPort {
   WorkerPool workers;
   Machine machine;
   untimed::Engine untimed;
-  sc_core::sc_vector<ShireModule> shires{"shire", config.chip.shires};
+  std::deque<ShireModule> shires;
   tlm::tlm_generic_payload payload;
   RowHit* row = new RowHit;  // the payload owns it
   std::list<isa::Program> programs;
@@ -129,12 +164,16 @@ struct Chip::Model : MemoryPort {
 Chip::Chip(const sc_core::sc_module_name& name, const Config& config, unsigned threads)
     : sc_module(name), model_(std::make_unique<Model>(*this, config, threads)) {
   host.register_b_transport(this, &Chip::transport);
-  SC_METHOD(run_window);
-  sensitive << next_window_;
-  dont_initialize();
+  host.register_transport_dbg(this, &Chip::debug_transport);
 }
 
 Chip::~Chip() = default;
+
+const UnitModule& Chip::shire(unsigned id) const { return model_->shires.at(id); }
+
+const UnitModule& Chip::minion(unsigned shire, unsigned number) const {
+  return model_->shires.at(shire).minions.at(number);
+}
 
 void Chip::start(const Launch& launch) {
   Model& model = *model_;
@@ -147,24 +186,28 @@ void Chip::start(const Launch& launch) {
   model.started_at = to_picoseconds(sc_core::sc_time_stamp());
   const uint64_t cycles_before = model.started_at / 1000 * model.config.clock.minion_mhz / 1000;
   if (!launch.timed) {
-    model.result = model.untimed.run(launch, program, model.config, model.space, cycles_before, model.machine,
-                                     model.workers);
+    model.result = model.untimed.run(launch, program, model.config, model.space, cycles_before,
+                                     std::bind_front(&Machine::warm_l3, &model.machine), model.workers);
     return finished_.notify(sc_core::SC_ZERO_TIME);
   }
   model.machine.begin(launch, program, cycles_before);
   model.running = true;
-  next_window_.notify(sc_core::SC_ZERO_TIME);
+  // Only a thread may call `b_transport`. Observers and polls run on its stack too.
+  sc_core::sc_spawn_options options;
+  options.set_stack_size(8 << 20);
+  sc_core::sc_spawn([this] { run_windows(); }, nullptr, &options);
 }
 
-void Chip::run_window() {
+void Chip::run_windows() {
   Model& model = *model_;
   const auto delay_to = [&](uint64_t cycle) {
-    const uint64_t now = to_picoseconds(sc_core::sc_time_stamp()) - model.started_at;
-    return from_picoseconds(std::max(now, picoseconds_of(cycle, model.config.clock.minion_mhz)) - now);
+    return model.delay_to(picoseconds_of(cycle, model.config.clock.minion_mhz));
   };
   try {
-    if (const Cycle next = model.machine.step(); next != kNever) return next_window_.notify(delay_to(next));
+    for (Cycle next = model.machine.step(); next != kNever; next = model.machine.step()) wait(delay_to(next));
     model.result = model.machine.finish();
+  } catch (const sc_core::sc_unwind_exception&) {
+    throw;
   } catch (...) {
     model.failure = std::current_exception();  // SystemC would turn it into a report and stop for good
   }
@@ -186,27 +229,15 @@ void Chip::note_host_write(uint64_t address, uint64_t size) {
 }
 
 void Chip::transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) {
-  Model& model = *model_;
-  model.attach_memory();
-  const uint64_t address = payload.get_address();
-  const uint64_t size = payload.get_data_length();
-  if (model.running) return payload.set_response_status(tlm::TLM_GENERIC_ERROR_RESPONSE);
-  if (payload.get_byte_enable_ptr() != nullptr)
-    return payload.set_response_status(tlm::TLM_BYTE_ENABLE_ERROR_RESPONSE);
-  if (!model.space.in_dram(address) || !model.space.in_dram(address + size - 1)) {
-    return payload.set_response_status(tlm::TLM_ADDRESS_ERROR_RESPONSE);
-  }
-  std::byte* bytes = model.space.line(address).at(address);
-  if (payload.is_write()) {
-    std::memcpy(bytes, payload.get_data_ptr(), size);
-    note_host_write(address, size);
-  } else if (payload.is_read()) {
-    std::memcpy(payload.get_data_ptr(), bytes, size);
-  }
-  const Config::Host& costs = model.config.host;
-  const uint64_t rate = payload.is_write() ? costs.copy_in_mb_per_s : costs.copy_out_mb_per_s;
-  delay += from_picoseconds(uint64_t{costs.copy_setup_ns} * 1000 + size * 1'000'000 / rate);
-  payload.set_response_status(tlm::TLM_OK_RESPONSE);
+  if (model_->running) return payload.set_response_status(tlm::TLM_GENERIC_ERROR_RESPONSE);
+  if (!serve_payload(payload, model_->attach_memory())) return;
+  if (payload.is_write()) note_host_write(payload.get_address(), width_of(payload));
+  delay +=
+      from_picoseconds(model_->config.host.copy_picoseconds(payload.get_data_length(), payload.is_write()));
+}
+
+unsigned Chip::debug_transport(tlm::tlm_generic_payload& payload) {
+  return serve_debug_payload(payload, model_->attach_memory());
 }
 
 }  // namespace etsim::soc

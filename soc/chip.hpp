@@ -13,6 +13,27 @@
 
 namespace etsim::soc {
 
+// A shire or a minion, as a waveform sees it. Its values start from 0 at each timed launch, and change once a
+// window.
+class UnitModule : public sc_core::sc_module {
+ public:
+  using Values = std::vector<std::pair<std::string_view, const uint64_t*>>;
+
+  UnitModule(const sc_core::sc_module_name& name, Values values)
+      : sc_module(name), values_(std::move(values)) {}
+
+  const Values& values() const { return values_; }
+  void trace(sc_core::sc_trace_file* file) const override { sc_trace(file, *this, name()); }
+
+  friend void sc_trace(sc_core::sc_trace_file* file, const UnitModule& unit, const std::string& name) {
+    for (const auto& [member, value] : unit.values_)
+      sc_core::sc_trace(file, *value, name + '.' + std::string(member));
+  }
+
+ private:
+  Values values_;
+};
+
 // SystemC owns the time, and is woken once a window. The units inside are plain C++ on `threads` host
 // threads, which never call SystemC.
 class Chip : public sc_core::sc_module {
@@ -21,13 +42,14 @@ class Chip : public sc_core::sc_module {
   Chip(const sc_core::sc_module_name& name, const Config& config, unsigned threads = 1);
   ~Chip() override;
 
-  // To DRAM, at the chip's physical addresses. `b_transport` is called for each line that the L3 reads or
-  // writes, and must annotate its delay rather than wait. The L3 keeps no bytes of its own, so the memory
+  // To DRAM, at the chip's physical addresses. `b_transport` is called, from a thread, for each line that
+  // the L3 reads or writes. The L3 keeps no bytes of its own, so the memory
   // must also grant DMI to one 64-byte-aligned range from kUserDramBase that covers the stacks and all that
   // kernels use.
   tlm_utils::simple_initiator_socket<Chip> memory{"memory"};
 
-  // The host's copies to and from DRAM, with their cost, between launches. It may be left unbound.
+  // The host's copies to and from DRAM, with their cost, between launches; debug transport at any time. It
+  // may be left unbound.
   tlm_utils::simple_target_socket_optional<Chip> host{"host"};
 
   // Starts a kernel now. `finished` is notified when its last hart has returned, or has failed.
@@ -38,15 +60,18 @@ class Chip : public sc_core::sc_module {
 
   void note_host_write(uint64_t address, uint64_t size);
 
+  // Both throw std::out_of_range for one that the chip lacks.
+  const UnitModule& shire(unsigned id) const;
+  const UnitModule& minion(unsigned shire, unsigned number) const;
+
  private:
-  SC_HAS_PROCESS(Chip);
   struct Model;
 
-  void run_window();
+  void run_windows();
   void transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay);
+  unsigned debug_transport(tlm::tlm_generic_payload& payload);
 
   std::unique_ptr<Model> model_;
-  sc_core::sc_event next_window_;
   sc_core::sc_event finished_;
 };
 

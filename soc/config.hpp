@@ -1,4 +1,5 @@
-// Every constant of the timing model. `config_keys()` gives each its name, range and source.
+// The timing model's constants, but for the pipeline's depths. `config_keys()` gives each its name, range and
+// source.
 #pragma once
 
 #include <cstdint>
@@ -42,6 +43,9 @@ struct Config {
     uint32_t miss_handlers = 2;
     uint32_t replay_entries = 8;
     uint32_t tensor_lines = 4;
+    uint32_t mark_dirty_cycles = 4;
+    uint32_t write_back_cycles = 11;
+    uint32_t write_back_interval = 9;
   } l1;
   struct Neighbourhood {
     uint32_t request_cycles = 6;
@@ -98,11 +102,40 @@ struct Config {
     uint32_t copy_setup_ns = 125'000;
     uint32_t copy_in_mb_per_s = 7150;
     uint32_t copy_out_mb_per_s = 7150;
+
+    uint64_t copy_picoseconds(uint64_t bytes, bool to_card) const {
+      return uint64_t{copy_setup_ns} * 1000 +
+             bytes * 1'000'000 / (to_card ? copy_in_mb_per_s : copy_out_mb_per_s);
+    }
   } host;
   struct Placement {
     uint32_t code_bytes = 0;
     uint32_t heap_lines = 0;
   } placement;
+  struct CacheOp {
+    uint32_t start_cycles = 5;
+    uint32_t absent_line_cycles = 5;
+    uint32_t clean_line_cycles = 6;
+    uint32_t dirty_line_cycles = 14;
+    uint32_t prefetch_line_cycles = 3;
+    uint32_t retry_cycles = 4;
+    uint32_t end_cycles = 2;
+    uint32_t reply_cycles = 6;
+  } cache_op;
+  struct Tensor {
+    uint32_t float_fma_cycles = 18;
+    uint32_t integer_fma_cycles = 14;
+    uint32_t quant_cycles = 17;
+    uint32_t quant_step_cycles = 9;
+    uint32_t load_start_cycles = 11;
+    uint32_t load_interval = 3;
+    uint32_t store_start_cycles = 14;
+    uint32_t store_line_interval = 7;
+    uint32_t store_part_interval = 4;
+    uint32_t store_restart_cycles = 8;
+    uint32_t store_end_cycles = 6;
+    uint32_t message_interval = 3;
+  } tensor;
 };
 
 enum class Provenance : uint8_t { documented, rtl, measured, inferred, fitted };
@@ -115,6 +148,8 @@ struct ConfigKey {
   Provenance provenance;
   std::string_view meaning;
   std::span<const std::string_view> choices = {};  // if any, the value is an index into these
+  bool power_of_two = false;
+  bool perturbed = false;  // `perturb` scales it
 };
 
 std::span<const ConfigKey> config_keys();

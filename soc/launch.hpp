@@ -46,6 +46,12 @@ struct Launch {
   std::function<bool(const LaunchResult&)> warms_l3 = {};
 };
 
+// The kinds of finding that a host tells apart from a trap.
+inline constexpr const char* kDeadlock = "deadlock";
+inline constexpr const char* kCycleLimit = "cycle-limit";
+inline constexpr const char* kSelfAbort = "self-abort";
+inline constexpr const char* kNegativeReturn = "negative-return";
+
 // Harts that make the same mistake at the same instruction share one finding.
 struct Finding {
   std::string kind;     // "illegal-instruction", "bad-address", "deadlock", "cycle-limit", ...

@@ -52,6 +52,15 @@ void Machine::begin(const Launch& launch, const isa::Program& program, uint64_t 
   ending_ = Ending::quiet;
 }
 
+void Machine::warm_l3(std::span<const uint64_t> traffic) {
+  constexpr size_t kLookahead = 16;
+  for (size_t i = 0; i < traffic.size(); ++i) {
+    if (i + kLookahead < traffic.size())
+      home_of(traffic[i + kLookahead]).prefetch_tags(traffic[i + kLookahead]);
+    home_of(traffic[i]).note_use(line_of(traffic[i]), (traffic[i] & 1) != 0);
+  }
+}
+
 Cycle Machine::due_time(unsigned shire) const {
   const Cycle arrival = stops_[shire].first_arrival;
   return std::min(next_times_[shire], arrival == kNever ? kNever : arrival - Shire::cache_lead(config_));
@@ -120,15 +129,14 @@ void Machine::report_unfinished(Shire& shire) const {
       const bool waits = hart.blocked != Hart::Blocked::no && hart.next->unit == isa::Unit::csr;
       if (!hart.running) {
         if (ending_ == Ending::quiet && hart.state.thread() == 0 && !minion.tensor_unit_idle()) {
-          log.unfinished(hart.state, "deadlock",
-                         "returned with a tensor operation whose partner never comes");
+          log.unfinished(hart.state, kDeadlock, "returned with a tensor operation whose partner never comes");
         }
       } else if (ending_ == Ending::cycle_limit) {
         log.out_of_cycles(hart.state, limit_);
       } else if (ending_ == Ending::endless_loop && !waits) {
         log.endless_loop(hart.state);
       } else {
-        log.unfinished(hart.state, "deadlock",
+        log.unfinished(hart.state, kDeadlock,
                        describe_wait(hart.state, *hart.next, shire.context().barriers));
       }
     }

@@ -24,6 +24,9 @@ class Machine {
   LaunchResult finish();
 
   Home& home_of(uint64_t line) { return shires_[l3_home(line)]->home(); }
+  // Leaves the L3's tags much as a timed launch with this traffic would. Bit 0 of a line marks a write.
+  void warm_l3(std::span<const uint64_t> traffic);
+  Shire& shire(unsigned id) { return *shires_[id]; }
 
  private:
   enum class Ending : uint8_t { quiet, fault, cycle_limit, endless_loop };

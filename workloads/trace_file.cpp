@@ -1,12 +1,13 @@
 #include "workloads/trace_file.hpp"
+#include "workloads/trace/trace_reader.hpp"
 
 #include <stdexcept>
 
 #include "runtime/os/files.hpp"
 #include "runtime/os/hash.hpp"
 #include "workloads/ggml/ggml_numbers.hpp"
-#include "workloads/input/json_input.hpp"
 #include "workloads/ggml/operation_list.hpp"
+#include "workloads/input/json_input.hpp"
 #include "workloads/input/spelling.hpp"
 
 namespace etsim::workloads {

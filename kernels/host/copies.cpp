@@ -55,7 +55,7 @@ ColumnBlocks column_blocks(int64_t rows, int64_t length, unsigned thread_count) 
   constexpr int64_t kNarrowest = 1024;
   const int64_t count = std::min<int64_t>(length / kNarrowest, thread_count);
   if (rows >= thread_count || count < 2) return {1, length};
-  return {count, length / count / kQ8Weights * kQ8Weights};  // whole Q8_0 blocks, and so whole cache lines
+  return {count, length / count / kLargestBlock * kLargestBlock};  // whole blocks, and so whole cache lines
 }
 
 void run(const GetRowsArguments& arguments) {

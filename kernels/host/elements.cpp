@@ -45,6 +45,16 @@ void run(const UnaryArguments& arguments) {
   });
 }
 
+void run(const ScaleArguments& arguments) {
+  const std::vector<float> bias(arguments.x.ne[0], arguments.bias);
+  share_rows(arguments.result, arguments.x.ne[0], [&](const RowRange& rows) {
+    RowReader read(arguments.x);
+    compute_rows(rows, [&](RowIndex index, float* out) {
+      simd::scale_and_add(read(index), arguments.scale, bias.data(), out, bias.size());
+    });
+  });
+}
+
 void run(const GluArguments& arguments) {
   const auto gated = arguments.variant == kGeGlu ? simd::geglu : simd::swiglu;
   const int64_t length = arguments.result.ne[0];

@@ -7,21 +7,9 @@
 
 namespace etsim::kernels::host {
 
-void run(const ElementMapArguments& arguments);
-void run(const NormArguments& arguments);
-void run(const LayerNormArguments& arguments);
-void run(const MulMatArguments& arguments);
-void run(const RopeArguments& arguments);
-void run(const SoftMaxArguments& arguments);
-void run(const GluArguments& arguments);
-void run(const UnaryArguments& arguments);
-void run(const ConcatArguments& arguments);
-void run(const GetRowsArguments& arguments);
-void run(const SetRowsArguments& arguments);
-void run(const CopyArguments& arguments);
-
-// A position masked with -inf is not read. A token with every position masked gets zeros.
-void run(const FlashAttentionArguments& arguments);
+// Attention does not read a position that is masked with -inf, and gives zeros where all are.
+#define ETSIM_RUN(Name) void run(const Name##Arguments& arguments);
+ETSIM_ARGUMENT_BLOCKS(ETSIM_RUN)
 
 // GET_ROWS cuts each row into `count` blocks of `width` columns, the last of which also takes what is left.
 struct ColumnBlocks {

@@ -43,7 +43,8 @@ class BlockMultiplier {
     const int64_t length = arguments_.x.ne[0];
     const int64_t rows = std::min(kBlockRows, arguments_.weights.ne[1] - row);
     const int64_t columns = std::min(kBlockColumns, arguments_.x.ne[1] - column.i1);
-    const bool uses_panel = optimisations.product_tiles && columns >= int64_t{simd::kTileColumns};
+    const bool uses_panel = !simd::multiplies(arguments_.weights.type) ||
+                            (optimisations.product_tiles && columns >= int64_t{simd::kTileColumns});
     const int64_t step = uses_panel ? kPanelDepth : kStreamDepth;
     RowIndex first_weights = weights_for(arguments_, column);
     first_weights.i1 = row;

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstring>
 
+#include "kernels/host/half.hpp"
 #include "kernels/host/simd.hpp"
 
 namespace etsim::kernels::host {
@@ -21,11 +22,31 @@ void copy_bits(const Elements& from, const Elements& to, int64_t count) {
     std::memmove(to.first, from.first, blocks * from.stride);
     return;
   }
-  switch (from.type) {
-    case Type::f16: return copy_strided<block_bytes(Type::f16)>(from, to, blocks);
-    case Type::q8_0: return copy_strided<block_bytes(Type::q8_0)>(from, to, blocks);
-    case Type::i64: return copy_strided<block_bytes(Type::i64)>(from, to, blocks);
-    default: return copy_strided<sizeof(float)>(from, to, blocks);
+  // Only single elements may lie apart.
+  const uint64_t bytes = block_bytes(from.type);
+  (bytes == 2 ? copy_strided<2> : bytes == 4 ? copy_strided<4> : copy_strided<8>)(from, to, blocks);
+}
+
+struct StoredBlock {
+  const uint8_t* bytes;
+
+  unsigned byte(int at) const { return bytes[at]; }
+  float half(int at) const { return widen(byte(at) | byte(at + 1) << 8); }
+};
+
+template <class Layout>
+void dequantise(StoredBlock block, float* __restrict out, int64_t count) {
+  for (const float* end = out + count; out != end; block.bytes += Layout::kFormat.bytes) {
+#pragma GCC unroll 32
+    for (int first = 0; first < Layout::kFormat.elements; first += kFieldWeights, out += kFieldWeights) {
+      const auto [at, shift, bits, bias] = Layout::field(first);
+      const Scale scale = Layout::scale(block, first);
+      for (int i = 0; i < kFieldWeights; ++i) {
+        const uint8_t byte = block.bytes[at + i];
+        const int field = bits == 8 ? static_cast<int8_t>(byte) : byte >> shift & ((1 << bits) - 1);
+        out[i] = scale.factor * static_cast<float>(field - bias) - scale.minimum;
+      }
+    }
   }
 }
 
@@ -36,8 +57,13 @@ void convert_dense(const Elements& from, const Elements& to, int64_t count) {
   } else if (from.type == Type::f16) {
     simd::widen_halves(reinterpret_cast<const uint16_t*>(from.first), reinterpret_cast<float*>(to.first),
                        count);
-  } else {
+  } else if (from.type == Type::q8_0) {
     simd::dequantise_q8_0(from.first, reinterpret_cast<float*>(to.first), count);
+  } else {
+    visit_format(from.type, [&]<class Layout>(Layout) {
+      dequantise<Layout>({reinterpret_cast<const uint8_t*>(from.first)}, reinterpret_cast<float*>(to.first),
+                         count);
+    });
   }
 }
 
@@ -50,7 +76,7 @@ Elements side_by_side(Type type, const void* first) {
 void copy_elements(const Elements& from, const Elements& to, int64_t count) {
   if (from.type == to.type) return copy_bits(from, to, count);
   if (from.dense() && to.dense()) return convert_dense(from, to, count);
-  constexpr int64_t kPiece = 256;
+  constexpr int64_t kPiece = kLargestBlock;
   alignas(float) std::array<std::byte, kPiece * sizeof(float)> before;
   alignas(float) std::array<std::byte, kPiece * sizeof(float)> after;
   const Elements gathered{from.type, before.data(), block_bytes(from.type)};

@@ -90,7 +90,7 @@ inline Elements elements_of(float* floats) {
   return {Type::f32, reinterpret_cast<std::byte*>(floats), sizeof(float)};
 }
 
-// Bit for bit within a type; otherwise from F16 or Q8_0 to F32, or from F32 to F16.
+// Bit for bit within a type; otherwise from F16 or a quantised type to F32, or from F32 to F16.
 void copy_elements(const Elements& from, const Elements& to, int64_t count);
 
 // Between a row and the same elements side by side, unconverted.

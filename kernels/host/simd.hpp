@@ -39,7 +39,10 @@ struct Rows {
 // The rows of weights and of x that are multiplied together. Only F32 weights take several of x at once.
 inline constexpr size_t kTileRows = 4;
 inline constexpr size_t kTileColumns = 3;
-// out[c * out_stride + r] += weights[r] . x[c], for F32, F16 or Q8_0 weights and F32 x.
+constexpr bool multiplies(Type weights) {
+  return weights == Type::f32 || weights == Type::f16 || weights == Type::q8_0;
+}
+// out[c * out_stride + r] += weights[r] . x[c], for such weights and F32 x.
 void add_products(const Rows& weights, const Rows& x, size_t length, float* out, size_t out_stride);
 // out += the sum of factors[r] * rows[r], for F32 or F16 rows.
 void add_scaled_rows(const Rows& rows, const float* factors, size_t length, float* out);

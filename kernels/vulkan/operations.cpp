@@ -14,6 +14,7 @@ namespace {
 
 constexpr int64_t kWideLoadBytes = 16;
 constexpr int64_t kElementsPerStep = 8;  // along a row of F32 or F16
+constexpr int64_t kWeightsPerStep = 32;  // of blocks
 
 int64_t parts(int64_t total, int64_t part) { return (total + part - 1) / part; }
 
@@ -54,10 +55,10 @@ Job row_job(Shader shader, const Tensor& x, int64_t passes, std::vector<Operand>
   return job;
 }
 
-// Q8_0 is read in one way wherever it lies.
+// Blocks are read in one way wherever they lie.
 bool are_aligned(std::initializer_list<const Tensor*> tensors) {
   return std::ranges::all_of(tensors, [](const Tensor* tensor) {
-    if (!tensor->present() || tensor->type == Type::q8_0) return true;
+    if (!tensor->present() || is_quantised(tensor->type)) return true;
     uint64_t starts = tensor->data;
     for (size_t i = 1; i < kDimensions; ++i) starts |= tensor->ne[i] > 1 ? tensor->nb[i] : 0;
     return starts % kWideLoadBytes == 0 && tensor->ne[0] % kElementsPerStep == 0;
@@ -106,7 +107,7 @@ Job norm_job(const Tensor& x, const Norm& norm, const Tensor& result, bool centr
 }
 
 // The numbers are those of shaders/element_map.comp.
-enum class ElementOp : uint32_t { add, sub, mul, silu, gelu };
+enum class ElementOp : uint32_t { add, sub, mul, silu, gelu, scale };
 
 // b is repeated to a's shape. An activation is applied to a, and multiplied by b if that is present.
 Job element_map(ElementOp op, const Tensor& a, const Tensor& b, const Tensor& result) {
@@ -129,6 +130,12 @@ Job job_for(const ElementMapArguments& arguments) {
 Job job_for(const UnaryArguments& arguments) {
   return element_map(arguments.function == kUnaryGelu ? ElementOp::gelu : ElementOp::silu, arguments.x, {},
                      arguments.result);
+}
+
+Job job_for(const ScaleArguments& arguments) {
+  Job job = element_map(ElementOp::scale, arguments.x, {}, arguments.result);
+  job.numbers = {arguments.scale, arguments.bias};
+  return job;
 }
 
 Job job_for(const GluArguments& arguments) {
@@ -254,7 +261,8 @@ Job mul_mat(const Product& product) {
   job.mode = (product.gelu ? kGelu : 0) | (columns > 1 ? kFourColumns : 0);
   job.aligned = are_aligned({&product.weights, &product.up_weights, &x, &product.norm.weights});
   job.numbers[0] = product.norm.eps;
-  const int64_t steps = parts(x.ne[0], product.weights.type == Type::q8_0 ? kQ8Weights : kElementsPerStep);
+  const int64_t steps =
+      parts(x.ne[0], is_quantised(product.weights.type) ? kWeightsPerStep : kElementsPerStep);
   job.row_work = {steps, steps + (product.normalised.present() ? x.ne[0] : 0)};
   return job;
 }

@@ -9,21 +9,9 @@
 
 namespace etsim::kernels::vulkan {
 
-Job job_for(const ElementMapArguments& arguments);
-Job job_for(const NormArguments& arguments);
-Job job_for(const LayerNormArguments& arguments);
-Job job_for(const MulMatArguments& arguments);
-Job job_for(const RopeArguments& arguments);
-Job job_for(const SoftMaxArguments& arguments);
-Job job_for(const GluArguments& arguments);
-Job job_for(const UnaryArguments& arguments);
-Job job_for(const ConcatArguments& arguments);
-Job job_for(const CopyArguments& arguments);
-Job job_for(const FlashAttentionArguments& arguments);
-
 // An index outside its table throws std::out_of_range when the job runs, before anything is written.
-Job job_for(const GetRowsArguments& arguments);
-Job job_for(const SetRowsArguments& arguments);
+#define ETSIM_JOB_FOR(Name) Job job_for(const Name##Arguments& arguments);
+ETSIM_ARGUMENT_BLOCKS(ETSIM_JOB_FOR)
 
 // The operations that others may be fused into follow. Optional tensors are absent by default.
 

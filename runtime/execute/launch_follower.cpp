@@ -1,5 +1,7 @@
 #include "runtime/execute/launch_follower.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <iterator>
 #include <stdexcept>
@@ -8,8 +10,8 @@
 
 namespace etsim::runtime {
 
-LaunchFollower::LaunchFollower(const Run& run, const KernelLaunch& launch, LaunchRecord& record)
-    : run_(run), launch_(launch), record_(record) {
+LaunchFollower::LaunchFollower(const Run& run, const KernelLaunch& launch, bool is_last_launch)
+    : run_(run), launch_(launch), is_last_launch_(is_last_launch) {
   start_part();
 }
 
@@ -21,8 +23,19 @@ void LaunchFollower::phases_done(size_t count, uint64_t cycle) {
   start_part();
 }
 
-void LaunchFollower::launch_ended(bool is_last_launch) {
-  if (record_.device.succeeded()) end_part(record_.device.cycles, is_last_launch);
+Validation LaunchFollower::launch_ended(const LaunchReport& report) {
+  if (report.succeeded()) {
+    end_part(report.cycles, is_last_launch_);
+  } else if (record_.failure.empty()) {
+    const Node& running =
+        run_.graph.nodes[(launch_.phases.empty() ? launch_.nodes : launch_.phases[part_].nodes).back()];
+    const soc::Finding& finding = report.findings.front();
+    const std::optional<std::string> line = launch_.file->elf.source_line(finding.pc);
+    record_.failure = fmt::format("node '{}' ({}): {} in kernel {}, hart {}, at {:#x}{}: {}", running.name,
+                                  running.op, finding.kind, launch_.file->name, finding.hart, finding.pc,
+                                  line ? fmt::format(" ({})", *line) : "", finding.message);
+  }
+  return record_;
 }
 
 void LaunchFollower::start_part() {
@@ -37,7 +50,7 @@ void LaunchFollower::start_part() {
   }
   run_.part_starts(part);
   // The chip cannot be stopped after a wrong result, but nothing that follows one is judged.
-  if (!record_.passed()) return;
+  if (!record_.failure.empty()) return;
   for (const size_t node : part.nodes) {
     check_row_indices(run_.graph, run_.graph.nodes[node], run_.memory.host_addresses());
   }
@@ -51,7 +64,7 @@ void LaunchFollower::end_part(uint64_t cycle, bool is_last_of_run) {
         {run_.graph.nodes[phase.nodes.back()].name, phase.kernels, cycle - part_started_at_});
     part_started_at_ = cycle;
   }
-  if (run_.reference == nullptr || !record_.passed()) return;
+  if (run_.reference == nullptr || !record_.failure.empty()) return;
   Verdict verdict = run_.reference->check(is_last_of_run);
   record_.validated = true;
   record_.failure = std::move(verdict.failure);

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <functional>
 
-#include "runtime/execute/executor.hpp"
+#include "runtime/reference/reference.hpp"
 
 namespace etsim::runtime {
 
@@ -19,11 +19,11 @@ class LaunchFollower {
     std::function<void(const KernelLaunch& part)> part_starts;
   };
 
-  LaunchFollower(const Run& run, const KernelLaunch& launch, LaunchRecord& record);
+  LaunchFollower(const Run& run, const KernelLaunch& launch, bool is_last_launch);
 
   // While the launch runs, as often as one likes.
   void phases_done(size_t count, uint64_t cycle);
-  void launch_ended(bool is_last_launch);
+  Validation launch_ended(const LaunchReport& report);
 
  private:
   void start_part();
@@ -31,7 +31,8 @@ class LaunchFollower {
 
   const Run& run_;
   const KernelLaunch& launch_;
-  LaunchRecord& record_;
+  bool is_last_launch_;
+  Validation record_;
   size_t part_ = 0;
   uint64_t part_started_at_ = 0;
 };

@@ -31,8 +31,8 @@ LaunchSignature signature_of(const Graph& graph, const TensorMemory& memory, con
           std::hash<std::string_view>()({reinterpret_cast<const char*>(bytes.data()), bytes.size()}));
     }
     append(node.result);
-    if (const auto variant = operation_of(node).variant) {
-      for (const uint64_t value : variant(node)) layout.push_back(value);
+    for (const Parameter& parameter : operation_of(node).parameters) {
+      if (parameter.kind != Parameter::Kind::real) layout.push_back(node.parameters[parameter.word]);
     }
   }
   return signature;

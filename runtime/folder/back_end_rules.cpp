@@ -38,19 +38,23 @@ Choice mul_mat(const Operands& in) {
   for (size_t i = 0; i + 1 < result.ne.size(); ++i) {
     in_order &= result.ne[i] == 1 || result.ne[i + 1] == 1 || result.nb[i] <= result.nb[i + 1];
   }
-  const bool on_engine = weights.type == in[1].type && weights.ne[0] % 16 == 0 && weights.ne[1] % 16 == 0;
-  std::string_view kernel = on_engine ? "mul_mat_f32_matrix_engine" : "mul_mat_f32";
-  if (weights.type == Type::f16) kernel = on_engine ? "mul_mat_f16_matrix_engine" : "mul_mat_f16";
+  const bool in_tiles = weights.ne[0] % 16 == 0 && weights.ne[1] % 16 == 0;
+  std::string_view kernel;
+  if (weights.type == Type::f32) kernel = in_tiles ? "mul_mat_f32_matrix_engine" : "mul_mat_f32";
+  if (weights.type == Type::f16) kernel = "mul_mat_f16";
   if (weights.type == Type::q8_0) kernel = "mul_mat_Q8_0";
-  return {kernel, in_order, "a result that is not permuted"};
+  if (weights.type == Type::q4_0)
+    kernel = in_tiles && in[1].ne[1] >= 53 ? "mul_mat_Q4_0_matrix_engine" : "mul_mat_Q4_0";
+  return {kernel, in_order && !kernel.empty(),
+          "a result that is not permuted, and F32, F16, Q8_0 or Q4_0 weights"};
 }
 
 Choice rope(const Operands& in, const std::vector<bool>& is_offset_view) {
-  const auto& parameters = std::get<RopeParameters>(in.node.parameters);
+  const auto rotated = parameter<int32_t>(in.node, "n_dims");
   return {"rope_f32",
           in.result().is_contiguous() && in[0].has_dense_rows() && !is_offset_view[in.node.sources[0]] &&
-              parameters.n_dims <= kMostHeadSize &&
-              (parameters.mode == RopeMode::normal || parameters.n_dims % kLineFloats == 0),
+              rotated <= kMostHeadSize &&
+              (parameter(in.node, "mode") == kernels::kRopeNormal || rotated % kLineFloats == 0),
           "dense rows at the start of their tensor, and n_dims up to 512, for NeoX a multiple of 16"};
 }
 
@@ -80,12 +84,17 @@ Choice unary(const Operands& in) {
           "dense rows, and a multiple of 16 elements"};
 }
 
+Choice scale(const Operands& in) {
+  return {"scale_f32",
+          in[0].is_contiguous() && in.result().is_contiguous() && in[0].elements() % kLineFloats == 0,
+          "contiguous tensors of a multiple of 16 elements"};
+}
+
 Choice concat(const Operands& in) {
   const auto is_whole_lines = [](const Tensor& x) { return x.is_contiguous() && x.ne[0] % kLineFloats == 0; };
   return {"concat_f32",
           in.result().type == Type::f32 && in.result().is_contiguous() &&
-              (std::get<ConcatParameters>(in.node.parameters).dimension == 0 ||
-               (is_whole_lines(in[0]) && is_whole_lines(in[1]))),
+              (parameter(in.node, "dimension") == 0 || (is_whole_lines(in[0]) && is_whole_lines(in[1]))),
           "a contiguous F32 result, and past dimension 0 contiguous rows of a multiple of 16 elements"};
 }
 
@@ -130,6 +139,7 @@ Choice choose(const Operands& in, const std::vector<bool>& is_offset_view) {
   if (op == "SOFT_MAX") return soft_max(in);
   if (op == "GLU") return glu(in);
   if (op == "UNARY") return unary(in);
+  if (op == "SCALE") return scale(in);
   if (op == "CONCAT") return concat(in);
   if (op == "FLASH_ATTN_EXT") return flash_attention(in);
   if (op == "GET_ROWS") return get_rows(in);

@@ -17,7 +17,8 @@ constexpr std::string_view kWayOut = "--fill-in runs etsim's kernels in such pla
 
 class FolderPlanner {
  public:
-  FolderPlanner(const Graph& graph, const KernelFolder& folder) : graph_(graph), folder_(folder) {}
+  FolderPlanner(const Graph& graph, const KernelFolder& folder, const soc::Config& config)
+      : graph_(graph), folder_(folder), config_(config) {}
 
   void add(const BackEndCall& call) {
     if (folder_.uberkernel && uberkernel_holds(call.kernel)) return batch_.push_back(call);
@@ -53,7 +54,7 @@ class FolderPlanner {
     // A link that leads nowhere is a mistake to report, not a kernel left out.
     if (std::filesystem::exists(std::filesystem::symlink_status(path))) {
       known->second =
-          std::make_shared<KernelFile>(KernelFile{std::string(kernel), ElfFile::read(path), false});
+          std::make_shared<KernelFile>(KernelFile{std::string(kernel), ElfFile::read(path), path});
     } else {
       missing_.insert(path.filename());
     }
@@ -70,14 +71,14 @@ class FolderPlanner {
 
   // Where the back end fuses, our generic set may not.
   void add_ours(const BackEndCall& call, const std::string& cause) {
-    if (generic_.empty()) generic_ = plan(graph_, *find_kernel_set("generic"));
+    if (generic_.empty()) generic_ = plan(graph_, {}, config_);
     const auto first_node = [](const PlannedLaunch& launch) { return launch.nodes.front(); };
     const auto same = std::ranges::lower_bound(generic_, call.nodes.front(), {}, first_node);
     const auto add_launch = [&](const PlannedLaunch& launch) {
       launches_.emplace_back(built_in_.launch(launch)).fallback = cause;
     };
     if (same != generic_.end() && same->nodes == call.nodes) return add_launch(*same);
-    for (const size_t node : call.nodes) add_launch(launch_alone(graph_, node));
+    for (const size_t node : call.nodes) add_launch(launch_alone(graph_, node, config_));
   }
 
   void end_batch() {
@@ -89,6 +90,7 @@ class FolderPlanner {
 
   const Graph& graph_;
   const KernelFolder& folder_;
+  const soc::Config& config_;
   BuiltInKernels built_in_;
   std::vector<PlannedLaunch> generic_;
   std::map<std::string_view, std::shared_ptr<const KernelFile>> files_;  // null for a missing one
@@ -99,10 +101,11 @@ class FolderPlanner {
 
 }  // namespace
 
-std::vector<KernelLaunch> folder_launches(const Graph& graph, const KernelFolder& folder) {
+std::vector<KernelLaunch> folder_launches(const Graph& graph, const KernelFolder& folder,
+                                          const soc::Config& config) {
   const BackEndRules rules(graph);
   const auto tensors = std::make_shared<const GgmlTensors>(graph);
-  FolderPlanner planner(graph, folder);
+  FolderPlanner planner(graph, folder, config);
   for (size_t first = 0; first < graph.nodes.size(); ++first) {
     if (graph.has_no_work(graph.nodes[first])) continue;
     BackEndCall call = rules.call_from(first);

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "runtime/plan/kernel_launch.hpp"
+#include "runtime/plan/plan.hpp"
 
 namespace etsim::runtime {
 
@@ -16,6 +16,7 @@ struct KernelFolder {
 
 // Throws std::invalid_argument, naming every missing file and the first node that the back end would not
 // take. The graph must outlive the launches.
-std::vector<KernelLaunch> folder_launches(const Graph& graph, const KernelFolder& folder);
+std::vector<KernelLaunch> folder_launches(const Graph& graph, const KernelFolder& folder,
+                                          const soc::Config& config);
 
 }  // namespace etsim::runtime

@@ -19,7 +19,8 @@ const std::map<std::string_view, uint16_t> kKernelNumbers{
     {"mul_mat_f32", 18},      {"mul_mat_f32_matrix_engine", 19},
     {"norm_f32", 21},         {"rms_norm_f32", 24},
     {"rms_norm_mul_f32", 25}, {"rope_f32", 26},
-    {"set_rows_f32", 31},     {"softmax_f32", 32}};
+    {"set_rows_f32", 31},     {"softmax_f32", 32},
+    {"mul_mat_Q4_0", 14},     {"scale_f32", 29}};
 
 struct Entry {
   uint16_t kernel;

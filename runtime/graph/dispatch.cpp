@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "runtime/graph/operations.hpp"
-
 namespace etsim::runtime {
 
 kernels::Tensor describe(const Tensor& tensor, uint64_t address) {
@@ -17,10 +15,6 @@ kernels::Tensor describe(const Tensor& tensor, uint64_t address) {
 
 kernels::Tensor describe(const Graph& graph, TensorId id, const AddressOf& address_of) {
   return describe(graph.tensors[id], address_of(id));
-}
-
-NodeArguments node_arguments(const Graph& graph, const Node& node, const AddressOf& address_of) {
-  return operation_of(node).arguments({node, [&](TensorId id) { return describe(graph, id, address_of); }});
 }
 
 }  // namespace etsim::runtime

@@ -1,4 +1,4 @@
-// Turns nodes into the argument blocks that kernels take.
+// The argument blocks that kernels take, and the tensors in them.
 #pragma once
 
 #include <cstddef>
@@ -16,12 +16,10 @@ namespace etsim::runtime {
 // Where a tensor's first element lies, on the device or on the host.
 using AddressOf = std::function<uint64_t(TensorId)>;
 
-using NodeArguments =
-    std::variant<kernels::ElementMapArguments, kernels::NormArguments, kernels::MulMatArguments,
-                 kernels::RopeArguments, kernels::SoftMaxArguments, kernels::GluArguments,
-                 kernels::GetRowsArguments, kernels::SetRowsArguments, kernels::CopyArguments,
-                 kernels::LayerNormArguments, kernels::UnaryArguments, kernels::ConcatArguments,
-                 kernels::FlashAttentionArguments>;
+template <class, class... Blocks>
+using VariantOfRest = std::variant<Blocks...>;
+#define ETSIM_BLOCK(Name) , kernels::Name##Arguments
+using NodeArguments = VariantOfRest<void ETSIM_ARGUMENT_BLOCKS(ETSIM_BLOCK)>;
 
 template <class Arguments>
 std::vector<std::byte> argument_bytes(const Arguments& arguments) {
@@ -31,12 +29,5 @@ std::vector<std::byte> argument_bytes(const Arguments& arguments) {
 
 kernels::Tensor describe(const Tensor& tensor, uint64_t address);
 kernels::Tensor describe(const Graph& graph, TensorId id, const AddressOf& address_of);
-
-NodeArguments node_arguments(const Graph& graph, const Node& node, const AddressOf& address_of);
-
-template <class Arguments>
-Arguments arguments_of(const Graph& graph, size_t node, const AddressOf& address_of) {
-  return std::get<Arguments>(node_arguments(graph, graph.nodes[node], address_of));
-}
 
 }  // namespace etsim::runtime

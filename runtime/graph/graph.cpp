@@ -6,9 +6,6 @@
 namespace etsim::runtime {
 namespace {
 
-constexpr std::array<std::pair<Type, std::string_view>, 5> kTypeNames{
-    {{Type::f32, "F32"}, {Type::f16, "F16"}, {Type::q8_0, "Q8_0"}, {Type::i32, "I32"}, {Type::i64, "I64"}}};
-
 // The stride of a dimension with one element is never used.
 bool same_strides(const Shape& ne, const Strides& a, const Strides& b) {
   for (size_t i = 0; i < ne.size(); ++i) {
@@ -19,18 +16,22 @@ bool same_strides(const Shape& ne, const Strides& a, const Strides& b) {
 
 }  // namespace
 
-std::string_view type_name(Type type) {
-  for (const auto& [known, name] : kTypeNames) {
-    if (known == type) return name;
-  }
-  return "an unknown type";
+std::vector<Type> all_types() {
+  std::vector<Type> types;
+  for (const kernels::Format& format : kernels::kFormats) types.push_back(static_cast<Type>(format.number));
+  return types;
+}
+
+std::vector<Type> weight_types() {
+  std::vector<Type> types = all_types();
+  std::erase_if(types, [](Type type) { return type == Type::i32 || type == Type::i64; });
+  return types;
 }
 
 std::optional<Type> find_type(std::string_view name) {
-  for (const auto& [type, known] : kTypeNames) {
-    if (known == name) return type;
-  }
-  return std::nullopt;
+  const auto* format = std::ranges::find(kernels::kFormats, name, &kernels::Format::name);
+  return format != std::end(kernels::kFormats) ? std::optional(static_cast<Type>(format->number))
+                                               : std::nullopt;
 }
 
 Strides contiguous_strides(Type type, const Shape& ne) {

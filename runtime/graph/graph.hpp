@@ -9,7 +9,6 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <variant>
 #include <vector>
 
 #include "kernels/tensor.hpp"
@@ -21,8 +20,11 @@ using TensorId = size_t;  // an index into Graph::tensors
 using Shape = std::array<int64_t, kernels::kDimensions>;
 using Strides = std::array<uint64_t, kernels::kDimensions>;
 
-// "F32", "F16", "Q8_0", "I32", "I64".
-std::string_view type_name(Type type);
+inline constexpr size_t kMaxTensors = 100'000;
+
+inline std::string_view type_name(Type type) { return kernels::format_of(type).name; }
+std::vector<Type> all_types();
+std::vector<Type> weight_types();  // all but the integers
 std::optional<Type> find_type(std::string_view name);
 
 Strides contiguous_strides(Type type, const Shape& ne);
@@ -45,65 +47,10 @@ struct Tensor {
   bool has_dense_rows() const { return nb[0] == kernels::block_bytes(type); }
 };
 
-struct NormParameters {
-  float eps = 1e-5F;
-};
+// ggml's `op_params`. The operation's row says what each word is.
+using OpParameters = std::array<int32_t, 16>;
 
-enum class RopeMode : uint8_t { normal = 0, neox = 2 };
-
-struct RopeParameters {
-  int32_t n_dims = 0;  // the leading elements of each row that are rotated
-  RopeMode mode = RopeMode::normal;
-  float freq_base = 10000;
-  float freq_scale = 1;
-  float attn_factor = 1;
-  // Without YaRN these change no result, but users' kernels get them.
-  int32_t n_ctx_orig = 0;
-  float beta_fast = 32;
-  float beta_slow = 1;
-};
-
-struct SoftMaxParameters {
-  float scale = 1;
-};
-
-enum class Activation : uint8_t { silu, gelu };  // GELU is the tanh approximation
-
-// SwiGLU or GeGLU. With one source, its rows hold the gate and then the value, or the reverse if `swapped`.
-struct GluParameters {
-  bool swapped = false;
-  Activation activation = Activation::silu;
-};
-
-struct UnaryParameters {
-  Activation activation = Activation::gelu;
-};
-
-struct ConcatParameters {
-  int32_t dimension = 0;
-};
-
-struct FlashAttentionParameters {
-  float scale = 1;
-};
-
-using OpParameters = std::variant<std::monostate, NormParameters, RopeParameters, SoftMaxParameters,
-                                  GluParameters, UnaryParameters, ConcatParameters, FlashAttentionParameters>;
-
-// op                                  sources                                  parameters
-// VIEW, RESHAPE, PERMUTE, TRANSPOSE   x; the result is a view of its storage
-// ADD, SUB, MUL                       a, b (repeated to a's shape)
-// RMS_NORM, NORM                      x                                        NormParameters
-// MUL_MAT                             weights (Q8_0, F16 or F32), x
-// ROPE                                x, I32 positions, [frequency factors]    RopeParameters
-// SOFT_MAX                            x, [F32 or F16 mask]                     SoftMaxParameters
-// GLU                                 gate, [value]                            GluParameters
-// UNARY                               x                                        UnaryParameters
-// CONCAT                              a, b                                     ConcatParameters
-// FLASH_ATTN_EXT                      q, F16 k, F16 v, [F16 or F32 mask]       FlashAttentionParameters
-// GET_ROWS                            table, I32 indices
-// SET_ROWS                            rows, I64 or I32 indices, [table]; the result is a view of the table
-// CONT, CPY                           x, [destination]; the result is what is written
+// docs/traces.md lists the operations, with their sources.
 struct Node {
   std::string name;
   std::string op;

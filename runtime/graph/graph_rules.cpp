@@ -31,16 +31,15 @@ void check_size(const Tensor& tensor) {
 void check_tensor(const Graph& graph, TensorId id) {
   const Tensor& tensor = graph.tensors[id];
   check_size(tensor);
-  const uint64_t alignment = kernels::block_bytes(tensor.type == Type::q8_0 ? Type::f16 : tensor.type);
+  const uint64_t alignment = kernels::format_of(tensor.type).alignment;
   for (const uint64_t stride : tensor.nb) {
     require(stride % alignment == 0, "its strides {} are not multiples of {}", tensor.nb, alignment);
   }
   require(tensor.nb[0] < kMaxElementStride, "its elements are more than {} bytes apart",
           kMaxElementStride - 1);
-  if (tensor.type == Type::q8_0) {
-    require(tensor.ne[0] % kernels::kQ8Weights == 0 && tensor.has_dense_rows(),
-            "a Q8_0 row must be whole blocks of {} weights, side by side", kernels::kQ8Weights);
-  }
+  const int64_t weights = kernels::block_elements(tensor.type);
+  require(weights == 1 || (tensor.ne[0] % weights == 0 && tensor.has_dense_rows()),
+          "a {} row must be whole blocks of {} weights, side by side", type_name(tensor.type), weights);
   if (!tensor.view_of) return require(tensor.offset == 0, "it has an offset but is not a view");
 
   require(*tensor.view_of < id, "it must be a view of an earlier tensor");
@@ -83,6 +82,11 @@ void check_node(const Graph& graph, const Node& node) {
   const Operation::Sources& sources = operation->sources;
   require(node.sources.size() >= sources.fewest && node.sources.size() <= sources.most,
           "it has {} sources, but takes from {} to {}", node.sources.size(), sources.fewest, sources.most);
+  for (const Parameter& parameter : operation->parameters) {
+    const double value = parameter.value(node.parameters);
+    require(parameter.allows(value), "{} is {}, but must be from {:g} to {:g}", parameter.key, value,
+            parameter.least, parameter.most);
+  }
   operation->check({graph, node});
   if (graph.has_no_work(node)) return;
 

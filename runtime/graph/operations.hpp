@@ -1,16 +1,37 @@
-// All that the runtime knows of an operation, as one row of a table.
+// All that etsim knows of an operation, as one row of a table. The rows are in operations/.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <optional>
-#include <string_view>
-#include <vector>
+#include <bit>
+#include <limits>
 
+#include "kernels/catalogue.hpp"
 #include "runtime/graph/dispatch.hpp"
-#include "runtime/plan/plan.hpp"
+#include "runtime/graph/optimisations.hpp"
 
 namespace etsim::runtime {
+
+// One word of ggml's `op_params`.
+struct Parameter {
+  enum class Kind : uint8_t { real, integer, boolean, choice, unsupported };
+  static constexpr double kRowLength = -1;  // as `absent`
+
+  std::string_view key;  // in a trace; for one that is unsupported, what a word other than 0 asks for
+  size_t word;
+  Kind kind = Kind::real;
+  double absent = 0;  // when a trace does not say
+  double least = std::numeric_limits<float>::lowest();
+  double most = std::numeric_limits<float>::max();
+  std::vector<std::pair<std::string_view, int32_t>> choices = {};
+
+  bool allows(double value) const { return value >= least && value <= most; }
+  double value(const OpParameters& words) const {
+    return kind == Kind::real ? double{std::bit_cast<float>(words[word])} : words[word];
+  }
+  void set(OpParameters& words, double value) const {
+    words[word] =
+        kind == Kind::real ? std::bit_cast<int32_t>(static_cast<float>(value)) : static_cast<int32_t>(value);
+  }
+};
 
 // A node's tensors.
 struct Operands {
@@ -44,9 +65,10 @@ struct Operation {
   std::string_view name;
   int32_t ggml_number;  // as of ggml 0.21
   Sources sources;
-  // Of types, shapes and parameters. Throws std::invalid_argument; the members below take a node that passed.
+  std::vector<Parameter> parameters = {};  // `--sample` tells launches apart by all but the real ones
+  // Of types and shapes. Throws std::invalid_argument; the members below take a node that passed.
   void (*check)(const Operands&);
-  kernels::Kernel (*generic_kernel)(const Operands&, const Optimisations&);
+  kernels::Kernel (*generic_kernel)(const Operands&, const Optimisations&, int64_t shires);
   NodeArguments (*arguments)(const PlacedOperands&);
 
   bool only_copies = false;
@@ -56,11 +78,16 @@ struct Operation {
 
   // The source whose values say how much work there is, beside those that hold integers.
   std::optional<size_t> mask = std::nullopt;
-  // The parameters that a kernel's cycles depend on. `--sample` tells launches apart by them.
-  std::vector<uint64_t> (*variant)(const Node&) = nullptr;
   // Roughly the instructions that it takes, for showing progress; if null, a few for each element.
   double (*work)(const Operands&) = nullptr;
+  // The result's shape when a trace gives none; if null, the first source's. It may not read the result.
+  Shape (*implied_shape)(const Operands&) = nullptr;
 };
+
+std::vector<Operation> element_operations();
+std::vector<Operation> row_operations();
+std::vector<Operation> product_operations();
+std::vector<Operation> copy_operations();
 
 // Null for a view, and for an operation that has no kernel.
 const Operation* find_operation(std::string_view name);
@@ -68,6 +95,22 @@ const Operation* find_operation(std::string_view name);
 // Throws std::invalid_argument if there is none.
 const Operation& operation_of(const Node& node);
 
+// By its key, which the node's operation must have.
+template <class Number = float>
+Number parameter(const Node& node, std::string_view key) {
+  const std::vector<Parameter>& all = operation_of(node).parameters;
+  return static_cast<Number>(
+      all.at(std::ranges::find(all, key, &Parameter::key) - all.begin()).value(node.parameters));
+}
+
+NodeArguments node_arguments(const Graph& graph, const Node& node, const AddressOf& address_of);
+
+template <class Arguments>
+Arguments arguments_of(const Graph& graph, size_t node, const AddressOf& address_of) {
+  return std::get<Arguments>(node_arguments(graph, graph.nodes[node], address_of));
+}
+
+inline constexpr double kWorkPerElement = 4;
 double estimate_work(const Graph& graph, const Node& node);
 
 }  // namespace etsim::runtime

@@ -30,6 +30,8 @@ struct Optimisations {
   bool attention_fusion = false;
   bool one_launch = false;
   bool weight_prefetch = false;
+
+  bool operator==(const Optimisations&) const = default;
 };
 
 struct OptimisationSwitch {

@@ -19,7 +19,7 @@ struct PlacedTensor {
   bool in_place = false;      // the launch overwrites what it reads there
 };
 
-// The device, the ELF and the loaded kernel stay where they are until the last launch has ended.
+// It lasts until `launch_ended`.
 struct WatchedLaunch {
   Device& device;
   const ElfFile& elf;
@@ -43,9 +43,5 @@ class LaunchWatcher {
   // Told of every launch, the untimed ones too.
   virtual void launch_ended(const WatchedLaunch& launch, const LaunchReport& report) = 0;
 };
-
-// `watcher` may be null.
-LaunchReport launch_watched(const WatchedLaunch& launch, std::span<const std::byte> arguments,
-                            uint64_t max_cycles, LaunchWatcher* watcher, const soc::Poll& poll = {});
 
 }  // namespace etsim::runtime

@@ -15,7 +15,7 @@
 #include "runtime/os/interruption.hpp"
 #include "runtime/os/system_call.hpp"
 
-namespace etsim::sim {
+namespace etsim::runtime {
 namespace {
 
 struct Child {
@@ -38,12 +38,12 @@ struct Child {
 
 Child start(const std::function<std::string(size_t)>& job, size_t index) {
   std::array<int, 2> ends{};
-  runtime::check_call(pipe(ends.data()) == 0, "cannot make a pipe");
+  check_call(pipe(ends.data()) == 0, "cannot make a pipe");
   std::fflush(nullptr);
   const pid_t id = fork();
-  runtime::check_call(id >= 0, "cannot start a process");
+  check_call(id >= 0, "cannot start a process");
   if (id == 0) work(job, index, ends[1]);
-  runtime::note_leftover(id);
+  note_leftover(id);
   close(ends[1]);
   return {index, id, ends[0]};
 }
@@ -53,8 +53,7 @@ std::vector<Child>::iterator await_any(std::vector<Child>& children) {
   std::vector<pollfd> pipes;
   pipes.reserve(children.size());
   for (const Child& child : children) pipes.push_back({child.pipe, POLLIN, 0});
-  while (poll(pipes.data(), pipes.size(), -1) < 0)
-    runtime::check_call(errno == EINTR, "cannot wait for a process");
+  while (poll(pipes.data(), pipes.size(), -1) < 0) check_call(errno == EINTR, "cannot wait for a process");
   size_t ready = 0;
   while (pipes[ready].revents == 0) ++ready;
   return children.begin() + ready;
@@ -68,8 +67,8 @@ JobOutcome collect(const Child& child) {
   }
   close(child.pipe);
   int status = 0;
-  runtime::check_call(waitpid(child.id, &status, 0) == child.id, "cannot wait for a process");
-  runtime::forget_leftover(child.id);
+  check_call(waitpid(child.id, &status, 0) == child.id, "cannot wait for a process");
+  forget_leftover(child.id);
   if (WIFSIGNALED(status)) return {false, fmt::format("its process ended: {}", strsignal(WTERMSIG(status)))};
   outcome.succeeded = WEXITSTATUS(status) == 0;
   return outcome;
@@ -103,4 +102,4 @@ std::vector<JobOutcome> run_child_jobs(size_t count, unsigned processes,
   return outcomes;
 }
 
-}  // namespace etsim::sim
+}  // namespace etsim::runtime

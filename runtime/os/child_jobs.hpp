@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace etsim::sim {
+namespace etsim::runtime {
 
 struct JobOutcome {
   bool succeeded = false;
@@ -27,4 +27,4 @@ std::vector<JobOutcome> run_child_jobs(size_t count, unsigned processes,
                                        const std::function<void(size_t)>& on_progress,
                                        const MemoryBudget& memory = {});
 
-}  // namespace etsim::sim
+}  // namespace etsim::runtime

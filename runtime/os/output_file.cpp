@@ -12,7 +12,7 @@
 
 #include "runtime/os/interruption.hpp"
 
-namespace etsim::sim {
+namespace etsim::runtime {
 namespace fs = std::filesystem;
 namespace {
 
@@ -50,18 +50,17 @@ int replace(const fs::path& target, std::string_view text, const std::optional<s
   // Hosts that share a folder may have equal process ids.
   const fs::path partial =
       target.parent_path() / fmt::format(".etsim-{}-{:08x}.partial", getpid(), std::random_device()());
-  runtime::note_leftover(partial);
+  note_leftover(partial);
   const bool replaced = write_text(partial, text, old) && std::rename(partial.c_str(), target.c_str()) == 0;
   const int error = replaced ? 0 : errno;
   if (!replaced) std::remove(partial.c_str());
-  runtime::forget_leftover(partial);
+  forget_leftover(partial);
   return error;
 }
 
 }  // namespace
 
-OutputFile::OutputFile(fs::path path, const std::vector<fs::path>& in_use, InputKind holds)
-    : path_(std::move(path)) {
+OutputFile::OutputFile(fs::path path, const std::vector<fs::path>& in_use) : path_(std::move(path)) {
   if (!path_.has_filename() || fs::is_directory(path_)) refuse("it is not a file's name");
   if (is_stream(path_)) return;
   if (access((resolved(path_).parent_path() / "").c_str(), W_OK) != 0) refuse(std::strerror(errno));
@@ -73,12 +72,7 @@ OutputFile::OutputFile(fs::path path, const std::vector<fs::path>& in_use, Input
     }
   }
   struct stat old {};
-  if (is_standard_output(path_) || stat(path_.c_str(), &old) != 0) return;
-  old_ = old;
-  if (const InputKind kind = input_kind(path_); kind != InputKind::none && kind != holds) {
-    refuse(
-        fmt::format("it is {}, which would be lost; name another file, or remove this one", name_of(kind)));
-  }
+  if (!is_standard_output(path_) && stat(path_.c_str(), &old) == 0) old_ = old;
 }
 
 void OutputFile::write(std::string_view text) const {
@@ -106,4 +100,4 @@ void print_whole(std::string_view text) {
   }
 }
 
-}  // namespace etsim::sim
+}  // namespace etsim::runtime

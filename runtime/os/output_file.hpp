@@ -8,24 +8,21 @@
 #include <string_view>
 #include <vector>
 
-#include "sim/options/input_kind.hpp"
-
-namespace etsim::sim {
+namespace etsim::runtime {
 
 class OutputFile {
  public:
   // Throws std::invalid_argument now, before a long run, if the file could not be written, or is one of
-  // those that the command already reads or writes, or is an input of another kind than it will hold.
-  OutputFile(std::filesystem::path path, const std::vector<std::filesystem::path>& in_use,
-             InputKind holds = InputKind::none);
+  // those that the command already reads or writes.
+  explicit OutputFile(std::filesystem::path path, const std::vector<std::filesystem::path>& in_use = {});
 
   const std::filesystem::path& path() const { return path_; }
   void write(std::string_view text) const;
   void remove() const;  // what `write` would replace
-
- private:
+  bool replaces_a_file() const { return old_.has_value(); }
   [[noreturn]] void refuse(std::string_view cause) const;
 
+ private:
   std::filesystem::path path_;
   std::optional<struct stat> old_;  // of the file that it replaces, whose owner and permissions stay
 };
@@ -33,4 +30,4 @@ class OutputFile {
 // To standard output. Throws std::runtime_error if it did not all arrive, as on a full disk.
 void print_whole(std::string_view text);
 
-}  // namespace etsim::sim
+}  // namespace etsim::runtime

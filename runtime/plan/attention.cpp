@@ -11,7 +11,7 @@ namespace etsim::runtime {
 namespace {
 
 // A shire takes one query at a time. With more, products that reuse k and v are faster.
-constexpr int64_t kMostQueries = 256;
+constexpr int64_t kMostQueries = 8;  // for each shire
 
 constexpr uint64_t kPairBytes = 2 * sizeof(float);  // the kernel stores two elements at once
 
@@ -52,7 +52,7 @@ bool same_layout(const Tensor& a, const Tensor& b) {
   return true;
 }
 
-Refusal refuse_operands(const Chain& chain) {
+Refusal refuse_operands(const Chain& chain, int64_t shires) {
   const Graph& graph = chain.graph;
   const Tensor& k = chain[chain.k()];
   const Tensor& q = chain[chain.q()];
@@ -62,7 +62,8 @@ Refusal refuse_operands(const Chain& chain) {
     return "the scores change their shape on the way";
   }
   if (k.type != Type::f16 || v.type != Type::f16) return "the cache is not F16";
-  if (q.rows() > kMostQueries) return fmt::format("there are more than {} queries", kMostQueries);
+  if (q.rows() > kMostQueries * shires)
+    return fmt::format("there are more than {} queries", kMostQueries * shires);
   if (k.ne[1] > kernels::kMostShirePositions) {
     return fmt::format("there are more than {} positions", kernels::kMostShirePositions);
   }
@@ -141,7 +142,7 @@ bool fuse_attention(const Planning& planning, PlannedLaunch& launch) {
   const std::optional<size_t> mix = soft_max ? planning.consumer(*soft_max, "MUL_MAT") : std::nullopt;
   if (!mix) return false;
   const Chain chain{planning.graph, scores, *soft_max, *mix};
-  if (refused(launch, kWhat, refuse_operands(chain))) return false;
+  if (refused(launch, kWhat, refuse_operands(chain, planning.shires))) return false;
 
   std::vector nodes{scores, *soft_max, *mix};
   const std::optional<size_t> cont = planning.consumer(*mix, "CONT");

@@ -3,13 +3,13 @@
 
 #include "runtime/plan/product_cut.hpp"
 #include "runtime/plan/rules.hpp"
+#include "soc/memory_map.hpp"
 
 namespace etsim::runtime {
 namespace {
 
 using kernels::Kernel;
 
-constexpr uint64_t kLineBytes = 64;
 constexpr uint64_t kVectorOfHalvesBytes = 16;
 constexpr int64_t kVectorElements = 8;
 
@@ -25,17 +25,16 @@ class ProductRule {
   ProductRule(const Planning& planning, PlannedLaunch& launch)
       : graph_(planning.graph),
         on_(planning.on),
+        shires_(planning.shires),
         launch_(launch),
         node_(graph_.nodes[launch.nodes.front()]),
         product_{graph_.tensors[node_.sources[0]], graph_.tensors[node_.sources[1]],
                  graph_.tensors[node_.result]} {}
 
   bool apply() {
-    switch (product_.weights.type) {
-      case Type::q8_0: return take_q8_0();
-      case Type::f16: return take_f16_on_engine() || take_f16_in_registers();
-      default: return take_f32();
-    }
+    const Type type = product_.weights.type;
+    if (type == Type::f16) return take_f16_on_engine() || take_f16_in_registers();
+    return type == Type::f32 ? take_f32() : type == Type::q8_0 && take_q8_0();
   }
 
  private:
@@ -48,19 +47,19 @@ class ProductRule {
     if (product_.result.ne[0] % kernels::kEngineTileRows != 0 || !product_.result.has_dense_rows()) {
       return "the rows of the result are not whole cache lines";
     }
-    if (Refusal refusal = refuse_alignment(node_.result, "the result", kLineBytes)) return refusal;
-    if (Refusal refusal = refuse_alignment(node_.sources[1], "x", kLineBytes)) return refusal;
+    if (Refusal refusal = refuse_alignment(node_.result, "the result", soc::kLineBytes)) return refusal;
+    if (Refusal refusal = refuse_alignment(node_.sources[1], "x", soc::kLineBytes)) return refusal;
     if (element == EngineElement::f16 && product_.x.ne[0] % kVectorElements != 0) {
       return "the rows of x are no multiple of 8 elements";
     }
     if (product_.weights.type == Type::q8_0) return std::nullopt;
-    return refuse_alignment(node_.sources[0], "the weights", kLineBytes);
+    return refuse_alignment(node_.sources[0], "the weights", soc::kLineBytes);
   }
 
   std::optional<EngineCut> engine_cut(EngineElement element) {
     constexpr std::string_view kWhat = "matrix engine";
     if (refused(launch_, kWhat, refuse_engine(element))) return std::nullopt;
-    const std::optional<EngineCut> cut = cut_for_engine(product_, element);
+    const std::optional<EngineCut> cut = cut_for_engine(product_, element, shires_);
     if (!cut) refused(launch_, kWhat, "16 rows of the operands do not fit into the scratchpad");
     return cut;
   }
@@ -97,14 +96,15 @@ class ProductRule {
     Refusal refusal = refuse_alignment(node_.sources[0], "the weights", kVectorOfHalvesBytes);
     if (!product_.result.has_dense_rows()) refusal = "the rows of the result are not dense";
     return !refused(launch_, "F16 product in registers", refusal) &&
-           take(Kernel::mul_mat_f16_registers, cut_for_registers(product_));
+           take(Kernel::mul_mat_f16_registers, cut_for_registers(product_, shires_));
   }
 
   bool take_q8_0() {
     if (!on_.q8_engine || (on_.q8_dot && product_.x.ne[1] < kFewestQ8EngineColumns)) return false;
     const auto exact = engine_cut(EngineElement::f32);
     if (!exact) return false;
-    const auto rounded = on_.f16_engine ? cut_for_engine(product_, EngineElement::f16) : std::nullopt;
+    const auto rounded =
+        on_.f16_engine ? cut_for_engine(product_, EngineElement::f16, shires_) : std::nullopt;
     if (rounded && rounded->estimated_cycles < kWorthRounding * exact->estimated_cycles) {
       return take_rounded(Kernel::mul_mat_q8_0_f16_engine, *rounded);
     }
@@ -113,6 +113,7 @@ class ProductRule {
 
   const Graph& graph_;
   const Optimisations& on_;
+  int64_t shires_;
   PlannedLaunch& launch_;
   const Node& node_;
   Product product_;

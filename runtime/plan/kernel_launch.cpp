@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <iterator>
 
-#include "kernels/catalogue.hpp"
-#include "runtime/plan/resident_launch.hpp"
-
 namespace etsim::runtime {
 
 std::vector<std::span<const size_t>> KernelLaunch::steps() const {
@@ -36,32 +33,6 @@ std::vector<TensorId> inputs_of(const Graph& graph, std::span<const size_t> node
     if (!is_computed(node.result)) computed.emplace(start_of(node.result), node.result);
   }
   return inputs;
-}
-
-KernelLaunch BuiltInKernels::launch(const PlannedLaunch& planned) {
-  std::shared_ptr<const KernelFile>& file = files_[planned.kernel];
-  if (!file) {
-    const std::string name(kernels::kernel_name(planned.kernel));
-    file = std::make_shared<KernelFile>(KernelFile{name, {name, kernels::kernel_elf(planned.kernel)}});
-  }
-  return {file,
-          planned.nodes,
-          planned.written,
-          planned.fallback,
-          [arguments = planned.arguments](const AddressOf& address_of, const Upload&) {
-            return arguments(address_of);
-          },
-          planned.rounds_operands ? planned.nodes : std::vector<size_t>()};
-}
-
-std::vector<KernelLaunch> BuiltInKernels::launches(const Graph& graph, const Optimisations& optimisations) {
-  const std::vector<PlannedLaunch> steps = plan(graph, optimisations);
-  if (optimisations.one_launch && !steps.empty())
-    return {resident_launch(graph, steps, optimisations.weight_prefetch)};
-  std::vector<KernelLaunch> all;
-  all.reserve(steps.size());
-  for (const PlannedLaunch& planned : steps) all.push_back(launch(planned));
-  return all;
 }
 
 }  // namespace etsim::runtime

@@ -1,25 +1,21 @@
 // A launch that is ready to run: the ELF, the nodes that it computes, and how to make its arguments.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <functional>
 #include <map>
-#include <memory>
-#include <span>
-#include <string>
-#include <vector>
 
-#include "runtime/graph/dispatch.hpp"
-#include "runtime/elf_file.hpp"
-#include "runtime/plan/plan.hpp"
+#include "runtime/graph/operations.hpp"
+#include "runtime/launch/launch_record.hpp"
 
 namespace etsim::runtime {
 
-struct KernelFile {
-  std::string name;
-  ElfFile elf;
-  bool built_in = true;  // else the ELF's name is its path
+// With one of our kernels, which may also become a step of the resident kernel.
+struct PlannedLaunch {
+  kernels::Kernel kernel{};
+  std::vector<size_t> nodes;    // indices into Graph::nodes, views left out; the last names the launch
+  std::vector<size_t> written;  // those of them whose results reach memory, in order
+  std::function<std::vector<std::byte>(const AddressOf&)> arguments;
+  std::string fallback = {};     // why an optimisation that is switched on does not apply; else empty
+  bool rounds_operands = false;  // to F16 or to integers, for the matrix engine
 };
 
 // Copies a table to the device for the length of one launch, and returns its address.
@@ -49,15 +45,5 @@ struct KernelLaunch {
 
 // What these nodes read that none of them has computed.
 std::vector<TensorId> inputs_of(const Graph& graph, std::span<const size_t> nodes);
-
-// Our own kernels. The graph must outlive the launches.
-class BuiltInKernels {
- public:
-  KernelLaunch launch(const PlannedLaunch& planned);
-  std::vector<KernelLaunch> launches(const Graph& graph, const Optimisations& optimisations);
-
- private:
-  std::map<kernels::Kernel, std::shared_ptr<const KernelFile>> files_;
-};
 
 }  // namespace etsim::runtime

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "soc/memory_map.hpp"
+
 namespace etsim::runtime {
 namespace {
 
@@ -10,8 +12,7 @@ using kernels::kEngineTileBytes;
 using kernels::kEngineTileRows;
 using kernels::ProductArguments;
 
-constexpr int64_t kMinions = 32;  // of a shire
-constexpr int64_t kChipHarts = 2048;
+constexpr int64_t kMinions = soc::kMinionsPerShire;
 constexpr int kMostHalvings = 5;
 constexpr int64_t kLongRow = 1024;
 constexpr int kLeadSteps = 2;
@@ -192,8 +193,8 @@ std::optional<EngineCut> cut_for_engine(const Product& product, EngineElement el
 
 // A larger block loads fewer lines for each sum, but every hart should have one. Long rows with few
 // columns wait for DRAM in any case, and more rows at once would only fill the caches' queues.
-ProductArguments cut_for_registers(const Product& product) {
-  const int64_t sums_per_hart = divided_up(product.result.elements(), kChipHarts);
+ProductArguments cut_for_registers(const Product& product, int64_t shires) {
+  const int64_t sums_per_hart = divided_up(product.result.elements(), shires * soc::kHartsPerShire);
   const int64_t columns = sums_per_hart >= kernels::kRegisterBlockRows
                               ? std::min<int64_t>(product.x.ne[1], kernels::kRegisterBlockColumns)
                               : 1;

@@ -24,8 +24,8 @@ struct EngineCut {
 
 // The cut that should be fastest on that many shires; it is right on any number.
 // There is none if 16 rows of the factors do not fit into the scratchpad.
-std::optional<EngineCut> cut_for_engine(const Product& product, EngineElement element, int64_t shires = 32);
+std::optional<EngineCut> cut_for_engine(const Product& product, EngineElement element, int64_t shires);
 
-kernels::ProductArguments cut_for_registers(const Product& product);
+kernels::ProductArguments cut_for_registers(const Product& product, int64_t shires);
 
 }  // namespace etsim::runtime

@@ -12,7 +12,7 @@ namespace {
 using kernels::Kernel;
 
 // With more rows DRAM is the limit, and the exchange between the harts only costs: see docs/tuning.md.
-constexpr int64_t kMostRowsToSplit = 768;
+constexpr int64_t kMostRowsToSplit = 24;  // for each shire
 
 bool is_q8_product(const Graph& graph, size_t node) {
   return node < graph.nodes.size() && graph.nodes[node].op == "MUL_MAT" &&
@@ -89,7 +89,7 @@ bool fuse_gate_up(const Planning& planning, PlannedLaunch& launch, size_t first)
   return true;
 }
 
-void fuse_add(const Planning& planning, PlannedLaunch& launch, size_t product) {
+void fuse_bias(const Planning& planning, PlannedLaunch& launch, size_t product) {
   const Graph& graph = planning.graph;
   const std::optional<size_t> add = planning.consumer(product, "ADD");
   if (!add) return;
@@ -115,9 +115,10 @@ bool plan_q8_stream(const Planning& planning, PlannedLaunch& launch) {
   }
   if (planning.on.gate_up_fusion && fuse_gate_up(planning, launch, product)) return true;
   const Tensor& result = graph.tensors[graph.nodes[product].result];
-  const bool splits = planning.on.q8_split_k && result.rows() == 1 && result.ne[0] <= kMostRowsToSplit;
+  const bool splits =
+      planning.on.q8_split_k && result.rows() == 1 && result.ne[0] <= kMostRowsToSplit * planning.shires;
   launch.kernel = splits ? Kernel::mul_mat_q8_0_split_k : Kernel::mul_mat_q8_0_stream;
-  if (planning.on.product_add_fusion) fuse_add(planning, launch, product);
+  if (planning.on.product_add_fusion) fuse_bias(planning, launch, product);
   return true;
 }
 

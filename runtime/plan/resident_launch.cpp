@@ -144,8 +144,10 @@ KernelLaunch resident_launch(const Graph& graph, const std::vector<PlannedLaunch
                              bool prefetches_weights) {
   const Phases phases = schedule(graph, steps);
   KernelLaunch launch;
-  launch.file =
-      std::make_shared<KernelFile>(KernelFile{"resident", {"resident", kernels::resident_kernel_elf()}});
+  launch.file = std::make_shared<KernelFile>(
+      KernelFile{"resident",
+                 {"resident",
+                  kernels::resident_kernel_elf(std::ranges::max(steps, {}, &PlannedLaunch::kernel).kernel)}});
   for (const std::vector<PlannedLaunch>& planned : phases) {
     Phase& phase = launch.phases.emplace_back();
     for (const PlannedLaunch& step : planned) {

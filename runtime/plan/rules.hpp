@@ -6,9 +6,8 @@
 #include <optional>
 #include <string_view>
 
-#include "kernels/catalogue.hpp"
 #include "runtime/graph/fusion.hpp"
-#include "runtime/plan/plan.hpp"
+#include "runtime/plan/kernel_launch.hpp"
 
 namespace etsim::runtime {
 
@@ -16,6 +15,7 @@ struct Planning {
   const Graph& graph;
   const Readers& readers;
   const Optimisations& on;
+  int64_t shires;
 
   // The first node from there on that has work, or the number of nodes.
   size_t next_with_work(size_t from) const;

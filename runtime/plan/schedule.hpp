@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "runtime/plan/plan.hpp"
+#include "runtime/plan/kernel_launch.hpp"
 
 namespace etsim::runtime {
 

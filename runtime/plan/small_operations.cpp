@@ -16,14 +16,16 @@ constexpr int64_t kFloatsPerLine = soc::kLineBytes / sizeof(float);
 constexpr uint64_t kHalfLineBytes = soc::kLineBytes / 2;
 
 // A shire takes one query at a time. With more, flash attention's own way of a hart for each is faster.
-constexpr int64_t kMostShireQueries = 64;
+constexpr int64_t kMostQueriesOfAShire = 2;
 
 // The nodes of a launch, and the conditions that several kernels set on their tensors.
 class Candidate {
  public:
-  Candidate(const Graph& graph, const PlannedLaunch& launch) : graph_(graph), launch_(launch) {}
+  Candidate(const Planning& planning, const PlannedLaunch& launch)
+      : graph_(planning.graph), shires_(planning.shires), launch_(launch) {}
 
   const Graph& graph() const { return graph_; }
+  int64_t shires() const { return shires_; }
   const Tensor& operator[](TensorId id) const { return graph_.tensors[id]; }
   const Node& first() const { return graph_.nodes[launch_.nodes.front()]; }
   const Node& last() const { return graph_.nodes[launch_.nodes.back()]; }
@@ -62,6 +64,7 @@ class Candidate {
 
  private:
   const Graph& graph_;
+  int64_t shires_;
   const PlannedLaunch& launch_;
 };
 
@@ -103,13 +106,12 @@ Refusal refuse_half_lines(const Candidate& launch, TensorId table) {
 Refusal refuse_rope(const Candidate& launch) {
   const TensorId x = launch.first().sources[0];
   const TensorId result = launch.last().result;
-  const auto& rope = std::get<RopeParameters>(launch.find("ROPE")->parameters);
-  const bool neox = rope.mode == RopeMode::neox;
+  const auto rotated = parameter<int32_t>(*launch.find("ROPE"), "n_dims");
+  const bool neox = parameter(*launch.find("ROPE"), "mode") == kernels::kRopeNeox;
   return first_of({
       launch.unless_readable(x),
-      launch.unless(rope.n_dims == launch[x].ne[0], x, "is rotated only in part"),
-      launch.unless(!neox || rope.n_dims % (2 * kFloatsPerLine) == 0, x,
-                    "has halves that are not whole lines"),
+      launch.unless(rotated == launch[x].ne[0], x, "is rotated only in part"),
+      launch.unless(!neox || rotated % (2 * kFloatsPerLine) == 0, x, "has halves that are not whole lines"),
       launch.find("MUL") != nullptr ? launch.unless_readable(launch.weights_of_norm()) : Refusal(),
       launch.last().op == "SET_ROWS" ? refuse_half_lines(launch, result) : launch.unless_writable(result),
   });
@@ -168,8 +170,8 @@ Refusal refuse_transpose(const Candidate& launch) {
 Refusal refuse_flash_attention(const Candidate& launch) {
   const TensorId q = launch.first().sources[0];
   const TensorId k = launch.first().sources[1];
-  return first_of({launch.unless(launch[q].rows() <= kMostShireQueries, q,
-                                 fmt::format("has more than {} queries", kMostShireQueries)),
+  const int64_t most = kMostQueriesOfAShire * launch.shires();
+  return first_of({launch.unless(launch[q].rows() <= most, q, fmt::format("has more than {} queries", most)),
                    launch.unless(launch[k].ne[1] <= kernels::kMostShirePositions, k,
                                  fmt::format("has more than {} positions", kernels::kMostShirePositions)),
                    launch.unless_writable(launch.first().result, kHalfLineBytes)});
@@ -229,7 +231,7 @@ bool rows_start_on(const Graph& graph, TensorId id, uint64_t bytes) {
 }
 
 bool tune_small_operation(const Planning& planning, PlannedLaunch& launch) {
-  const Candidate candidate(planning.graph, launch);
+  const Candidate candidate(planning, launch);
   for (const Replacement& entry : kReplacements) {
     if (entry.generic != launch.kernel || !(planning.on.*entry.enabled)) continue;
     if (entry.is_meant != nullptr && !entry.is_meant(candidate)) continue;

@@ -113,7 +113,7 @@ Verdict Reference::check(bool is_last_launch) {
     for (const size_t index : steps[i]) {
       const Node& node = graph_.nodes[index];
       const bool rounds = std::ranges::count(launch_.rounded, index) != 0;
-      if (rounds || !launch_.file->built_in) tolerance = looser(tolerance, ggml_tolerance(graph_, node));
+      if (rounds || !launch_.file->built_in()) tolerance = looser(tolerance, ggml_tolerance(graph_, node));
       if (rounds || graph_.tensors[node.result].type == Type::f16) {
         result.rounding_error = std::max(result.rounding_error, kHalfNmse);
       }

@@ -12,19 +12,6 @@
 
 namespace etsim::runtime {
 
-// What one reference made of a launch.
-struct PathCheck {
-  double seconds = 0;
-  double error = 0;  // the chip's NMSE against it, the largest among the launch's outputs
-};
-
-// How exact one result of a launch is.
-struct ResultError {
-  std::vector<std::string> nodes;  // that went into it
-  double error = 0;                // the largest NMSE against any path
-  double rounding_error = 0;       // the NMSE that a kernel of full precision may have
-};
-
 struct Verdict {
   std::vector<PathCheck> checks;  // by path
   std::vector<ResultError> results;

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/graph/dispatch.hpp"
+#include "runtime/graph/operations.hpp"
 
 namespace etsim::runtime {
 

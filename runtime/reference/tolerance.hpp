@@ -1,8 +1,8 @@
 // How close each operation must come to its reference. docs/kernels.md gives the reasons.
 #pragma once
 
+#include "runtime/graph/operations.hpp"
 #include "runtime/reference/comparison.hpp"
-#include "runtime/graph/dispatch.hpp"
 
 namespace etsim::runtime {
 

@@ -25,7 +25,7 @@ struct Tensors {
 
   shaders::Norm norm(const Group& group) const {
     if (group.norm == nullptr) return {};
-    return {(*this)[group.norm_weights], std::get<NormParameters>(group.norm->parameters).eps};
+    return {(*this)[group.norm_weights], parameter(*group.norm, "eps")};
   }
 };
 
@@ -45,8 +45,7 @@ Job product(const Tensors& tensors, const Group& group, bool stores_norm) {
       .norm = tensors.norm(group),
       .normalised = stores_norm ? tensors[group.norm_mul->result] : kernels::Tensor{},
       .up_weights = tensors.source(group.up, 0),
-      .gelu = group.glu != nullptr &&
-              std::get<GluParameters>(group.glu->parameters).activation == Activation::gelu,
+      .gelu = group.glu != nullptr && parameter(*group.glu, "activation") == kernels::kGeGlu,
       .residual = group.add != nullptr ? tensors[group.residual] : kernels::Tensor{},
   });
 }

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "kernels/vulkan/job.hpp"
-#include "runtime/vulkan/backend.hpp"
+#include "runtime/graph/operations.hpp"
+#include "runtime/vulkan/options.hpp"
 
 namespace etsim::runtime::vulkan {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "runtime/graph/readers.hpp"
-#include "runtime/vulkan/backend.hpp"
+#include "runtime/vulkan/options.hpp"
 
 namespace etsim::runtime::vulkan {
 

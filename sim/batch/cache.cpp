@@ -95,7 +95,7 @@ fs::path Cache::section(std::string_view name) const {
   if (const fs::path ignore = path / ".gitignore"; !fs::exists(ignore)) {
     make_folder(path);
     const std::vector<std::string_view> any_key(key_of({}).size(), "[0-9a-f]");
-    OutputFile(ignore, {}).write(fmt::format("/.gitignore\n/{}.*\n/etsim-*/\n", fmt::join(any_key, "")));
+    runtime::OutputFile(ignore).write(fmt::format("/.gitignore\n/{}.*\n/etsim-*/\n", fmt::join(any_key, "")));
   }
   return path;
 }
@@ -110,7 +110,7 @@ std::string Cache::excerpt_of_log(const std::string& key, std::string_view log) 
     if (lines.size() > kLines) lines.pop_front();
   }
   try {
-    const OutputFile file(section("logs") / (key + ".log"), {});
+    const runtime::OutputFile file(section("logs") / (key + ".log"));
     file.write(log);
     return fmt::format("{}  The whole log is {}", fmt::join(lines, ""), printable(file.path().string()));
   } catch (const std::exception& error) {

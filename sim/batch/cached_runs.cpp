@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <boost/json/serialize.hpp>
 
-#include "sim/result/measurement.hpp"
+#include "sim/result/result.hpp"
 
 namespace etsim::sim {
 namespace json = boost::json;
@@ -43,7 +43,7 @@ void CachedRuns::simulate_missing(std::span<const Run> runs) {
 }
 
 bool CachedRuns::quotes_other_names(const Run& run) const {
-  const json::object result = read_result(cache_.result(run.key)).as_object();
+  const json::object result = read_document(cache_.result(run.key)).as_object();
   const auto has_any = [&](const char* key) {
     return result.contains(key) && !result.at(key).as_array().empty();
   };
@@ -61,7 +61,7 @@ std::optional<std::string> CachedRuns::failure(const Run& run) const {
 }
 
 json::value CachedRuns::result(const Run& run) const {
-  json::value result = read_result(cache_.result(run.key));
+  json::value result = read_document(cache_.result(run.key));
   if (!run.kernel_files) return result;
   for (json::value& listed : result.at("kernel_files").as_array()) {
     if (const json::value* own = own_file(run, listed)) listed = *own;

@@ -9,9 +9,9 @@
 #include <stdexcept>
 
 #include "runtime/assembler.hpp"
-#include "runtime/device.hpp"
+#include "runtime/launch/launcher.hpp"
 #include "runtime/os/child_jobs.hpp"
-#include "sim/result/findings.hpp"
+#include "sim/result/finding.hpp"
 #include "sim/text/tsv.hpp"
 
 namespace etsim::sim {
@@ -65,15 +65,15 @@ std::vector<Probe> read_hardware_probes(const std::filesystem::path& folder, std
 uint64_t cycles_of(const Probe& probe, uint32_t iterations, soc::Config config, unsigned threads) {
   std::vector<std::string> options = probe.defines;
   options.push_back(fmt::format("-DITER={}", iterations));
-  const runtime::ElfFile elf = runtime::assemble(probe.source, options);
+  const auto file = std::make_shared<runtime::KernelFile>(
+      runtime::KernelFile{probe.name, runtime::assemble(probe.source, options)});
 
   if (probe.flat_memory) config.memory.model = soc::kFlatMemory;
   runtime::Device device(config, threads);
-  const runtime::LaunchReport report =
-      device.launch(device.load_at_link_address(elf), {},
-                    {.shire_mask = probe.shire_mask, .minion_mask = probe.minion_mask});
-  if (!report.succeeded()) throw std::runtime_error(describe(report.findings.front(), elf));
-  return report.cycles;
+  const runtime::LaunchRecord record = runtime::Launcher(device).launch(
+      {file, device.load_at_link_address(file->elf), probe.name, {}, probe.shire_mask, probe.minion_mask});
+  if (!record.passed()) throw std::runtime_error(describe(findings_of(record).front()));
+  return record.device.cycles;
 }
 
 }  // namespace
@@ -110,15 +110,16 @@ std::vector<ProbeResult> calibrate(std::span<const Probe> probes, const soc::Con
     const uint32_t iterations = index % 2 == 0 ? probe.iterations_high : probe.iterations_low;
     return std::to_string(cycles_of(probe, iterations, config, threads));
   };
-  const std::vector<JobOutcome> outcomes = run_child_jobs(runs, processes, run, [&](size_t done) {
-    if (on_progress) on_progress(done, runs);
-  });
+  const std::vector<runtime::JobOutcome> outcomes =
+      runtime::run_child_jobs(runs, processes, run, [&](size_t done) {
+        if (on_progress) on_progress(done, runs);
+      });
 
   std::vector<ProbeResult> results(probes.size());
   for (size_t i = 0; i < probes.size(); ++i) {
     const Probe& probe = probes[i];
-    const JobOutcome& high = outcomes[2 * i];
-    const JobOutcome& low = outcomes[2 * i + 1];
+    const runtime::JobOutcome& high = outcomes[2 * i];
+    const runtime::JobOutcome& low = outcomes[2 * i + 1];
     results[i].probe = probe;
     if (!high.succeeded || !low.succeeded) {
       results[i].failure = high.succeeded ? low.text : high.text;

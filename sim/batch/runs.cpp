@@ -5,17 +5,18 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "runtime/plan/plan.hpp"
-#include "runtime/os/process.hpp"
 #include "runtime/os/child_jobs.hpp"
-#include "sim/result/measurement.hpp"
+#include "runtime/os/process.hpp"
 #include "sim/options/data_folder.hpp"
-#include "sim/result/launch_summary.hpp"
+#include "sim/options/option_table.hpp"
+#include "sim/result/result.hpp"
+#include "sim/result/result_writer.hpp"
+#include "sim/run/run_choices.hpp"
 #include "sim/text/printable.hpp"
 #include "sim/text/progress.hpp"
-#include "sim/run/run_choices.hpp"
-#include "workloads/trace/host_memory.hpp"
+#include "workloads/ggml/gguf.hpp"
 #include "workloads/input/spelling.hpp"
+#include "workloads/trace/host_memory.hpp"
 #include "workloads/trace_file.hpp"
 
 namespace etsim::sim {
@@ -36,7 +37,7 @@ std::shared_ptr<const boost::json::object> read_kernel_files(const fs::path& fol
     const std::string name = path.stem();
     try {
       if (path.extension() == ".elf")
-        (*files)[name] = to_json(runtime::KernelFile{name, runtime::ElfFile::read(path), false});
+        (*files)[name] = to_json(runtime::KernelFile{name, runtime::ElfFile::read(path), path});
     } catch (const std::invalid_argument&) {
       // A run that needs this file will refuse it, with the cause.
       (*files)[name] = {{"loaded_sha256", hash_of(path)}, {"names_sha256", ""}};
@@ -65,15 +66,15 @@ Input Input::at(const fs::path& path) {
   return {fs::absolute(path), key_of(facts)};
 }
 
-std::vector<fs::path> files_read(const BatchOptions& options) {
-  std::vector<fs::path> files{options.config.file.value_or(""), options.weights.value_or("")};
+std::vector<fs::path> files_read(const Options& options) {
+  std::vector<fs::path> files{options.config.value_or(""), options.weights.value_or("")};
   for (const std::string& trace : options.traces) files.push_back(find_trace(trace));
   return files;
 }
 
 bool is_built_in_set(const std::string& kernels) { return runtime::find_kernel_set(kernels).has_value(); }
 
-void check_options_apply(const BatchOptions& options, const std::vector<std::string>& kernel_sets) {
+void check_options_apply(const Options& options, const std::vector<std::string>& kernel_sets) {
   if ((options.fill_in || options.uberkernel) && std::ranges::all_of(kernel_sets, is_built_in_set)) {
     throw std::invalid_argument("--fill-in and --uberkernel are for traces on a folder of kernels");
   }
@@ -83,8 +84,8 @@ void check_options_apply(const BatchOptions& options, const std::vector<std::str
   }
 }
 
-RunPlanner::RunPlanner(const BatchOptions& options) {
-  for (const std::string& name : options.traces.empty() ? std::vector{RunOptions().trace} : options.traces) {
+RunPlanner::RunPlanner(const Options& options) {
+  for (const std::string& name : options.traces.empty() ? std::vector{Options().trace} : options.traces) {
     const fs::path path = find_trace(name);
     const workloads::Trace trace =
         workloads::read_trace_file(path, options.layers, options.ggml_version).trace;
@@ -93,53 +94,51 @@ RunPlanner::RunPlanner(const BatchOptions& options) {
 }
 
 Run RunPlanner::plan(const fs::path& program, size_t trace, const std::string& kernels,
-                     const BatchOptions& options) {
-  Run run;
-  run.host_bytes = traces_[trace].host_bytes;
-  std::vector<std::string> facts{traces_[trace].name};  // a list of operations has its file's name
-  const auto add = [&](const std::string& word) {
-    run.command.push_back(word);
-    facts.push_back(word);
-  };
-  const auto add_input = [&](const std::string& option, const fs::path& path) {
-    if (!inputs_.contains(path)) inputs_.emplace(path, Input::at(path));
-    const Input& input = run.inputs.emplace_back(inputs_.at(path));
-    run.command.push_back(option + input.path);
-    facts.push_back(option + input.sha256);
-  };
+                     const Options& options) {
+  Options child = options;
+  const bool built_in = is_built_in_set(kernels);
+  if (!built_in && !names_folder(kernels)) {
+    throw std::invalid_argument(fmt::format("'{}' is neither a kernel set nor a folder", printable(kernels)));
+  }
+  child.trace = traces_[trace].path;
+  child.kernels = kernels;
+  if (built_in) child.fill_in = child.uberkernel = false;
+  if (!built_in) child.enable = child.disable = {};
+  child.allow_lower_precision &= options.weights.has_value();
+  child.references = {"simd"};  // whether a host has a Vulkan device must not decide a result
 
-  add_input("", program);
-  add("run");
-  add_input("", traces_[trace].path);
-  if (is_built_in_set(kernels)) {
-    add("--kernels=" + kernels);
-    for (const std::string& name : options.enable) add("--enable=" + name);
-    for (const std::string& name : options.disable) add("--disable=" + name);
-  } else if (names_folder(kernels)) {
-    add_input("--kernels=", kernels);
+  Run run{.key = {}, .command = {}, .inputs = {}, .host_bytes = traces_[trace].host_bytes};
+  const auto input = [&](const fs::path& path) -> const Input& {
+    if (!inputs_.contains(path)) inputs_.emplace(path, Input::at(path));
+    return run.inputs.emplace_back(inputs_.at(path));
+  };
+  // A list of operations has its file's name.
+  std::vector<std::string> facts{traces_[trace].name, input(program).sha256};
+  run.command = {run.inputs.back().path, "run"};
+  for (const Option& option : option_table()) {
+    if ((option.commands & kRun) == 0 || (option.traits & Option::kHostOnly) != 0) continue;
+    for (std::string value : option.get(child)) {
+      const bool is_folder = option.flag == "--kernels" && !built_in;
+      const bool is_file = (option.traits & Option::kContents) != 0;
+      if (is_file || is_folder) value = input(value).path;
+      facts.insert(facts.end(), {std::string(option.flag), is_folder ? ""
+                                                           : is_file ? run.inputs.back().sha256
+                                                                     : value});
+      run.command.push_back(!option.flag.starts_with('-')
+                                ? value
+                                : std::string(option.flag) + (option.value.empty() ? "" : '=' + value));
+    }
+  }
+  for (const fs::path& part :
+       options.weights ? workloads::GgufFile(*options.weights).paths() : std::vector<fs::path>())
+    facts.push_back(input(part).sha256);
+  if (!built_in) {
     if (!kernel_files_.contains(kernels)) kernel_files_[kernels] = read_kernel_files(kernels);
     run.kernel_files = kernel_files_.at(kernels);
-    facts.pop_back();
     for (const auto& [name, file] : *run.kernel_files) {
       facts.insert(facts.end(), {std::string(name), std::string(file.at("loaded_sha256").as_string())});
     }
-    if (options.fill_in) add("--fill-in");
-    if (options.uberkernel) add("--uberkernel");
-  } else {
-    throw std::invalid_argument(fmt::format("'{}' is neither a kernel set nor a folder", printable(kernels)));
   }
-  if (options.weights) add_input("--weights=", *options.weights);
-  if (options.weights && options.allow_lower_precision) add("--allow-lower-precision");
-  if (options.config.file) add_input("--config=", *options.config.file);
-  for (const std::string& setting : options.config.settings) add("--set=" + setting);
-  if (options.ggml_version) add("--ggml=" + *options.ggml_version);
-  if (options.layers) add(fmt::format("--layers={}", *options.layers));
-  if (options.max_cycles) add(fmt::format("--max-cycles={}", *options.max_cycles));
-  if (options.sample) add("--sample");
-  if (options.untimed) add("--untimed");
-  if (options.check) add("--check");
-  if (options.profile) add("--profile");
-  add("--reference=simd");  // whether a host has a Vulkan device must not decide a result
   run.key = key_of(facts);
   return run;
 }
@@ -147,7 +146,7 @@ Run RunPlanner::plan(const fs::path& program, size_t trace, const std::string& k
 bool is_cached(const Cache& cache, const std::string& key) {
   const fs::path path = cache.result(key);
   try {
-    read_measurement(path);
+    read_result(path);
     return true;
   } catch (const std::invalid_argument&) {
     return false;
@@ -173,9 +172,9 @@ void simulate(const Cache& cache, const Run& run, unsigned threads) {
   fs::rename(result, cache.result(run.key));
 }
 
-Failures simulate_all(const Cache& cache, const std::vector<Run>& runs, const BatchOptions& options) {
+Failures simulate_all(const Cache& cache, const std::vector<Run>& runs, const Options& options) {
   if (runs.empty()) return {};
-  MemoryBudget memory{.available_bytes = workloads::available_host_bytes()};
+  runtime::MemoryBudget memory{.available_bytes = workloads::available_host_bytes()};
   for (const Run& run : runs) memory.needed_bytes.push_back(run.host_bytes);
   // Whole runs side by side scale better than threads, so threads get only the cores that are left over.
   const unsigned processes = options.jobs.value_or(options.threads);
@@ -194,7 +193,8 @@ Failures simulate_all(const Cache& cache, const std::vector<Run>& runs, const Ba
     return std::string();
   };
   show(0);
-  const std::vector<JobOutcome> outcomes = run_child_jobs(runs.size(), processes, job, show, memory);
+  const std::vector<runtime::JobOutcome> outcomes =
+      runtime::run_child_jobs(runs.size(), processes, job, show, memory);
   Failures failures;
   for (size_t i = 0; i < runs.size(); ++i) {
     if (!outcomes[i].succeeded) failures[runs[i].key] = outcomes[i].text;

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "sim/batch/cache.hpp"
-#include "sim/options/batch_options.hpp"
+#include "sim/options/options.hpp"
 
 namespace etsim::sim {
 
@@ -38,14 +38,14 @@ struct Run {
 // Reads and hashes each input once. Throws std::invalid_argument for a bad one, before anything runs.
 class RunPlanner {
  public:
-  explicit RunPlanner(const BatchOptions& options);
+  explicit RunPlanner(const Options& options);
 
   size_t traces() const { return traces_.size(); }
   const std::string& trace_name(size_t index) const { return traces_[index].name; }
 
   // `kernels` is a built-in set's name, or else a folder. The options must name the same traces.
   Run plan(const std::filesystem::path& program, size_t trace, const std::string& kernels,
-           const BatchOptions& options);
+           const Options& options);
 
  private:
   struct Trace {
@@ -60,12 +60,12 @@ class RunPlanner {
 };
 
 // The traces, the configuration and the model, which no output may replace.
-std::vector<std::filesystem::path> files_read(const BatchOptions& options);
+std::vector<std::filesystem::path> files_read(const Options& options);
 
 bool is_built_in_set(const std::string& kernels);
 
 // Throws std::invalid_argument for an option that none of these kernel sets would heed.
-void check_options_apply(const BatchOptions& options, const std::vector<std::string>& kernel_sets);
+void check_options_apply(const Options& options, const std::vector<std::string>& kernel_sets);
 
 // A file that cannot be read as a result does not count.
 bool is_cached(const Cache& cache, const std::string& key);
@@ -76,6 +76,6 @@ void simulate(const Cache& cache, const Run& run, unsigned threads);
 using Failures = std::map<std::string, std::string>;  // the cause, by key
 
 // As many at a time as the cores and the memory allow.
-Failures simulate_all(const Cache& cache, const std::vector<Run>& runs, const BatchOptions& options);
+Failures simulate_all(const Cache& cache, const std::vector<Run>& runs, const Options& options);
 
 }  // namespace etsim::sim

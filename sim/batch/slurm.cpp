@@ -9,15 +9,16 @@
 #include <boost/json/value.hpp>
 #include <chrono>
 #include <cstdlib>
+#include <cstring>
 #include <sstream>
 #include <stdexcept>
 #include <thread>
 
 #include "runtime/os/files.hpp"
-#include "runtime/os/process.hpp"
-#include "sim/result/result_fields.hpp"
-#include "sim/options/data_folder.hpp"
 #include "runtime/os/output_file.hpp"
+#include "runtime/os/process.hpp"
+#include "sim/options/data_folder.hpp"
+#include "sim/result/result_fields.hpp"
 #include "sim/text/progress.hpp"
 
 namespace etsim::sim {
@@ -44,17 +45,7 @@ std::string as_pattern(const std::string& path) {
   return boost::replace_all_copy(path, special, special + special);
 }
 
-size_t largest_array() {
-  std::istringstream config(slurm({"scontrol", "show", "config"}));
-  size_t tasks = 0;
-  for (std::string word; config >> word;) {
-    if (word == "MaxArraySize" && config >> word >> tasks) break;
-  }
-  if (tasks == 0) throw std::runtime_error("this Slurm cluster allows no job arrays");
-  return tasks;
-}
-
-json::object to_json(const Run& run) {
+json::object plan_json(const Run& run) {
   json::array inputs;
   for (const Input& input : run.inputs)
     inputs.push_back(json::object{{"path", input.path}, {"sha256", input.sha256}});
@@ -78,18 +69,79 @@ std::optional<uint64_t> number_in(const char* variable) {
   return value != nullptr ? parse_unsigned(value) : std::nullopt;
 }
 
+bool mentions(const std::exception& error, std::initializer_list<const char*> phrases) {
+  return std::ranges::any_of(
+      phrases, [&](const char* phrase) { return std::strstr(error.what(), phrase) != nullptr; });
+}
+
+// For commands that change nothing. A busy controller lets some time out.
+std::string ask_slurm(std::vector<std::string> command, const std::string& clusters) {
+  if (!clusters.empty()) command.insert(command.begin() + 1, "--clusters=" + clusters);
+  for (unsigned seconds = 1;; seconds *= 2) {
+    try {
+      return slurm(command);
+    } catch (const std::runtime_error& error) {
+      if (seconds > 32 || !mentions(error, {"timed out", "Unable to contact"})) throw;
+      std::this_thread::sleep_for(std::chrono::seconds(seconds));
+    }
+  }
+}
+
+// As sbatch finds them: in the environment, and then in any spelling of its option.
+std::string clusters_of(const std::vector<std::string>& options) {
+  std::string clusters;
+  for (const char* variable : {"SLURM_CLUSTERS", "SBATCH_CLUSTERS"}) {
+    if (const char* const value = std::getenv(variable)) clusters = value;
+  }
+  for (auto word = options.begin(); word != options.end(); ++word) {
+    for (const std::string flag : {"-M", "--clusters", "--cluster"}) {
+      const std::string joined = flag == "-M" ? flag : flag + '=';
+      if (word->starts_with(joined)) clusters = word->substr(joined.size());
+      if (*word == flag && word + 1 != options.end()) clusters = word[1];
+    }
+  }
+  return clusters;
+}
+
+// sbatch takes only one of its three ways to ask for memory.
+bool asks_for_memory(const std::vector<std::string>& options) {
+  const auto is_memory = [](const std::string& word) {
+    return word == "--mem" || word.starts_with("--mem=") || word.starts_with("--mem-per-");
+  };
+  return std::ranges::any_of(options, is_memory) ||
+         std::ranges::any_of(std::array{"SBATCH_MEM_PER_NODE", "SBATCH_MEM_PER_CPU", "SBATCH_MEM_PER_GPU"},
+                             [](const char* name) { return std::getenv(name) != nullptr; });
+}
+
 }  // namespace
 
-SlurmArray::SlurmArray(const Cache& cache, const std::vector<Run>& all_runs) : cache_(cache) {
-  std::vector<std::string> facts{fs::weakly_canonical(cache.section("slurm"))};
+SlurmArray::SlurmArray(const Cache& cache, const std::vector<Run>& all_runs, const Options& options)
+    : cache_(cache), options_(options), clusters_(clusters_of(options.sbatch_options)) {
+  std::vector<std::string> facts{fs::weakly_canonical(cache.section("slurm")), clusters_};
   for (const Run& run : all_runs) facts.push_back(run.key);
   name_ = "etsim-" + key_of(facts).substr(0, 16);
   folder_ = cache.section("slurm") / name_;
 }
 
 size_t SlurmArray::queued_tasks() const {
-  return std::ranges::count(
-      slurm({"squeue", "--me", "--all", "--array", "--noheader", "--format=%i", "--name=" + name_}), '\n');
+  std::istringstream lines(ask_slurm(
+      {"squeue", "--me", "--all", "--array", "--noheader", "--format=%i", "--name=" + name_}, clusters_));
+  size_t tasks = 0;
+  for (std::string line; std::getline(lines, line);)
+    tasks += !line.empty() && !line.starts_with("CLUSTER:") ? 1 : 0;
+  return tasks;
+}
+
+size_t SlurmArray::largest_array() const {
+  const std::string config = ask_slurm({"scontrol", "show", "config"},
+                                       clusters_ == "all" ? "" : clusters_.substr(0, clusters_.find(',')));
+  size_t tasks = SIZE_MAX;
+  for (const char* key : {"MaxArraySize", "max_array_tasks"}) {
+    if (const size_t at = config.find(key); at != std::string::npos)
+      tasks = std::min<size_t>(tasks, std::stoul(config.substr(config.find('=', at) + 1)));
+  }
+  if (tasks == 0) throw std::runtime_error("this Slurm cluster allows no job arrays");
+  return tasks;
 }
 
 // The longer it has waited the less often it asks, to spare a shared controller.
@@ -109,12 +161,12 @@ void SlurmArray::await_earlier() const {
   await();
 }
 
-std::string SlurmArray::submit(const std::vector<Run>& runs, const SweepOptions& options) const {
+std::string SlurmArray::submit(const std::vector<Run>& runs, size_t tasks) const {
   // Where the cluster's arrays are too short, a task takes several runs in turn.
-  std::vector<json::array> plans(std::min(runs.size(), largest_array()));
+  std::vector<json::array> plans(tasks);
   uint64_t most_bytes = 0;
   for (size_t i = 0; i < runs.size(); ++i) {
-    plans[i % plans.size()].push_back(to_json(runs[i]));
+    plans[i % plans.size()].push_back(plan_json(runs[i]));
     most_bytes = std::max(most_bytes, runs[i].host_bytes);
   }
   fs::remove_all(folder_);
@@ -123,30 +175,39 @@ std::string SlurmArray::submit(const std::vector<Run>& runs, const SweepOptions&
     const std::string text =
         json::serialize(json::object{{"cache", cache_.root().string()}, {"runs", plans[task]}});
     if (valid_utf8(text) != text) throw std::invalid_argument("--slurm needs paths in UTF-8");
-    OutputFile(folder_ / fmt::format("{}.json", task), {}).write(text);
+    runtime::OutputFile(folder_ / fmt::format("{}.json", task)).write(text);
   }
   // Paths reach the task as arguments, so that no shell reads them.
-  OutputFile(folder_ / "task.sh", {}).write("#!/bin/sh\nexec \"$@\"\n");
+  runtime::OutputFile(folder_ / "task.sh").write("#!/bin/sh\nexec \"$@\"\n");
 
-  std::vector<std::string> command{
-      "sbatch",
-      "--parsable",
-      "--chdir=" + folder_.string(),
-      "--output=" + as_pattern(folder_ / "tasks.log"),
-      "--open-mode=append",
-      fmt::format("--mem={}M", (most_bytes + most_bytes / 4) >> 20)};  // a margin over the estimate
-  command.insert(command.end(), options.sbatch_options.begin(), options.sbatch_options.end());
+  std::vector<std::string> command{"sbatch", "--parsable", "--chdir=" + folder_.string(),
+                                   "--output=" + as_pattern(folder_ / "tasks.log"), "--open-mode=append"};
+  if (!asks_for_memory(options_.sbatch_options)) {
+    command.push_back(
+        fmt::format("--mem={}M", (most_bytes + most_bytes / 4) >> 20));  // a margin over the estimate
+  }
+  command.insert(command.end(), options_.sbatch_options.begin(), options_.sbatch_options.end());
   command.insert(command.end(), {"--job-name=" + name_,
                                  fmt::format("--array=0-{}{}", plans.size() - 1,
-                                             options.jobs ? fmt::format("%{}", *options.jobs) : ""),
+                                             options_.jobs ? fmt::format("%{}", *options_.jobs) : ""),
                                  folder_ / "task.sh", this_program(), "sweep", "--task=" + folder_.string()});
   const std::string answer = slurm(command);
   return answer.substr(0, answer.find_first_of(";\n"));
 }
 
-Failures SlurmArray::simulate(const std::vector<Run>& runs, const SweepOptions& options) const {
+Failures SlurmArray::simulate(const std::vector<Run>& runs) const {
   if (runs.empty()) return {};
-  const std::string job = submit(runs, options);
+  std::string job;
+  // A limit on a user's jobs counts every task, and only a refusal tells of it.
+  for (size_t tasks = std::min(runs.size(), largest_array());; tasks /= 2) {
+    try {
+      job = submit(runs, tasks);
+      break;
+    } catch (const std::runtime_error& error) {
+      if (tasks == 1 || !mentions(error, {"MaxSubmit", "GrpSubmit", "job submit limit", "Invalid job array"}))
+        throw;
+    }
+  }
   fmt::print(stderr, "Submitted job {} as {}; it goes on if this command is interrupted\n", job, name_);
   await();
 
@@ -173,7 +234,7 @@ ExitStatus run_slurm_task(const fs::path& folder) {
     try {
       if (!is_cached(cache, run.key)) simulate(cache, run, number_in("SLURM_CPUS_PER_TASK").value_or(1));
     } catch (const std::exception& error) {
-      OutputFile(folder / (run.key + ".failure"), {}).write(error.what());
+      runtime::OutputFile(folder / (run.key + ".failure")).write(error.what());
       status = kBadInput;
     }
   }

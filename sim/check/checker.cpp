@@ -17,6 +17,50 @@ std::string counted(size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+Finding finding_of(const HazardList::Entry& entry, const runtime::WatchedLaunch& launch,
+                   const MemoryLayout& layout, const runtime::CodeMap& code) {
+  const auto party_of = [&](soc::Site site) {
+    Finding::Party party = party_at(site.hart, launch.kernel.link_address(site.pc), launch.elf);
+    party.function = code.at(launch.kernel.link_address(site.pc)).functions.back();
+    return party;
+  };
+  const Hazard& hazard = entry.hazard;
+  Finding finding{.kind = std::string(name_of(hazard.kind)),
+                  .message = hazard.what,
+                  .party = party_of(hazard.site),
+                  .harts = entry.harts.count(),
+                  .missing = hazard.missing,
+                  .is_note = is_note(hazard.kind)};
+  if (hazard.address) {
+    const Place place = layout.place_of(*hazard.address);
+    finding.address = fmt::format("{:#x}", *hazard.address);
+    finding.place = place.name;
+    finding.offset = place.offset;
+    finding.message +=
+        fmt::format("\nwhere: {} {} {}", place.name, place.offset < 0 ? '-' : '+', std::abs(place.offset));
+  }
+  if (hazard.other) {
+    const Finding::Party& other = finding.other.emplace(party_of(*hazard.other));
+    finding.message += fmt::format("\n{} hart {} {}", hazard.other_role, other.hart, other.position());
+  }
+  finding.message += fmt::format("\n{}: {}", finding.is_note ? "advice" : "missing", hazard.missing);
+  if (!launch.tensors.empty() || launch.name != launch.kernel_name) {
+    finding.kernel = launch.kernel_name;
+    finding.launch = launch.name;
+    finding.launches = 1;
+  }
+  return finding;
+}
+
+// By source line where there is one, so that an unrolled loop makes one finding.
+bool is_same_mistake(const Finding& a, const Finding& b) {
+  const auto line = [](const std::optional<Finding::Party>& party) {
+    return !party ? "" : party->source.empty() ? party->pc : party->source;
+  };
+  return a.kind == b.kind && a.kernel == b.kernel && line(a.party) == line(b.party) &&
+         line(a.other) == line(b.other);
+}
+
 }  // namespace
 
 soc::LaunchObserver* Checker::launch_starts(const runtime::WatchedLaunch& launch) {
@@ -31,10 +75,10 @@ void Checker::launch_ended(const runtime::WatchedLaunch& launch, const runtime::
   const HazardList hazards = current_->finish();
   std::map<size_t, std::bitset<kHarts>> harts;  // of this launch, by finding
   for (const auto& [key, entry] : hazards.entries()) {
-    Finding finding(entry, launch, current_->layout(),
-                    code_maps_.try_emplace(launch.elf.name(), launch.elf).first->second);
+    Finding finding = finding_of(entry, launch, current_->layout(),
+                                 code_maps_.try_emplace(launch.elf.name(), launch.elf).first->second);
     const auto same =
-        std::ranges::find_if(findings_, [&](const Finding& f) { return f.is_same_mistake(finding); });
+        std::ranges::find_if(findings_, [&](const Finding& f) { return is_same_mistake(f, finding); });
     const size_t index = same - findings_.begin();
     if (same == findings_.end()) {
       findings_.push_back(std::move(finding));
@@ -48,10 +92,7 @@ void Checker::launch_ended(const runtime::WatchedLaunch& launch, const runtime::
   current_.reset();
 }
 
-size_t Checker::errors() const {
-  return std::ranges::count_if(findings_,
-                               [](const Finding& finding) { return !is_note(finding.hazard.kind); });
-}
+size_t Checker::errors() const { return std::ranges::count_if(findings_, std::not_fn(&Finding::is_note)); }
 
 void Checker::print() const {
   const std::string scope = checked_launches_ == launches_ ? ""
@@ -67,8 +108,7 @@ void Checker::print() const {
 void Checker::add_to(json::object& result) const {
   json::array errors;
   json::array notes;
-  for (const Finding& finding : findings_)
-    (is_note(finding.hazard.kind) ? notes : errors).push_back(to_json(finding));
+  for (const Finding& finding : findings_) (finding.is_note ? notes : errors).push_back(to_json(finding));
   // They come first, since a wrong result or a hang is usually their consequence.
   json::array& findings = result.at("findings").as_array();
   findings.insert(findings.begin(), errors.begin(), errors.end());

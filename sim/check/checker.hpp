@@ -5,9 +5,10 @@
 #include <memory>
 #include <vector>
 
-#include "sim/check/finding.hpp"
+#include "runtime/code_map.hpp"
 #include "sim/check/launch_check.hpp"
 #include "sim/instrument/instrument.hpp"
+#include "sim/result/finding.hpp"
 
 namespace etsim::sim::check {
 
@@ -26,7 +27,7 @@ class Checker final : public Instrument {
 
   std::unique_ptr<LaunchCheck> current_;
   ScratchpadHistory scratchpads_;
-  std::map<std::string, CodeMap> code_maps_;  // by ELF
+  std::map<std::string, runtime::CodeMap> code_maps_;  // by ELF
   std::vector<Finding> findings_;
   unsigned launches_ = 0;
   unsigned checked_launches_ = 0;

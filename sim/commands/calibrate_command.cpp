@@ -9,8 +9,8 @@
 #include "sim/commands/commands.hpp"
 #include "sim/options/configuration.hpp"
 #include "sim/options/data_folder.hpp"
-#include "sim/text/progress.hpp"
 #include "sim/result/result_file.hpp"
+#include "sim/text/progress.hpp"
 #include "sim/text/text_table.hpp"
 
 namespace etsim::sim {
@@ -23,7 +23,7 @@ struct SummaryRow {
   ErrorSummary errors;
 };
 
-std::vector<Probe> select_probes(const CalibrateOptions& options, std::span<const std::string> patterns) {
+std::vector<Probe> select_probes(const Options& options, std::span<const std::string> patterns) {
   std::vector<Probe> probes;
   for (const std::string_view table : kProbeTables) {
     if (options.table && *options.table != table) continue;
@@ -32,7 +32,7 @@ std::vector<Probe> select_probes(const CalibrateOptions& options, std::span<cons
   return probes;
 }
 
-std::vector<ProbeResult> run_probes(const CalibrateOptions& options, const soc::Config& config) {
+std::vector<ProbeResult> run_probes(const Options& options, const soc::Config& config) {
   for (const std::string& pattern : options.patterns) {
     if (select_probes(options, {&pattern, 1}).empty()) {
       throw std::invalid_argument(
@@ -95,7 +95,7 @@ void print_summary(std::span<const SummaryRow> rows) {
   fmt::print("{}", table.text());
 }
 
-json::object to_json(const ProbeResult& result) {
+json::object probe_json(const ProbeResult& result) {
   const Probe& probe = result.probe;
   json::object fields{{"name", probe.name},         {"table", probe.table},   {"group", probe.group},
                       {"expected", probe.expected}, {"lowest", probe.lowest}, {"highest", probe.highest}};
@@ -107,7 +107,7 @@ json::object to_json(const ProbeResult& result) {
   return fields;
 }
 
-json::object to_json(const SummaryRow& row) {
+json::object row_json(const SummaryRow& row) {
   const ErrorSummary& errors = row.errors;
   json::object fields{
       {"table", row.table}, {"group", row.group}, {"probes", errors.probes}, {"failed", errors.failures}};
@@ -120,8 +120,8 @@ json::object to_json(const SummaryRow& row) {
 
 }  // namespace
 
-ExitStatus calibrate_command(const CalibrateOptions& options) {
-  const soc::Config config = configure(options.config);
+ExitStatus calibrate_command(const Options& options) {
+  const soc::Config config = configure(options);
   const ResultFile file(options);
   const std::vector<ProbeResult> results = run_probes(options, config);
   const std::vector<SummaryRow> rows = summary_rows(results);
@@ -130,8 +130,8 @@ ExitStatus calibrate_command(const CalibrateOptions& options) {
 
   json::array probes;
   json::array summary;
-  for (const ProbeResult& result : results) probes.push_back(to_json(result));
-  for (const SummaryRow& row : rows) summary.push_back(to_json(row));
+  for (const ProbeResult& result : results) probes.push_back(probe_json(result));
+  for (const SummaryRow& row : rows) summary.push_back(row_json(row));
   file.write(kCalibrationFormat, config, {{"summary", summary}, {"probes", probes}});
 
   const auto failed = [](const ProbeResult& result) { return !result.failure.empty(); };

@@ -9,13 +9,13 @@
 #include "runtime/os/process.hpp"
 #include "sim/commands/commands.hpp"
 #include "sim/options/data_folder.hpp"
-#include "runtime/os/output_file.hpp"
-#include "sim/text/progress.hpp"
+#include "sim/options/user_output.hpp"
 #include "sim/result/result_file.hpp"
+#include "sim/text/progress.hpp"
 #include "sim/text/text_table.hpp"
 #include "workloads/ggml/gguf.hpp"
 #include "workloads/input/json_input.hpp"
-#include "workloads/trace/trace.hpp"
+#include "workloads/trace/trace_reader.hpp"
 
 namespace etsim::sim {
 namespace fs = std::filesystem;
@@ -30,7 +30,7 @@ fs::path find_recorder() {
       "docs/capture.md)");
 }
 
-uint32_t context_of(const CaptureOptions& options) {
+uint32_t context_of(const Options& options) {
   constexpr uint32_t kDecodeContext = 256;
   const uint32_t context = options.context.value_or(options.batch == 1 ? kDecodeContext : options.batch);
   if (context < options.batch) {
@@ -40,8 +40,8 @@ uint32_t context_of(const CaptureOptions& options) {
   return context;
 }
 
-json::value record(const CaptureOptions& options, const fs::path& contents) {
-  const json::object request{{"model", options.model},
+json::value record(const Options& options, const fs::path& contents) {
+  const json::object request{{"model", options.input},
                              {"contents", options.graph_only ? "" : contents.string()},
                              {"prompt", options.prompt.value_or("")},
                              {"context", context_of(options)},
@@ -54,7 +54,7 @@ json::value record(const CaptureOptions& options, const fs::path& contents) {
   const runtime::ProcessResult recorder = runtime::run_process({find_recorder(), json::serialize(request)});
   if (recorder.status == kBadInput) throw std::invalid_argument(recorder.errors);
   if (recorder.status != kFine) {
-    throw std::runtime_error(fmt::format("{}: llama.cpp ended with status {}:\n{}", options.model,
+    throw std::runtime_error(fmt::format("{}: llama.cpp ended with status {}:\n{}", options.input,
                                          recorder.status, recorder.errors));
   }
   return json::parse(recorder.output);
@@ -62,18 +62,20 @@ json::value record(const CaptureOptions& options, const fs::path& contents) {
 
 }  // namespace
 
-ExitStatus capture_command(const CaptureOptions& options) {
-  const fs::path model_path = options.model;
+ExitStatus capture_command(const Options& options) {
+  const fs::path model_path = options.input;
   const workloads::GgufFile model(model_path);
-  const fs::path path =
-      options.trace.empty() ? model_path.filename().replace_extension("json") : fs::path(options.trace);
+  const fs::path path = options.output.value_or(model_path.filename().replace_extension("json"));
   if (fs::is_other(fs::status(path)) || path == "/dev/stdout") {
     throw std::invalid_argument(
         fmt::format("{}: -o takes a file, since another is written beside it", path.string()));
   }
-  const OutputFile trace_file(path, {model_path, options.prompt.value_or("")}, InputKind::trace);
-  const OutputFile contents_file(fs::path(path).replace_extension("recorded.gguf"),
-                                 {model_path, options.prompt.value_or(""), path}, InputKind::gguf);
+  std::vector<fs::path> in_use = model.paths();
+  in_use.emplace_back(options.prompt.value_or(""));
+  const runtime::OutputFile trace_file = user_output(path, in_use, InputKind::trace);
+  in_use.push_back(path);
+  const runtime::OutputFile contents_file =
+      user_output(fs::path(path).replace_extension("recorded.gguf"), in_use, InputKind::gguf);
 
   const runtime::TemporaryFolder folder;
   json::value graph = record(options, folder.path() / "contents");
@@ -91,7 +93,7 @@ ExitStatus capture_command(const CaptureOptions& options) {
     document["recording"] = {
         {"file", contents_file.path().filename().string()},
         {"sha256", runtime::sha256(contents.emplace(folder.path() / "contents").bytes())},
-        {"model_sha256", runtime::sha256(model.bytes())},
+        {"model_sha256", model.sha256()},
         {"unrounded", true}};
   }
 
@@ -102,7 +104,7 @@ ExitStatus capture_command(const CaptureOptions& options) {
         fmt::format("the trace would pass the limit of {} MiB; record fewer steps or a smaller batch",
                     workloads::JsonDocument::kMaxFileBytes >> 20));
   }
-  const workloads::Trace trace = workloads::read_trace({fmt::format("the graph of {}", options.model), text});
+  const workloads::Trace trace = workloads::read_trace({fmt::format("the graph of {}", options.input), text});
   if (contents)
     contents_file.write({reinterpret_cast<const char*>(contents->bytes().data()), contents->bytes().size()});
   trace_file.write(text);

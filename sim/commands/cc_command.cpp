@@ -10,7 +10,7 @@
 #include "sim/cc/request.hpp"
 #include "sim/commands/commands.hpp"
 #include "sim/options/data_folder.hpp"
-#include "runtime/os/output_file.hpp"
+#include "sim/options/user_output.hpp"
 #include "sim/text/terminal.hpp"
 #include "soc/memory_map.hpp"
 
@@ -19,61 +19,61 @@ namespace fs = std::filesystem;
 namespace {
 
 using namespace std::string_literals;
-using Command = std::vector<std::string>;
+using CommandLine = std::vector<std::string>;
 
 // Debian's C library for this compiler. It takes a gigabyte, so only kernels that use it need it installed.
 constexpr std::string_view kLibcPackage = "picolibc-riscv64-unknown-elf";
 const fs::path kLibc = "/usr/lib/picolibc/riscv64-unknown-elf";
 const std::string kStripDebug = "-Wl,--strip-debug";
 
-Command operator+(Command first, const Command& second) {
+CommandLine operator+(CommandLine first, const CommandLine& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
 }
 
-void run_tool(const Command& command) {
+void run_tool(const CommandLine& command) {
   const runtime::ProcessResult tool = runtime::run_process(command);
   if (tool.status != 0) throw std::runtime_error(fmt::format("{} failed:\n{}", command.front(), tool.errors));
 }
 
 // The user's options come after ours, and so override them. Their headers, the vendor's included, come first.
-Command compile_command(const CompilerRequest& request, const fs::path& support) {
-  return runtime::compiler_command() + Command{"-O2", "-g", "-ffreestanding", "-fno-exceptions"} +
+CommandLine compile_command(const CompilerRequest& request, const fs::path& support) {
+  return runtime::compiler_command() + CommandLine{"-O2", "-g", "-ffreestanding", "-fno-exceptions"} +
          // The assembler reads its files as one text, so every source has the mnemonics without asking.
-         Command{"-Xassembler", support / "et_isa.inc"} + request.options +
-         Command{"-idirafter", support / "include", "-isystem", kLibc / "include"};
+         CommandLine{"-Xassembler", support / "et_isa.inc"} + request.options +
+         CommandLine{"-idirafter", support / "include", "-isystem", kLibc / "include"};
 }
 
 // From an archive the linker takes our start-up code only if the sources have no `_start`.
 fs::path make_support_archive(const CompilerRequest& request, const fs::path& support,
                               const fs::path& folder) {
   fs::path archive = folder / "support.a";
-  Command pack{"riscv64-unknown-elf-ar", "rcs", archive};
-  Command assemble = runtime::compiler_command() + request.machine_options + Command{"-g", "-c"};
+  CommandLine pack{"riscv64-unknown-elf-ar", "rcs", archive};
+  CommandLine assemble = runtime::compiler_command() + request.machine_options + CommandLine{"-g", "-c"};
   if (request.has_linker_script) assemble.emplace_back("-DETSIM_FOREIGN_SCRIPT");
   for (const std::string name : {"start", "support"}) {
     if (name == "start" && !request.wants_start_code) continue;
     pack.push_back(folder / (name + ".o"));
-    run_tool(assemble + Command{support / (name + ".S"), "-o", pack.back()});
+    run_tool(assemble + CommandLine{support / (name + ".S"), "-o", pack.back()});
   }
   run_tool(pack);
   return archive;
 }
 
-Command link_options(const CompilerRequest& request, const fs::path& support, const fs::path& folder) {
-  Command options{"-x", "none", "-Wl,--no-warn-rwx-segments,--undefined=_start"};
-  if (!request.has_linker_script) options = options + Command{"-T", support / "kernel.ld"};
+CommandLine link_options(const CompilerRequest& request, const fs::path& support, const fs::path& folder) {
+  CommandLine options{"-x", "none", "-Wl,--no-warn-rwx-segments,--undefined=_start"};
+  if (!request.has_linker_script) options = options + CommandLine{"-T", support / "kernel.ld"};
   // The card's runtime moves a kernel, and mends only the pointers that have relocations. A link that is
   // wholly the user's stays as the vendor's toolchain would make it, with them or without.
   if (!request.has_linker_script || request.wants_start_code) options.emplace_back("-Wl,--emit-relocs");
-  Command libraries{make_support_archive(request, support, folder), "-lgcc"};
+  CommandLine libraries{make_support_archive(request, support, folder), "-lgcc"};
   if (fs::exists(kLibc)) {
-    libraries = libraries + Command{"-L", kLibc / "lib/release/rv64imf/lp64f", "-lc", "-lm"};
+    libraries = libraries + CommandLine{"-L", kLibc / "lib/release/rv64imf/lp64f", "-lc", "-lm"};
   }
-  return options + Command{"-Wl,--start-group"} + libraries + Command{"-Wl,--end-group"};
+  return options + CommandLine{"-Wl,--start-group"} + libraries + CommandLine{"-Wl,--end-group"};
 }
 
-bool run_compiler(Command command) {
+bool run_compiler(CommandLine command) {
   if (shows_colour(stderr)) command.insert(command.begin() + 1, "-fdiagnostics-color=always");
   const runtime::ProcessResult compiler = runtime::run_process(command);
   fmt::print("{}", compiler.output);
@@ -85,9 +85,9 @@ bool run_compiler(Command command) {
 }
 
 ExitStatus link(const CompilerRequest& request, const fs::path& output, const fs::path& support) {
-  const OutputFile file(output, {}, InputKind::elf);
+  const runtime::OutputFile file = user_output(output, {}, InputKind::elf);
   const runtime::TemporaryFolder folder;
-  Command command = compile_command(request, support) + link_options(request, support, folder.path());
+  CommandLine command = compile_command(request, support) + link_options(request, support, folder.path());
   // Scripts for the vendor's toolchain take their address from this symbol.
   if (request.has_linker_script) {
     command.insert(command.begin() + 1, fmt::format("-Wl,--defsym=BASE_ADDRESS={:#x}", soc::kHeapBase));
@@ -98,7 +98,8 @@ ExitStatus link(const CompilerRequest& request, const fs::path& output, const fs
   // GCC names its other files after the output. The linker obeys its last -o, so that the kernel appears only
   // once it is whole and checked.
   const fs::path linked = folder.path() / "kernel.elf";
-  if (!run_compiler(command + Command{"-o", output, "-Xlinker", "-o", "-Xlinker", linked})) return kBadInput;
+  if (!run_compiler(command + CommandLine{"-o", output, "-Xlinker", "-o", "-Xlinker", linked}))
+    return kBadInput;
   const std::string image = runtime::read_file(linked, runtime::ElfFile::kMaxFileBytes);
   if (find_lacking_instructions(runtime::ElfFile(output, std::as_bytes(std::span(image)))).empty()) {
     file.write(image);
@@ -108,7 +109,7 @@ ExitStatus link(const CompilerRequest& request, const fs::path& output, const fs
   if (fs::is_regular_file(output)) fs::remove(output);  // an earlier build must not pass for this one
   // The user's options may have left out the source lines, so these come from a build that has them.
   std::erase(command, kStripDebug);
-  run_tool(command + Command{"-g", "-o", linked});
+  run_tool(command + CommandLine{"-g", "-o", linked});
   const std::vector<std::string> errors = find_lacking_instructions(runtime::ElfFile::read(linked));
   for (const std::string& error : errors) fmt::print(stderr, "{}\n", error);
   throw std::invalid_argument(
@@ -124,7 +125,7 @@ ExitStatus cc_command(const std::vector<std::string>& arguments) {
   }
   const fs::path support = data_folder() / "cc";
   if (request.links && request.output) return link(request, *request.output, support);
-  const Command output = request.output ? Command{"-o", *request.output} : Command{};
+  const CommandLine output = request.output ? CommandLine{"-o", *request.output} : CommandLine{};
   return run_compiler(compile_command(request, support) + output) ? kFine : kBadInput;
 }
 

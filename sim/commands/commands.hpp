@@ -8,15 +8,15 @@
 
 namespace etsim::sim {
 
-ExitStatus run_command(const RunOptions& options);
-ExitStatus exec_command(const ExecOptions& options);
-ExitStatus capture_command(const CaptureOptions& options);
-ExitStatus calibrate_command(const CalibrateOptions& options);
-ExitStatus config_command(const CommonOptions& options);
-ExitStatus traces_command();
+ExitStatus run_command(const Options& options);
+ExitStatus exec_command(const Options& options);
+ExitStatus capture_command(const Options& options);
+ExitStatus calibrate_command(const Options& options);
+ExitStatus config_command(const Options& options);
+ExitStatus compare_command(const Options& given);
+ExitStatus sweep_command(const Options& options);
+ExitStatus report_command(const Options& options);
+ExitStatus traces_command(const Options& options);
 ExitStatus cc_command(const std::vector<std::string>& arguments);
-
-// The names that --enable and --disable take, with their meanings.
-std::string describe_optimisations();
 
 }  // namespace etsim::sim

@@ -1,9 +1,10 @@
 #include <fmt/core.h>
 
-#include "sim/compare/comparison.hpp"
-#include "sim/options/batch_options.hpp"
-#include "sim/compare/presentation.hpp"
 #include "sim/batch/runs.hpp"
+#include "sim/commands/commands.hpp"
+#include "sim/compare/comparison.hpp"
+#include "sim/compare/presentation.hpp"
+#include "sim/options/user_output.hpp"
 #include "sim/result/result_file.hpp"
 
 namespace etsim::sim {
@@ -16,7 +17,7 @@ void keep_results(const Side& side, std::string_view name, const fs::path& folde
     for (size_t program = 0; program < side.documents[i].size(); ++program) {
       const std::string number =
           fmt::format("{}{}", i + 1, program > 0 ? fmt::format("-{}", program + 1) : "");
-      OutputFile(folder / fmt::format("{}-{}.json", name, number), in_use)
+      user_output(folder / fmt::format("{}-{}.json", name, number), in_use)
           .write(json_text(side.documents[i][program]));
     }
   }
@@ -24,22 +25,27 @@ void keep_results(const Side& side, std::string_view name, const fs::path& folde
 
 }  // namespace
 
-ExitStatus compare_command(const CompareOptions& options) {
+ExitStatus compare_command(const Options& given) {
   constexpr size_t kLevelsToNodes = 4;
+  if (given.kernel_folder.value_or("").starts_with('/'))
+    throw std::invalid_argument("--kernel-dir: expected a path within the worktree");
+  Options options = given;
+  options.check |= !given.untimed && !given.no_check;
+  options.profile |= !given.untimed && !given.no_profile;
   std::vector<fs::path> in_use = files_read(options);
   in_use.insert(in_use.end(), {options.base, options.head});
-  std::optional<OutputFile> file;
-  if (options.json) file.emplace(*options.json, in_use);
+  std::optional<runtime::OutputFile> file;
+  if (options.json) file = user_output(*options.json, in_use);
   if (options.keep) fs::create_directories(*options.keep);
 
   const Sides sides = measure_sides(options);
   const Comparison comparison = compare(sides, options);
   const boost::json::value fields = comparison.fields;
   if (options.format == "json") {
-    print_whole(json_text(fields, kLevelsToNodes));
+    runtime::print_whole(json_text(fields, kLevelsToNodes));
   } else {
     const Document document = present_comparison({fields, "the comparison", ""}, options.rows);
-    print_whole(options.format == "markdown" ? as_markdown(document) : as_text(document));
+    runtime::print_whole(options.format == "markdown" ? as_markdown(document) : as_text(document));
   }
   for (const Side& step : sides.steps) {
     if (step.failure) fmt::print(stderr, "{}\n", *step.failure);

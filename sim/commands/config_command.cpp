@@ -6,10 +6,10 @@
 
 namespace etsim::sim {
 
-ExitStatus config_command(const CommonOptions& options) {
-  const soc::Config config = configure(options.config);
+ExitStatus config_command(const Options& options) {
+  const soc::Config config = configure(options);
   // It may update the file that it wrote before, since every value stays in it.
-  const ResultFile file({.config = {}, .json = options.json});
+  const ResultFile file({.json = options.json});
   fmt::print("{}", describe(config));
   file.write(kConfigFormat, config, {});
   return kFine;

@@ -8,16 +8,17 @@
 #include <stdexcept>
 
 #include "sim/batch/cached_runs.hpp"
-#include "sim/result/measurement.hpp"
-#include "sim/options/batch_options.hpp"
 #include "sim/batch/runs.hpp"
+#include "sim/batch/slurm.hpp"
+#include "sim/commands/commands.hpp"
 #include "sim/options/configuration.hpp"
 #include "sim/options/data_folder.hpp"
-#include "sim/text/printable.hpp"
+#include "sim/options/user_output.hpp"
+#include "sim/result/result.hpp"
 #include "sim/result/result_file.hpp"
 #include "sim/run/run_choices.hpp"
 #include "sim/text/csv.hpp"
-#include "sim/batch/slurm.hpp"
+#include "sim/text/printable.hpp"
 #include "workloads/input/spelling.hpp"
 
 namespace etsim::sim {
@@ -80,10 +81,10 @@ std::vector<Axis> read_axes(const std::vector<std::string>& settings) {
   return axes;
 }
 
-std::vector<std::string> read_kernel_sets(const SweepOptions& options) {
+std::vector<std::string> read_kernel_sets(const Options& options) {
   std::vector<std::string> sets;
   for (const std::string& text :
-       options.kernel_sets.empty() ? std::vector{RunOptions().kernels} : options.kernel_sets) {
+       options.kernel_sets.empty() ? std::vector{Options().kernels} : options.kernel_sets) {
     // A folder's name may hold a comma.
     for (const std::string& set : names_folder(text) ? std::vector{text} : split_at_commas(text)) {
       sets.push_back(set);
@@ -116,14 +117,14 @@ std::vector<std::vector<std::string>> combinations(const std::vector<Axis>& axes
   return all;
 }
 
-Grid plan_grid(const SweepOptions& options, const std::vector<Axis>& axes) {
+Grid plan_grid(const Options& options, const std::vector<Axis>& axes) {
   RunPlanner planner(options);
   const std::vector<std::string> kernel_sets = read_kernel_sets(options);
   check_options_apply(options, kernel_sets);
   const auto all_settings = combinations(axes, planner.traces() * kernel_sets.size());
   std::vector<json::object> values;  // as the configuration spells them
   for (const std::vector<std::string>& settings : all_settings) {
-    const json::object config = to_json(configure({options.config.file, settings}));
+    const json::object config = to_json(configure({.config = options.config, .settings = settings}));
     values.emplace_back();
     for (size_t i = 0; i < axes.size(); ++i) {
       // A seed of `perturb` changes keys, but is none itself.
@@ -135,13 +136,13 @@ Grid plan_grid(const SweepOptions& options, const std::vector<Axis>& axes) {
 
   Grid grid;
   const fs::path program = this_program();
-  BatchOptions one = options;
+  Options one = options;
   for (size_t trace = 0; trace < planner.traces(); ++trace) {
     for (const std::string& kernels : kernel_sets) {
       for (size_t i = 0; i < all_settings.size(); ++i) {
         grid.labels.push_back({{"trace", planner.trace_name(trace)}, {"kernels", kernels}});
         grid.labels.back().insert(values[i].begin(), values[i].end());
-        one.config.settings = all_settings[i];
+        one.settings = all_settings[i];
         grid.runs.push_back(planner.plan(program, trace, kernels, one));
       }
     }
@@ -149,7 +150,7 @@ Grid plan_grid(const SweepOptions& options, const std::vector<Axis>& axes) {
   return grid;
 }
 
-std::vector<std::string> choose_columns(const SweepOptions& options, const std::vector<Axis>& axes) {
+std::vector<std::string> choose_columns(const Options& options, const std::vector<Axis>& axes) {
   std::vector<std::string> all{"trace", "kernels"};
   for (const Axis& axis : axes) all.push_back(axis.key);
   all.insert(all.end(), kResultColumns.begin(), kResultColumns.end());
@@ -164,7 +165,7 @@ std::vector<std::string> choose_columns(const SweepOptions& options, const std::
 }
 
 ExitStatus add_result(json::object& row, const fs::path& path) {
-  const Measurement result = read_measurement(path);
+  const Result result = read_result(path);
   const Cost& total = result.total;
   row["status"] = result.wrong ? "wrong" : result.findings.empty() ? "passed" : "finding";
   // The figures of a run that stopped early would look like a record.
@@ -210,20 +211,24 @@ std::string table_text(const std::vector<json::object>& rows, const std::vector<
 
 }  // namespace
 
-ExitStatus sweep_command(const SweepOptions& options) {
+ExitStatus sweep_command(const Options& options) {
   if (options.task_folder) return run_slurm_task(*options.task_folder);
-  const std::vector<Axis> axes = read_axes(options.config.settings);
+  if (!options.sbatch_options.empty() && !options.slurm)
+    throw std::invalid_argument("--sbatch requires --slurm");
+  if (options.allow_lower_precision && !options.weights)
+    throw std::invalid_argument("--allow-lower-precision requires --weights");
+  const std::vector<Axis> axes = read_axes(options.settings);
   const std::vector<std::string> columns = choose_columns(options, axes);
-  std::optional<OutputFile> file;
-  if (options.output) file.emplace(*options.output, files_read(options));
+  std::optional<runtime::OutputFile> file;
+  if (options.output) file = user_output(*options.output, files_read(options));
   const bool as_json = options.format ? *options.format == "json"
                                       : workloads::lower_case(options.output.value_or("")).ends_with(".json");
   Grid grid = plan_grid(options, axes);
   const Cache cache(options.cache);
   std::optional<SlurmArray> array;
-  if (options.slurm) array.emplace(cache, grid.runs).await_earlier();
+  if (options.slurm) array.emplace(cache, grid.runs, options).await_earlier();
   CachedRuns runs(cache, options.no_cache, true, [&](const std::vector<Run>& missing) {
-    return array ? array->simulate(missing, options) : simulate_all(cache, missing, options);
+    return array ? array->simulate(missing) : simulate_all(cache, missing, options);
   });
   runs.complete(grid.runs);
   runs.print_counts();
@@ -240,7 +245,7 @@ ExitStatus sweep_command(const SweepOptions& options) {
     }
   }
   const std::string text = table_text(grid.labels, columns, as_json);
-  file ? file->write(text) : print_whole(text);
+  file ? file->write(text) : runtime::print_whole(text);
   return status;
 }
 

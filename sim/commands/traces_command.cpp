@@ -9,7 +9,7 @@
 
 namespace etsim::sim {
 
-ExitStatus traces_command() {
+ExitStatus traces_command(const Options& /*options*/) {
   TextTable table({{"name", Align::left}, {"what it is", Align::left}});
   for (const auto& [name, path] : shipped_traces()) {
     const auto document = workloads::JsonDocument::read(path);

@@ -9,7 +9,7 @@
 namespace etsim::sim {
 namespace {
 
-using Launches = std::vector<Measurement::Launch>;
+using Launches = std::vector<Result::Launch>;
 using Match = std::pair<size_t, size_t>;
 
 // Names repeat, within a layer and from token to token. After a difference the walk goes on at the equal

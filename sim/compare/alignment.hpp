@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "sim/result/measurement.hpp"
+#include "sim/result/result.hpp"
 
 namespace etsim::sim {
 
@@ -19,7 +19,6 @@ struct Pairing {
 
 // Every launch is in exactly one pairing. A launch bears the name of the last node that it computes, so
 // launches that vanish directly before one whose kernel has changed have been fused into it.
-std::vector<Pairing> align(const std::vector<Measurement::Launch>& base,
-                           const std::vector<Measurement::Launch>& head);
+std::vector<Pairing> align(const std::vector<Result::Launch>& base, const std::vector<Result::Launch>& head);
 
 }  // namespace etsim::sim

@@ -5,17 +5,17 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "sim/revisions/programs.hpp"
 #include "sim/compare/resolution.hpp"
 #include "sim/compare/verdict.hpp"
 #include "sim/options/configuration.hpp"
+#include "sim/revisions/programs.hpp"
 
 namespace etsim::sim {
 namespace json = boost::json;
 namespace {
 
-Measurement measured(const Batch::Contender& contender, size_t trace) {
-  return measurement_of(contender.documents[trace], "a result of " + contender.name);
+Result measured(const Batch::Contender& contender, size_t trace) {
+  return result_of(contender.documents[trace], "a result of " + contender.name);
 }
 
 json::object& whole_result(Batch::Contender& contender, size_t trace) {
@@ -23,15 +23,15 @@ json::object& whole_result(Batch::Contender& contender, size_t trace) {
 }
 
 // Only the cycles are wanted, and no observer changes those.
-BatchOptions at_placement(BatchOptions options, size_t number) {
-  for (const std::string& setting : placement_settings(configure(options.config), number)) {
-    options.config.settings.push_back(setting);
+Options at_placement(Options options, size_t number) {
+  for (const std::string& setting : placement_settings(configure(options), number)) {
+    options.settings.push_back(setting);
   }
   options.check = options.profile = false;
   return options;
 }
 
-void add_placement(json::object& result, const Measurement& placed) {
+void add_placement(json::object& result, const Result& placed) {
   if (result.contains("placement_failure")) return;
   if (!placed.wrong) return result.at("placed_cycles").as_array().push_back(placed.total.cycles);
   result["placement_failure"] =
@@ -42,12 +42,12 @@ void add_placement(json::object& result, const Measurement& placed) {
 
 }  // namespace
 
-Batch::Batch(const CompareOptions& options, const Cache& cache, const std::vector<std::string>& kernel_sets)
+Batch::Batch(const Options& options, const Cache& cache, const std::vector<std::string>& kernel_sets)
     : options_(options),
       cache_(cache),
       runs_(cache, options.no_cache, options.keep.has_value(),
             [&](const std::vector<Run>& missing) { return simulate_all(cache, missing, options); }) {
-  configure(options.config);
+  configure(options);
   if (options.programs.empty() || !options.traces.empty()) planner_.emplace(options);
   check_options_apply(options, planner_ ? kernel_sets : std::vector<std::string>());
   if (!planner_ && (options.layers || options.weights)) {
@@ -108,10 +108,10 @@ std::vector<Batch::Wanted> Batch::placements_to_measure(
   };
   for (const std::vector<Contender*>& chain : chains) {
     for (size_t trace = 0; trace < traces() + options_.programs.size(); ++trace) {
-      std::optional<std::pair<Contender*, Measurement>> last;
+      std::optional<std::pair<Contender*, Result>> last;
       for (Contender* contender : chain) {
         if (contender->failure) continue;
-        Measurement result = measured(*contender, trace);
+        Result result = measured(*contender, trace);
         const Verdict verdict = last ? judge(last->second, result, options_) : Verdict::fixed;
         if (result.wrong || verdict == Verdict::wrong) continue;
         if (verdict == Verdict::same || verdict == Verdict::faster || verdict == Verdict::regression) {
@@ -133,15 +133,14 @@ void Batch::measure_placements(const std::vector<Wanted>& all) {
   for (const auto& [contender, trace, placements] : all) {
     json::object& result = whole_result(*contender, trace);
     for (size_t number = 1 + result.at("placed_cycles").as_array().size(); number < placements; ++number) {
-      const BatchOptions options = at_placement(options_, number);
+      const Options options = at_placement(options_, number);
       if (trace < traces()) {
         runs.push_back(planner_->plan(contender->program, trace, contender->kernels, options));
         owners.push_back(&result);
       } else {
         const std::string& command = options_.programs[trace - traces()];
-        add_placement(
-            result,
-            measurement_of(run_programs(command, contender->where_to_run(), options, cache_), command));
+        add_placement(result,
+                      result_of(run_programs(command, contender->where_to_run(), options, cache_), command));
         ++commands_run_;
       }
     }
@@ -149,7 +148,7 @@ void Batch::measure_placements(const std::vector<Wanted>& all) {
   runs_.complete(runs);
   for (size_t i = 0; i < runs.size(); ++i) {
     if (const auto failure = runs_.failure(runs[i])) throw std::runtime_error(*failure);
-    add_placement(*owners[i], measurement_of(runs_.result(runs[i]), "a result at another placement"));
+    add_placement(*owners[i], result_of(runs_.result(runs[i]), "a result at another placement"));
   }
 }
 
@@ -164,7 +163,7 @@ Side Batch::side(const Contender& contender, const json::object& identity) const
       json::value& provenance = document.as_object()["provenance"];
       (provenance.is_object() ? provenance.get_object() : provenance.emplace_object())["revision"] = identity;
     }
-    side.results.push_back(measurement_of(side.documents[i], "a result of " + contender.name));
+    side.results.push_back(result_of(side.documents[i], "a result of " + contender.name));
   }
   return side;
 }

@@ -1,14 +1,24 @@
 // The runs of all the sides of a comparison, gathered so that they can be simulated side by side.
 #pragma once
 
+#include <boost/json/object.hpp>
+#include <boost/json/value.hpp>
 #include <deque>
 #include <functional>
 
 #include "runtime/os/process.hpp"
 #include "sim/batch/cached_runs.hpp"
-#include "sim/compare/sides.hpp"
+#include "sim/result/result.hpp"
 
 namespace etsim::sim {
+
+struct Side {
+  boost::json::object identity;  // its `name`, and a revision's `commit` and the like
+  // For each trace its result, then for each --run those of its programs.
+  std::vector<std::vector<boost::json::value>> documents;
+  std::vector<Result> results;         // of the documents
+  std::optional<std::string> failure;  // why there are none; never so for the base or the head
+};
 
 class Batch {
  public:
@@ -22,7 +32,7 @@ class Batch {
     std::vector<std::vector<boost::json::value>> documents = {};  // as in `Side`
   };
 
-  Batch(const CompareOptions& options, const Cache& cache, const std::vector<std::string>& kernel_sets);
+  Batch(const Options& options, const Cache& cache, const std::vector<std::string>& kernel_sets);
 
   size_t traces() const { return planner_ ? planner_->traces() : 0; }
 
@@ -45,7 +55,7 @@ class Batch {
   std::vector<Wanted> placements_to_measure(const std::vector<std::vector<Contender*>>& chains) const;
   void measure_placements(const std::vector<Wanted>& all);
 
-  const CompareOptions& options_;
+  const Options& options_;
   const Cache& cache_;
   std::optional<RunPlanner> planner_;
   CachedRuns runs_;

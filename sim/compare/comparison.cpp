@@ -19,7 +19,7 @@ namespace {
 // The verdict and the geometric mean over several traces.
 class Suite {
  public:
-  Verdict add(const Measurement& base, const Measurement& head, const CompareOptions& options) {
+  Verdict add(const Result& base, const Result& head, const Options& options) {
     const Verdict verdict = judge(base, head, options);
     worst_ = std::max(worst_, verdict);
     ++traces_;
@@ -58,7 +58,7 @@ class Suite {
 // Each commit is set against the last one before it that ran and was right.
 class Walk {
  public:
-  Walk(const std::vector<Side>& steps, size_t traces, const CompareOptions& options)
+  Walk(const std::vector<Side>& steps, size_t traces, const Options& options)
       : options_(options), first_(traces), last_(traces) {
     for (const Side& step : steps) commits_.push_back(take(step));
     add_shares();
@@ -70,7 +70,7 @@ class Walk {
 
  private:
   struct Good {
-    const Measurement* result = nullptr;
+    const Result* result = nullptr;
     size_t step = 0;
   };
 
@@ -96,18 +96,17 @@ class Walk {
     return fields;
   }
 
-  json::object take(const Measurement& result, Good& first, Good& last, Suite& suite) {
+  json::object take(const Result& result, Good& first, Good& last, Suite& suite) {
     const size_t step = commits_.size();
     json::object fields{{"trace", result.name}};
-    Measurement nothing_right;
+    Result nothing_right;
     nothing_right.wrong = true;
     nothing_right.findings = result.findings;
-    const Measurement& before = last.result != nullptr ? *last.result : nothing_right;
+    const Result& before = last.result != nullptr ? *last.result : nothing_right;
     const Verdict verdict = suite.add(before, result, options_);
     fields["verdict"] = step == 0 && verdict != Verdict::wrong ? "start" : name_of(verdict);
     if (verdict >= Verdict::finding) {
-      std::vector<Measurement::Finding> found =
-          result.wrong ? result.findings : hidden_mistakes(before, result, options_);
+      std::vector<Finding> found = result.wrong ? result.findings : hidden_mistakes(before, result, options_);
       if (found.empty()) found = sort_findings(before, result).fresh;
       fields["cause"] = fmt::format("{}: {}", found.at(0).kind, found.at(0).message);
     }
@@ -139,7 +138,7 @@ class Walk {
     }
   }
 
-  const CompareOptions& options_;
+  const Options& options_;
   std::vector<Good> first_;
   std::vector<Good> last_;
   json::array commits_;
@@ -151,8 +150,8 @@ void add_once(std::vector<std::string>& list, const std::string& entry) {
   if (std::ranges::count(list, entry) == 0) list.push_back(entry);
 }
 
-void add_notes(std::vector<std::string>& notes, const Measurement& base, const Measurement& head,
-               const CompareOptions& options) {
+void add_notes(std::vector<std::string>& notes, const Result& base, const Result& head,
+               const Options& options) {
   const auto note = [&](bool applies, const char* text) {
     if (applies) add_once(notes, text);
   };
@@ -187,14 +186,14 @@ void add_notes(std::vector<std::string>& notes, const Measurement& base, const M
 
 }  // namespace
 
-Comparison compare(const Sides& sides, const CompareOptions& options) {
+Comparison compare(const Sides& sides, const Options& options) {
   std::vector<std::string> unlike;
   std::vector<std::string> notes = sides.notes;
   Suite suite;
   json::array traces;
   for (size_t i = 0; i < sides.head.results.size(); ++i) {
-    const Measurement& base = sides.base.results[i];
-    const Measurement& head = sides.head.results[i];
+    const Result& base = sides.base.results[i];
+    const Result& head = sides.head.results[i];
     for (const std::string& mismatch : mismatches(base, head)) add_once(unlike, mismatch);
     add_notes(notes, base, head, options);
     suite.add(base, head, options);
@@ -214,7 +213,7 @@ Comparison compare(const Sides& sides, const CompareOptions& options) {
   json::object& fields = comparison.fields;
   fields["passed"] = comparison.status == kFine;
   suite.add_to(fields);
-  fields["coherence_checked"] = std::ranges::all_of(sides.head.results, &Measurement::checked);
+  fields["coherence_checked"] = std::ranges::all_of(sides.head.results, &Result::checked);
   fields["threshold_percent"] = options.threshold ? json::value(*options.threshold) : json::value();
   fields["perplexity_threshold_percent"] = options.perplexity_threshold;
   fields["base"] = sides.base.identity;

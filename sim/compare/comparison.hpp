@@ -3,8 +3,8 @@
 
 #include <boost/json/object.hpp>
 
-#include "sim/options/batch_options.hpp"
 #include "sim/compare/sides.hpp"
+#include "sim/options/options.hpp"
 
 namespace etsim::sim {
 
@@ -14,6 +14,6 @@ struct Comparison {
 };
 
 // Throws std::invalid_argument if more than the kernels differs and the options do not allow that.
-Comparison compare(const Sides& sides, const CompareOptions& options);
+Comparison compare(const Sides& sides, const Options& options);
 
 }  // namespace etsim::sim

@@ -101,7 +101,7 @@ class Rows {
   std::vector<Row> rows_;
 };
 
-json::array kernels_json(const Measurement& base, const Measurement& head, Scope scope) {
+json::array kernels_json(const Result& base, const Result& head, Scope scope) {
   Rows rows;
   for (const auto& launch : base.launches)
     rows.at(launch.kernel, {{"kernel", launch.kernel}}).base += launch.cost;
@@ -111,7 +111,7 @@ json::array kernels_json(const Measurement& base, const Measurement& head, Scope
 }
 
 // "a + b", with each kernel once: a resident launch stands for hundreds.
-std::string kernels_text(const Measurement& result, const std::vector<size_t>& indices) {
+std::string kernels_text(const Result& result, const std::vector<size_t>& indices) {
   std::vector<std::string_view> names;
   std::set<std::string_view> seen;
   for (const size_t index : indices) {
@@ -120,7 +120,7 @@ std::string kernels_text(const Measurement& result, const std::vector<size_t>& i
   return fmt::format("{}", fmt::join(names, " + "));
 }
 
-void add_nodes(json::object& fields, const Measurement& base, const Measurement& head, Scope scope) {
+void add_nodes(json::object& fields, const Result& base, const Result& head, Scope scope) {
   Rows nodes;
   Rows changes;
   for (const Pairing& pairing : align(base.launches, head.launches)) {
@@ -145,9 +145,9 @@ void add_nodes(json::object& fields, const Measurement& base, const Measurement&
   fields["nodes"] = std::move(nodes).to_json(scope);
 }
 
-json::array findings_json(const std::vector<Measurement::Finding>& findings) {
+json::array findings_json(const std::vector<Finding>& findings) {
   json::array list;
-  for (const Measurement::Finding& finding : findings) {
+  for (const Finding& finding : findings) {
     list.push_back(json::object{{"kind", finding.kind},
                                 {"kernel", finding.kernel},
                                 {"launch", finding.launch},
@@ -164,7 +164,7 @@ json::object change_json(int64_t base, int64_t head) {
   return std::move(holder.at("figure").get_object());
 }
 
-json::object difference(const Measurement& base, const Measurement& head, const CompareOptions& options) {
+json::object difference(const Result& base, const Result& head, const Options& options) {
   json::object fields{{"trace", base.name == head.name ? head.name : base.name + " against " + head.name},
                       {"verdict", name_of(judge(base, head, options))}};
   add_figure(fields, "perplexity", base.perplexity(), head.perplexity());
@@ -185,7 +185,7 @@ json::object difference(const Measurement& base, const Measurement& head, const 
     add_nodes(fields, base, head, scope);
   }
   SortedFindings findings = sort_findings(base, head);
-  const std::vector<Measurement::Finding> hidden = hidden_mistakes(base, head, options);
+  const std::vector<Finding> hidden = hidden_mistakes(base, head, options);
   findings.fresh.insert(findings.fresh.begin(), hidden.begin(), hidden.end());
   fields["new_findings"] = findings_json(findings.fresh);
   fields["known_findings"] = findings_json(findings.known);

@@ -25,7 +25,7 @@ constexpr double kWidestSpreadOfMean = 2;
 constexpr double kWidestSpreadOfOneRun = 2.5;
 constexpr double kNarrowestSpreadOfFiles = 1;
 
-double percent_of(const Measurement& base, double cycles) {
+double percent_of(const Result& base, double cycles) {
   return 100 * cycles / static_cast<double>(std::max<int64_t>(base.total.cycles, 1));
 }
 
@@ -35,7 +35,7 @@ struct Effect {
   double unseen = 0;
 };
 
-Effect effect_of_placement(const Measurement& base, const Measurement& head) {
+Effect effect_of_placement(const Result& base, const Result& head) {
   std::map<std::string, std::pair<Cost, Cost>> kernels;
   for (const auto& launch : base.launches) kernels[launch.kernel].first += launch.cost;
   for (const auto& launch : head.launches) kernels[launch.kernel].second += launch.cost;
@@ -58,7 +58,7 @@ Effect effect_of_placement(const Measurement& base, const Measurement& head) {
 }
 
 // At each placement that both sides have.
-std::vector<double> changes(const Measurement& base, const Measurement& head) {
+std::vector<double> changes(const Result& base, const Result& head) {
   std::vector<double> all{percent_of(base, static_cast<double>(head.total.cycles - base.total.cycles))};
   if (!base.placed_cycles || !head.placed_cycles) return all;
   for (size_t i = 0; i < std::min(base.placed_cycles->size(), head.placed_cycles->size()); ++i) {
@@ -69,7 +69,7 @@ std::vector<double> changes(const Measurement& base, const Measurement& head) {
 
 }  // namespace
 
-ResolvedChange resolve_change(const Measurement& base, const Measurement& head) {
+ResolvedChange resolve_change(const Result& base, const Result& head) {
   const std::vector<double> all = changes(base, head);
   const Effect effect = effect_of_placement(base, head);
   if (all.size() < kFewestPlacements) {
@@ -81,7 +81,7 @@ ResolvedChange resolve_change(const Measurement& base, const Measurement& head) 
           std::min(std::max(most - least, effect.unseen), kWidestSpreadOfMean), all.size()};
 }
 
-size_t placements_wanted(const Measurement& base, const Measurement& head) {
+size_t placements_wanted(const Result& base, const Result& head) {
   constexpr double kStandardErrors = 2.5;
   const std::vector<double> all = changes(base, head);
   if (base.placement_failure || head.placement_failure) return all.size();

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/result/measurement.hpp"
+#include "sim/result/result.hpp"
 #include "soc/config.hpp"
 
 namespace etsim::sim {
@@ -19,10 +19,10 @@ struct ResolvedChange {
 };
 
 // These two need results whose cycles can be compared.
-ResolvedChange resolve_change(const Measurement& base, const Measurement& head);
+ResolvedChange resolve_change(const Result& base, const Result& head);
 
 // How many placements it takes to be sure. Ask again once that many have been measured.
-size_t placements_wanted(const Measurement& base, const Measurement& head);
+size_t placements_wanted(const Result& base, const Result& head);
 
 // The configuration's KEY=VALUE for one placement. The first, 0, is the one that the user configured.
 std::vector<std::string> placement_settings(const soc::Config& config, size_t number);

@@ -9,12 +9,12 @@
 #include <stdexcept>
 
 #include "sim/compare/batch.hpp"
+#include "sim/options/data_folder.hpp"
+#include "sim/result/provenance.hpp"
 #include "sim/revisions/builds.hpp"
 #include "sim/revisions/command_inputs.hpp"
-#include "sim/options/data_folder.hpp"
-#include "sim/text/printable.hpp"
-#include "sim/result/provenance.hpp"
 #include "sim/run/run_choices.hpp"
+#include "sim/text/printable.hpp"
 
 namespace etsim::sim {
 namespace fs = std::filesystem;
@@ -32,18 +32,18 @@ Side required(Side side) {
 
 Side result_file(const std::string& path) {
   Side side{{{"name", printable(path)}}, {}, {}, {}};
-  side.results.push_back(measurement_of(side.documents.emplace_back().emplace_back(read_result(path)), path));
+  side.results.push_back(result_of(side.documents.emplace_back().emplace_back(read_document(path)), path));
   return side;
 }
 
-Sides result_files(const CompareOptions& options) {
+Sides result_files(const Options& options) {
   refuse_if(!options.simulation_options.empty(),
             fmt::format("result files are compared as they are, so {} cannot apply",
                         fmt::join(options.simulation_options, " and ")));
   return {result_file(options.base), result_file(options.head), {}, {}};
 }
 
-Sides kernel_sets(const CompareOptions& options) {
+Sides kernel_sets(const Options& options) {
   refuse_if(options.each || options.incremental || options.kernel_folder || options.kernel_set ||
                 !options.inputs.empty(),
             "--each, --incremental, --input, --kernel-dir and --kernels are for revisions, and these are "
@@ -133,7 +133,7 @@ std::vector<std::string> hashes_of(const std::vector<std::string>& paths) {
   return hashes;
 }
 
-Sides revisions(const CompareOptions& options) {
+Sides revisions(const Options& options) {
   const Cache cache(options.cache);
   const Workspace workspace(cache);
   const Repository repository(options.repository.value_or("."), workspace.path() / "git");
@@ -146,7 +146,7 @@ Sides revisions(const CompareOptions& options) {
             "this is not etsim's own repository, so it needs --build COMMAND");
   refuse_if(!own_repository && options.kernel_set,
             "--kernels is for revisions of etsim itself; see --kernel-dir");
-  const std::string kernel_set = options.kernel_set.value_or(RunOptions().kernels);
+  const std::string kernel_set = options.kernel_set.value_or(Options().kernels);
   refuse_if(!is_built_in_set(kernel_set),
             fmt::format("'{}' is not a built-in kernel set", printable(kernel_set)));
 
@@ -192,9 +192,8 @@ Sides revisions(const CompareOptions& options) {
               required(batch.side(*by_tree.at(head.tree), identity(head))),
               {},
               notes_on(repository, base, head, own_repository)};
-  if (base.tree != head.tree &&
-      std::ranges::equal(sides.base.results, sides.head.results, {}, &Measurement::loaded_hashes,
-                         &Measurement::loaded_hashes)) {
+  if (base.tree != head.tree && std::ranges::equal(sides.base.results, sides.head.results, {},
+                                                   &Result::loaded_hashes, &Result::loaded_hashes)) {
     sides.notes.insert(
         sides.notes.begin(),
         "The revisions differ, but every ELF that ran is the same in both. If a kernel was edited, it did "
@@ -216,7 +215,7 @@ bool is_kernel_set(const std::string& name) { return is_built_in_set(name) || na
 
 }  // namespace
 
-Sides measure_sides(const CompareOptions& options) {
+Sides measure_sides(const Options& options) {
   const std::string& head = options.head;
   if (options.repository || options.build) return revisions(options);
   if (is_file(options.base) && is_file(head)) return result_files(options);

@@ -22,14 +22,14 @@ std::string text_of(const json::value* value) {
   return printable(value->is_string() ? std::string(value->get_string()) : json::serialize(*value));
 }
 
-const json::value* simulator_of(const Measurement& result) {
+const json::value* simulator_of(const Result& result) {
   const json::value* const provenance = result.origin.if_contains("provenance");
   return provenance != nullptr && provenance->is_object()
              ? provenance->get_object().if_contains("simulator_sha256")
              : nullptr;
 }
 
-bool perplexity_is_wrong(const Measurement& base, const Measurement& head, const CompareOptions& options) {
+bool perplexity_is_wrong(const Result& base, const Result& head, const Options& options) {
   if (head.perplexities.size() < base.perplexities.size()) return true;
   for (size_t i = 0; i < head.perplexities.size(); ++i) {
     const double before = i < base.perplexities.size() ? base.perplexities[i] : INFINITY;
@@ -41,6 +41,20 @@ bool perplexity_is_wrong(const Measurement& base, const Measurement& head, const
   return false;
 }
 
+// Harts, shires and addresses move with an edit. The name of a tensor or a symbol is in quotes.
+std::string without_numbers(const std::string& text) {
+  if (text.ends_with('\'')) return text;
+  std::string words = text.substr(0, text.find("0x"));
+  std::erase_if(words, [](char letter) { return letter >= '0' && letter <= '9'; });
+  return words;
+}
+
+// Older results have none.
+std::string functions_of(const Finding& finding) {
+  if (!finding.party || finding.party->function.empty()) return "";
+  return finding.party->function + '\n' + (finding.other ? finding.other->function : "");
+}
+
 }  // namespace
 
 std::string_view name_of(Verdict verdict) {
@@ -49,7 +63,7 @@ std::string_view name_of(Verdict verdict) {
   return kNames.at(static_cast<size_t>(verdict));
 }
 
-Verdict judge(const Measurement& base, const Measurement& head, const CompareOptions& options) {
+Verdict judge(const Result& base, const Result& head, const Options& options) {
   if (head.wrong || !hidden_mistakes(base, head, options).empty()) return Verdict::wrong;
   if (!sort_findings(base, head).fresh.empty()) return Verdict::finding;
   if (base.wrong) return Verdict::fixed;
@@ -66,33 +80,37 @@ Verdict judge(const Measurement& base, const Measurement& head, const CompareOpt
   return past ? Verdict::regression : Verdict::slower;
 }
 
-SortedFindings sort_findings(const Measurement& earlier, const Measurement& result) {
-  const auto has_functions = [](const Measurement& side) {
-    return std::ranges::any_of(side.findings, [](const auto& finding) { return !finding.functions.empty(); });
+SortedFindings sort_findings(const Result& earlier, const Result& result) {
+  const auto has_functions = [](const Result& side) {
+    return std::ranges::any_of(side.findings,
+                               [](const auto& finding) { return !functions_of(finding).empty(); });
   };
-  const auto identity = [by_function = has_functions(earlier) &&
-                                       has_functions(result)](const Measurement::Finding& finding) {
-    return std::array{finding.kind, finding.kernel, finding.place, by_function ? finding.functions : ""};
+  const auto identity = [by_function =
+                             has_functions(earlier) && has_functions(result)](const Finding& finding) {
+    // The first clause of the cure tells, say, a missing flush from a missing evict.
+    const std::string cure = finding.missing.substr(0, finding.missing.find_first_of(",("));
+    return std::array{finding.kind, finding.kernel, without_numbers(finding.place), without_numbers(cure),
+                      by_function ? functions_of(finding) : ""};
   };
-  std::map<std::array<std::string, 4>, int64_t> allowed;
-  for (const Measurement::Finding& finding : earlier.findings) ++allowed[identity(finding)];
+  std::map<std::array<std::string, 5>, int64_t> allowed;
+  for (const Finding& finding : earlier.findings) ++allowed[identity(finding)];
   SortedFindings sorted;
-  for (const Measurement::Finding& finding : result.findings) {
+  for (const Finding& finding : result.findings) {
     (--allowed[identity(finding)] < 0 ? sorted.fresh : sorted.known).push_back(finding);
   }
   return sorted;
 }
 
-std::vector<Measurement::Finding> lost_precision(const Measurement& base, const Measurement& head) {
+std::vector<Finding> lost_precision(const Result& base, const Result& head) {
   constexpr double kGrowth = 100;
   std::map<std::string_view, double> errors_before;  // by node, since the sides may fuse differently
-  for (const Measurement::Precision& result : base.precisions) {
+  for (const Result::Precision& result : base.precisions) {
     for (const std::string& node : result.nodes)
       errors_before[node] = std::max(errors_before[node], result.error);
   }
-  std::vector<Measurement::Finding> found;
+  std::vector<Finding> found;
   std::set<std::string_view> kernels;
-  for (const Measurement::Precision& result : head.precisions) {
+  for (const Result::Precision& result : head.precisions) {
     std::optional<double> before;
     for (const std::string& node : result.nodes) {
       if (errors_before.contains(node)) before = std::max(before.value_or(0), errors_before.at(node));
@@ -108,10 +126,9 @@ std::vector<Measurement::Finding> lost_precision(const Measurement& base, const 
   return found;
 }
 
-std::vector<Measurement::Finding> hidden_mistakes(const Measurement& base, const Measurement& head,
-                                                  const CompareOptions& options) {
+std::vector<Finding> hidden_mistakes(const Result& base, const Result& head, const Options& options) {
   if (head.wrong) return {};
-  std::vector<Measurement::Finding> found;
+  std::vector<Finding> found;
   if (!options.allow_lower_precision) found = lost_precision(base, head);
   if (perplexity_is_wrong(base, head, options)) {
     found.push_back({"perplexity", "", "", "it is missing, is NaN, or has risen past its threshold"});
@@ -120,7 +137,7 @@ std::vector<Measurement::Finding> hidden_mistakes(const Measurement& base, const
   return found;
 }
 
-std::vector<std::string> mismatches(const Measurement& base, const Measurement& head) {
+std::vector<std::string> mismatches(const Result& base, const Result& head) {
   std::vector<std::string> found;
   const auto expect_equal = [&](std::string_view what, const json::value* one, const json::value* other) {
     if (text_of(one) != text_of(other)) {

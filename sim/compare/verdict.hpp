@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "sim/result/measurement.hpp"
-#include "sim/options/batch_options.hpp"
+#include "sim/options/options.hpp"
+#include "sim/result/result.hpp"
 
 namespace etsim::sim {
 
@@ -17,30 +17,29 @@ enum class Verdict : uint8_t { untimed, same, faster, fixed, slower, regression,
 std::string_view name_of(Verdict verdict);
 inline bool fails(Verdict verdict) { return verdict >= Verdict::regression; }
 
-Verdict judge(const Measurement& base, const Measurement& head, const CompareOptions& options);
+Verdict judge(const Result& base, const Result& head, const Options& options);
 
 // A run that went wrong has stopped early, so its cycles say nothing.
-inline bool have_comparable_cycles(const Measurement& base, const Measurement& head) {
+inline bool have_comparable_cycles(const Result& base, const Result& head) {
   return base.timed() && head.timed() && !base.wrong && !head.wrong;
 }
 
 struct SortedFindings {
-  std::vector<Measurement::Finding> known;
-  std::vector<Measurement::Finding> fresh;
+  std::vector<Finding> known;
+  std::vector<Finding> fresh;
 };
 
 // Those of `result`. They count by kind, kernel, place and function, since an edit moves their lines and
 // addresses.
-SortedFindings sort_findings(const Measurement& earlier, const Measurement& result);
+SortedFindings sort_findings(const Result& earlier, const Result& result);
 
 // The head's results whose error is beyond rounding, and orders of magnitude above the base's.
-std::vector<Measurement::Finding> lost_precision(const Measurement& base, const Measurement& head);
+std::vector<Finding> lost_precision(const Result& base, const Result& head);
 
 // What makes a head wrong although its own result passed.
-std::vector<Measurement::Finding> hidden_mistakes(const Measurement& base, const Measurement& head,
-                                                  const CompareOptions& options);
+std::vector<Finding> hidden_mistakes(const Result& base, const Result& head, const Options& options);
 
 // Each way in which more than the kernels differs.
-std::vector<std::string> mismatches(const Measurement& base, const Measurement& head);
+std::vector<std::string> mismatches(const Result& base, const Result& head);
 
 }  // namespace etsim::sim

@@ -1,37 +1,8 @@
 #include "sim/instrument/instrument.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <boost/json/value.hpp>
-
-#include "sim/check/checker.hpp"
-#include "sim/options/options.hpp"
-#include "sim/profile/instruments.hpp"
 
 namespace etsim::sim {
-namespace {
-
-// Takes the checker's place, so that no verdict is silent about its absence.
-class NoChecker final : public Instrument {
- public:
-  explicit NoChecker(bool untimed) : untimed_(untimed) {}
-
-  soc::LaunchObserver* launch_starts(const runtime::WatchedLaunch& /*launch*/) override { return nullptr; }
-  void launch_ended(const runtime::WatchedLaunch& /*launch*/,
-                    const runtime::LaunchReport& /*report*/) override {}
-  void print() const override {
-    fmt::print("Coherence:     not checked; {}\n",
-               untimed_ ? "an untimed run has no caches, so it hides a missing flush or evict"
-                        : "that takes --check, or ETSIM_CHECK=1 for a program");
-  }
-  void add_to(boost::json::object& result) const override { result["coherence"] = "not checked"; }
-
- private:
-  bool untimed_;
-};
-
-}  // namespace
 
 soc::LaunchObserver* Instruments::launch_starts(const runtime::WatchedLaunch& launch) {
   std::vector<soc::LaunchObserver*> observers;
@@ -61,16 +32,6 @@ void Instruments::write_files() const {
 
 bool Instruments::found_errors() const {
   return std::ranges::any_of(members_, [](const auto& member) { return member->found_errors(); });
-}
-
-Instruments make_instruments(const SimulationOptions& options, const soc::Config& config) {
-  InstrumentList members = make_profile_instruments(options, config);
-  if (options.check) {
-    members.insert(members.begin(), std::make_unique<check::Checker>());
-  } else {
-    members.insert(members.begin(), std::make_unique<NoChecker>(options.untimed));
-  }
-  return Instruments(std::move(members));
 }
 
 }  // namespace etsim::sim

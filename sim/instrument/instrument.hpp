@@ -10,7 +10,7 @@
 
 namespace etsim::sim {
 
-// These are called in this order, after the command's own report. The device is gone by then.
+// These are called in this order, after the command's own report.
 class Instrument : public runtime::LaunchWatcher {
  public:
   virtual void print() const {}
@@ -20,12 +20,10 @@ class Instrument : public runtime::LaunchWatcher {
   virtual bool found_errors() const { return false; }
 };
 
-using InstrumentList = std::vector<std::unique_ptr<Instrument>>;
-
 // Any number of instruments as one.
 class Instruments final : public Instrument {
  public:
-  explicit Instruments(InstrumentList members) : members_(std::move(members)) {}
+  void add(std::unique_ptr<Instrument> member) { members_.push_back(std::move(member)); }
 
   soc::LaunchObserver* launch_starts(const runtime::WatchedLaunch& launch) override;
   void launch_ended(const runtime::WatchedLaunch& launch, const runtime::LaunchReport& report) override;
@@ -35,13 +33,8 @@ class Instruments final : public Instrument {
   bool found_errors() const override;
 
  private:
-  InstrumentList members_;
+  std::vector<std::unique_ptr<Instrument>> members_;
   std::unique_ptr<soc::LaunchObserver> fan_out_;
 };
-
-struct SimulationOptions;
-
-// Those that the options ask for. Throws std::invalid_argument now, before a long run, for a bad option.
-Instruments make_instruments(const SimulationOptions& options, const soc::Config& config);
 
 }  // namespace etsim::sim

@@ -7,7 +7,7 @@
 #include <set>
 #include <stdexcept>
 
-#include "sim/result/result_file.hpp"
+#include "sim/options/formats.hpp"
 #include "sim/text/text_table.hpp"
 #include "soc/timing/perturbation.hpp"
 #include "workloads/input/json_input.hpp"
@@ -115,9 +115,9 @@ std::string_view provenance_name(soc::Provenance provenance) {
 
 }  // namespace
 
-soc::Config configure(const ConfigOptions& options) {
+soc::Config configure(const Options& options) {
   soc::Config config;
-  if (options.file) apply_file(config, *options.file);
+  if (options.config) apply_file(config, *options.config);
   for (const std::string_view setting : options.settings) {
     const size_t equals = setting.find('=');
     if (equals == std::string_view::npos) {
@@ -128,9 +128,9 @@ soc::Config configure(const ConfigOptions& options) {
   try {
     soc::validate(config);
   } catch (const std::invalid_argument& error) {
-    if (!options.file) throw;
-    throw std::invalid_argument(
-        fmt::format("{}{}: {}", *options.file, options.settings.empty() ? "" : " with --set", error.what()));
+    if (!options.config) throw;
+    throw std::invalid_argument(fmt::format("{}{}: {}", *options.config,
+                                            options.settings.empty() ? "" : " with --set", error.what()));
   }
   return config;
 }
@@ -164,7 +164,8 @@ std::string describe(soc::Config config) {
                    {"source", Align::left},
                    {"meaning", Align::left}});
   for (const soc::ConfigKey& key : soc::config_keys()) {
-    table.add({std::string(key.name), value_text(key, config), range_text(key),
+    table.add({std::string(key.name), value_text(key, config),
+               range_text(key) + (key.power_of_two ? ", a power of two" : ""),
                std::string(provenance_name(key.provenance)), std::string(key.meaning)});
   }
   return table.text();

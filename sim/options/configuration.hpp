@@ -10,7 +10,7 @@
 namespace etsim::sim {
 
 // The defaults, then the file, then each KEY=VALUE. Throws std::invalid_argument with the cause.
-soc::Config configure(const ConfigOptions& options);
+soc::Config configure(const Options& options);
 
 // Every key with its value.
 boost::json::object to_json(soc::Config config);

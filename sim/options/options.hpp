@@ -1,4 +1,4 @@
-// What the command line can say to each command. docs/cli.md explains every option.
+// What a command line, or a program's environment, can say. option_table.cpp describes each member.
 #pragma once
 
 #include <cstdint>
@@ -6,9 +6,6 @@
 #include <string>
 #include <string_view>
 #include <vector>
-
-#include "sim/options/profile_options.hpp"
-#include "soc/launch.hpp"
 
 namespace etsim::sim {
 
@@ -20,61 +17,95 @@ unsigned host_cores();
 // Decimal, or hexadecimal after 0x. A leading zero does not make it octal.
 std::optional<uint64_t> parse_unsigned(std::string_view text);
 
-struct ConfigOptions {
-  std::optional<std::string> file;
-  std::vector<std::string> settings;
-};
+struct Options {
+  using Text = std::optional<std::string>;
+  using List = std::vector<std::string>;
 
-struct CommonOptions {
-  ConfigOptions config;
-  std::optional<std::string> json;
-  unsigned threads = host_cores();
-};
+  std::string input = {};  // the ELF, the model or the result
+  Text output = {};
+  Text json = {};
+  Text format = {};
+  uint32_t threads = host_cores();
 
-struct SimulationOptions : CommonOptions {
+  // The chip, and what watches it.
+  Text config = {};
+  List settings = {};
   bool untimed = false;
-  bool check = false;
-  ProfileOptions profile;
-  std::optional<uint64_t> max_cycles;
-};
-
-struct RunOptions : SimulationOptions {
-  std::string trace = "llama32-1b-decode";
-  std::string kernels = "fused";
-  std::vector<std::string> enable;
-  std::vector<std::string> disable;
-  bool fill_in = false;
-  bool uberkernel = false;
-  std::optional<std::string> weights;
-  std::optional<std::string> ggml_version;
-  std::vector<std::string> references;  // if empty, the host's SIMD, and Vulkan where there is a device
-  bool tune_vulkan = false;
-  bool allow_lower_precision = false;
-  std::optional<uint32_t> layers;
   bool sample = false;
-};
-
-struct ExecOptions : SimulationOptions {
-  std::string kernel;
+  std::optional<uint64_t> max_cycles = {};
   uint32_t shire_mask = 1;
   uint32_t minion_mask = 0xffffffff;
-};
+  bool check = false;
+  bool profile = false;
+  std::vector<uint32_t> harts = {};
+  Text callgrind = {};
+  Text log = {};
+  Text timeline = {};
+  Text vcd = {};
 
-struct CaptureOptions {
-  std::string model;
-  std::string trace;
-  std::optional<uint32_t> context;
+  // A trace.
+  std::string trace = "llama32-1b-decode";
+  std::string kernels = "fused";
+  List enable = {};
+  List disable = {};
+  bool fill_in = false;
+  bool uberkernel = false;
+  Text weights = {};
+  Text ggml_version = {};
+  std::optional<uint32_t> layers = {};
+  List references = {};  // if empty, the host's SIMD, and Vulkan where there is a device
+  bool tune_vulkan = false;
+  bool allow_lower_precision = false;
+
+  // A program over the stand-in.
+  uint32_t exit_code = kFinding;
+  Text results_folder = {};
+
+  // Both compare and sweep.
+  List traces = {};
+  std::optional<uint32_t> jobs = {};
+  Text cache = {};
+  bool no_cache = false;
+
+  // compare
+  std::string base = {};
+  std::string head = ".";
+  std::optional<double> threshold = {};
+  double perplexity_threshold = 1;
+  bool allow_mismatch = false;
+  bool no_check = false;
+  bool no_profile = false;
+  uint32_t rows = 12;
+  Text keep = {};
+  Text repository = {};
+  Text build = {};
+  Text kernel_folder = {};
+  Text kernel_set = {};
+  List programs = {};
+  List inputs = {};
+  bool each = false;
+  bool incremental = false;
+  List simulation_options = {};  // the flags that were given, which result files would ignore
+
+  // sweep
+  List kernel_sets = {};
+  List stack = {};
+  List columns = {};
+  bool slurm = false;
+  List sbatch_options = {};
+  Text task_folder = {};
+
+  // capture
+  std::optional<uint32_t> context = {};
   uint32_t batch = 1;
   uint32_t steps = 0;
   bool flash_attention = false;
-  std::optional<std::string> prompt;
+  Text prompt = {};
   bool graph_only = false;
-  unsigned threads = host_cores();
-};
 
-struct CalibrateOptions : CommonOptions {
-  std::optional<std::string> table;
-  std::vector<std::string> patterns;
+  // calibrate
+  Text table = {};
+  List patterns = {};
 };
 
 }  // namespace etsim::sim

@@ -16,9 +16,9 @@ std::string costs(const CauseCycles& cycles) {
 
 std::string kernel_costs(const KernelProfile& kernel) {
   std::string text = fmt::format("\nob={}\n", kernel.code->kernel());
-  const CodePlace* previous = nullptr;
+  const runtime::CodePlace* previous = nullptr;
   for (const auto& [pc, cycles] : kernel.instructions) {
-    const CodePlace& place = kernel.code->at(pc);
+    const runtime::CodePlace& place = kernel.code->at(pc);
     if (previous == nullptr || previous->file != place.file ||
         previous->functions.back() != place.functions.back()) {
       text += fmt::format("fl={}\nfn={}\n", place.file, place.functions.back());

@@ -46,9 +46,9 @@ class InstructionLog final : public HistoryWriter {
     return history.steps[history.steps.size() - (ends_finished ? 2 : 1)];
   }
 
-  void add_row(const std::string& cycle, const Step& step, const CodeMap& code,
+  void add_row(const std::string& cycle, const Step& step, const runtime::CodeMap& code,
                const std::vector<std::string>& waits) {
-    const CodePlace& place = code.at(step.pc);
+    const runtime::CodePlace& place = code.at(step.pc);
     std::string result;
     if (step.result_register != 0) {
       result = fmt::format("{}={:#x}", isa::kIntegerNames[step.result_register], step.result);

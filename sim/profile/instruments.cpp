@@ -6,7 +6,7 @@
 #include <boost/json/value.hpp>
 #include <stdexcept>
 
-#include "runtime/os/output_file.hpp"
+#include "sim/options/user_output.hpp"
 #include "sim/profile/history_writer.hpp"
 #include "sim/profile/profile.hpp"
 
@@ -29,14 +29,14 @@ void require_started(unsigned hart, const runtime::WatchedLaunch& launch) {
 // One recording of each launch feeds the profile and all the files.
 class Profiler final : public Instrument {
  public:
-  Profiler(const SimulationOptions& options, const soc::Config& config) : options_(options.profile) {
+  Profiler(const Options& options, const std::filesystem::path& input, const soc::Config& config)
+      : options_(options) {
     profile_.config = config;
     profile_.choice.profiled.insert(options_.harts.begin(), options_.harts.end());
-    std::vector<std::filesystem::path> in_use{options_.input, options.json.value_or(""),
-                                              options.config.file.value_or("")};
-    const auto open = [&](const std::optional<std::string>& path) -> std::optional<OutputFile> {
+    std::vector<std::filesystem::path> in_use{input, options.json.value_or(""), options.config.value_or("")};
+    const auto open = [&](const std::optional<std::string>& path) -> std::optional<runtime::OutputFile> {
       if (!path) return std::nullopt;
-      OutputFile file(*path, in_use);
+      runtime::OutputFile file = user_output(*path, in_use);
       in_use.push_back(file.path());
       return file;
     };
@@ -60,8 +60,8 @@ class Profiler final : public Instrument {
       ++profile_.untimed_launches;
       return;
     }
-    std::shared_ptr<const CodeMap>& code = code_maps_[launch.elf.name()];
-    if (code == nullptr) code = std::make_shared<CodeMap>(launch.elf);
+    std::shared_ptr<const runtime::CodeMap>& code = code_maps_[launch.elf.name()];
+    if (code == nullptr) code = std::make_shared<runtime::CodeMap>(launch.elf);
     const ObservedLaunch observed{.name = std::string(launch.name),
                                   .code = code,
                                   .start = elapsed_ + report.launch_cycles,
@@ -75,11 +75,11 @@ class Profiler final : public Instrument {
   }
 
   void print() const override {
-    if (options_.enabled) fmt::print("{}", to_text(profile_));
+    if (options_.profile) fmt::print("{}", to_text(profile_));
   }
 
   void add_to(boost::json::object& result) const override {
-    if (options_.enabled) result["profile"] = to_json(profile_);
+    if (options_.profile) result["profile"] = to_json(profile_);
   }
 
   void write_files() const override {
@@ -94,7 +94,7 @@ class Profiler final : public Instrument {
 
  private:
   struct History {
-    OutputFile file;
+    runtime::OutputFile file;
     std::unique_ptr<HistoryWriter> writer;
   };
 
@@ -115,13 +115,13 @@ class Profiler final : public Instrument {
     }
   }
 
-  ProfileOptions options_;
-  std::optional<OutputFile> callgrind_;
-  std::optional<OutputFile> log_;
-  std::optional<OutputFile> timeline_;
-  std::optional<OutputFile> vcd_;
+  const Options& options_;
+  std::optional<runtime::OutputFile> callgrind_;
+  std::optional<runtime::OutputFile> log_;
+  std::optional<runtime::OutputFile> timeline_;
+  std::optional<runtime::OutputFile> vcd_;
   std::vector<History> histories_;
-  std::map<std::string, std::shared_ptr<const CodeMap>> code_maps_;
+  std::map<std::string, std::shared_ptr<const runtime::CodeMap>> code_maps_;
   std::unique_ptr<Recorder> recorder_;
   Profile profile_;
   uint64_t elapsed_ = 0;
@@ -129,15 +129,12 @@ class Profiler final : public Instrument {
 
 }  // namespace
 
-InstrumentList make_profile_instruments(const SimulationOptions& options, const soc::Config& config) {
-  const ProfileOptions& wanted = options.profile;
-  InstrumentList instruments;
-  if (wanted.enabled || wanted.callgrind || wanted.log || wanted.timeline || wanted.vcd) {
-    instruments.push_back(std::make_unique<Profiler>(options, config));
-  } else if (!wanted.harts.empty()) {
-    throw std::invalid_argument("--harts needs --profile, --callgrind, --log, --timeline or --vcd");
-  }
-  return instruments;
+std::unique_ptr<Instrument> make_profiler(const Options& options, const std::filesystem::path& input,
+                                          const soc::Config& config) {
+  if (options.profile || options.callgrind || options.log || options.timeline || options.vcd)
+    return std::make_unique<Profiler>(options, input, config);
+  if (options.harts.empty()) return nullptr;
+  throw std::invalid_argument("--harts needs --profile, --callgrind, --log, --timeline or --vcd");
 }
 
 }  // namespace etsim::sim

@@ -6,7 +6,8 @@
 
 namespace etsim::sim {
 
-// Those that `options.profile` asks for.
-InstrumentList make_profile_instruments(const SimulationOptions& options, const soc::Config& config);
+// Null if the options ask for none of its outputs.
+std::unique_ptr<Instrument> make_profiler(const Options& options, const std::filesystem::path& input,
+                                          const soc::Config& config);
 
 }  // namespace etsim::sim

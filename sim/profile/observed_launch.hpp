@@ -12,7 +12,7 @@ namespace etsim::sim {
 
 struct ObservedLaunch {
   std::string name;
-  std::shared_ptr<const CodeMap> code;
+  std::shared_ptr<const runtime::CodeMap> code;
   uint64_t start = 0;  // of its first instruction, on an axis of the timed launches and their launch costs
   uint64_t cycles = 0;
   uint64_t launch_cycles = 0;

@@ -32,7 +32,7 @@ struct Usage {
 using FunctionPath = std::vector<std::string>;
 
 struct KernelProfile {
-  std::shared_ptr<const CodeMap> code;
+  std::shared_ptr<const runtime::CodeMap> code;
   Usage usage;
   std::map<uint64_t, CauseCycles> instructions;
 

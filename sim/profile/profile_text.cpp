@@ -182,7 +182,7 @@ std::string disassembly(const KernelProfile& kernel) {
   uint64_t previous = 0;
   std::string source;
   for (const uint64_t pc : hottest_with_context(kernel.instructions)) {
-    const CodePlace& place = kernel.code->at(pc);
+    const runtime::CodePlace& place = kernel.code->at(pc);
     if (previous != 0 && pc - previous > kLongestInstruction) table.add("  ...");
     if (place.line != 0 && place.source() != source) table.add(place.source());
     table.add(fmt::format("  {:x}  {}", pc, place.instruction), kernel.instructions.at(pc));

@@ -32,7 +32,7 @@ bool ends_phase(const Step& step) {
 }
 
 // The innermost function that holds most of the instructions, or else the busiest real function.
-std::string name_of_phase(std::span<const Step> steps, const CodeMap& code) {
+std::string name_of_phase(std::span<const Step> steps, const runtime::CodeMap& code) {
   std::map<uint64_t, uint64_t> steps_at;
   for (const Step& step : steps) ++steps_at[step.pc];
   std::map<FunctionPath, uint64_t> steps_in;

@@ -37,7 +37,7 @@ struct Node {
   double shade = 0;
 };
 
-Node describe_node(int id, const Summary::Profile& profile) {
+Node describe_node(int id, const ChipUse::Profile& profile) {
   if (id == mesh_map::kOther) return {};
   if (id >= mesh_map::kMemory) {
     const size_t first = 2 * static_cast<size_t>(id - mesh_map::kMemory);
@@ -48,7 +48,7 @@ Node describe_node(int id, const Summary::Profile& profile) {
                         bytes_text(bytes[first + 1])),
             fraction(both, 2.0 * static_cast<double>(std::ranges::max(bytes)))};
   }
-  const Summary::Shire& shire = profile.shires[id];
+  const ChipUse::Shire& shire = profile.shires[id];
   const std::string banks = fmt::format("{} through its cache banks", bytes_text(shire.bank_bytes));
   if (id == soc::kMasterShire) return {"router", "master", "", banks};
   const double busy = fraction(shire.busy_cycles, profile.cycles);
@@ -69,7 +69,7 @@ Html node_box(int column, int row, const Node& node) {
 
 }  // namespace
 
-Html mesh_picture(const Summary::Profile& profile) {
+Html mesh_picture(const ChipUse::Profile& profile) {
   uint64_t most_bytes = 0;
   for (const LinkLoad& link : profile.links) most_bytes = std::max(most_bytes, link.bytes);
   Html parts;

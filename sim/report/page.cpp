@@ -2,10 +2,35 @@
 
 #include "sim/options/configuration.hpp"
 #include "sim/report/parts.hpp"
+#include "sim/result/result.hpp"
 #include "sim/text/text_table.hpp"
 
 namespace etsim::sim {
 namespace {
+
+// A result, with its launches added up by kernel.
+struct Summary : Result, ChipUse {
+  using ChipUse::config;
+
+  Summary(const workloads::JsonField& document, const std::string& file)
+      : Result(result_of(document.value(), file)), ChipUse(read_chip_use(document)), root(document) {
+    std::map<std::string, Cost> sums;
+    for (const Launch& launch : launches) sums[root.find("trace") ? launch.kernel : name] += launch.cost;
+    for (auto& [kernel, cost] : sums) {
+      cost.cycles = cost.kernel_cycles + cost.launch_cycles;  // exec's leave the second out
+      all += kernels.emplace_back(kernel, cost).second;
+    }
+    std::ranges::stable_sort(kernels, std::greater(),
+                             [](const auto& kernel) { return kernel.second.cycles; });
+  }
+
+  std::string text(std::string_view key) const { return fields::name_or_nothing(root, key); }
+  uint64_t count(std::string_view key) const { return root.find(key) ? fields::count(root.at(key)) : 0; }
+
+  workloads::JsonField root;
+  std::vector<std::pair<std::string, Cost>> kernels;
+  Cost all;
+};
 
 Html absent(std::string_view reason) { return html(R"(<p class="absent">{}</p>)", reason); }
 
@@ -33,55 +58,62 @@ Html legend_entry(std::string_view style, std::string_view meaning) {
 }
 
 Html headline(const Summary& summary) {
-  const Summary::Kernel total = summary.total();
+  const Cost& total = summary.all;
   Html figures;
   const auto add = [&](std::string_view name, const std::string& value) {
     figures += html("<div><dt>{}</dt><dd>{}</dd></div>", name, value);
   };
   if (summary.timed()) {
-    add("Simulated time", with_prefix(seconds_of(total.cycles(), summary.config), "s"));
-    add("Simulated cycles", grouped(total.cycles()));
+    add("Simulated time", with_prefix(seconds_of(total.cycles, summary.config), "s"));
+    add("Simulated cycles", grouped(total.cycles));
   }
-  if (summary.tokens_per_second) add("Simulated tokens/s", fmt::format("{:.1f}", *summary.tokens_per_second));
-  add("Instructions", grouped(summary.instructions));
-  add("Against the host", !summary.validated ? "not validated" : *summary.validated ? "passed" : "failed");
-  if (summary.checked_launches || !summary.findings.empty())
-    add("Findings", grouped(summary.findings.size()));
-  if (!summary.checked_launches) {
+  // A part of a model has no rate of tokens that means anything.
+  const bool whole = summary.count("layers") == summary.count("layers_in_trace");
+  std::string scope =
+      summary.root.find("trace")
+          ? summary.text("kernels") + " kernels"
+          : fmt::format("shires {}, minions {}", summary.text("shires"), summary.text("minions"));
+  if (!whole)
+    scope += fmt::format(", {} of {} layers", summary.count("layers"), summary.count("layers_in_trace"));
+  if (summary.tokens_per_second && whole)
+    add("Simulated tokens/s", fmt::format("{:.1f}", *summary.tokens_per_second));
+  add("Instructions", grouped(summary.total.instructions));
+  add("Against the host", !summary.validated ? "not validated" : summary.wrong ? "failed" : "passed");
+  if (summary.checked || !summary.findings.empty()) add("Findings", grouped(summary.findings.size()));
+  if (!summary.checked) {
     add("Coherence", "not checked");
-  } else if (*summary.checked_launches < total.launches) {
-    add("Coherence", fmt::format("checked in {} of {} launches", *summary.checked_launches, total.launches));
+  } else if (std::cmp_less(summary.checked_launches, total.launches)) {
+    add("Coherence", fmt::format("checked in {} of {} launches", summary.checked_launches, total.launches));
   }
   return html(
       "<header><h1>{}</h1><p>Simulated ET-SoC-1, {} shires at {} MHz; {}; {}</p><dl>{}</dl></header>\n",
-      summary.title, summary.config.chip.shires, summary.config.clock.minion_mhz, summary.scope, summary.mode,
+      summary.name, summary.config.chip.shires, summary.config.clock.minion_mhz, scope, summary.mode,
       figures);
 }
 
 Html time_by_kernel(const Summary& summary) {
   if (!summary.timed()) return without_cycles();
-  const Summary::Kernel total = summary.total();
-  const uint64_t longest = summary.kernels.empty() ? 0 : summary.kernels.front().cycles();
+  const Cost& total = summary.all;
+  const uint64_t longest = summary.kernels.empty() ? 0 : summary.kernels.front().second.cycles;
   Html rows;
-  for (const Summary::Kernel& kernel : summary.kernels) {
+  for (const auto& [name, kernel] : summary.kernels) {
     Html segments =
         segment("kernel", fraction(kernel.kernel_cycles, longest), grouped(kernel.kernel_cycles) + " cycles");
     segments +=
         segment("launch", fraction(kernel.launch_cycles, longest), grouped(kernel.launch_cycles) + " cycles");
-    rows +=
-        row(kernel.name, kernel.launches, percent(fraction(kernel.cycles(), total.cycles())), bar(segments));
+    rows += row(name, kernel.launches, percent(fraction(kernel.cycles, total.cycles)), bar(segments));
   }
   return html(
       R"({}<p class="legend">{}{}</p>)", table({"kernel", "launches", "share", ""}, rows),
-      legend_entry("kernel", "in the kernel, " + percent(fraction(total.kernel_cycles, total.cycles()))),
-      legend_entry("launch", "launch cost, " + percent(fraction(total.launch_cycles, total.cycles()))));
+      legend_entry("kernel", "in the kernel, " + percent(fraction(total.kernel_cycles, total.cycles))),
+      legend_entry("launch", "launch cost, " + percent(fraction(total.launch_cycles, total.cycles))));
 }
 
 Html stall_causes(const Summary& summary) {
   if (!summary.profile) return without_profile(summary);
   CauseCycles all;
   Html rows;
-  for (const Summary::ProfiledKernel& kernel : summary.profile->kernels) {
+  for (const ChipUse::ProfiledKernel& kernel : summary.profile->kernels) {
     CauseCycles running = kernel.causes;
     running[soc::Cause::finished] = 0;
     all += running;
@@ -112,10 +144,11 @@ Html mesh_load(const Summary& summary) {
 
 std::vector<RooflinePoint> roofline_points(const Summary& summary) {
   if (!summary.profile)
-    return {{"all launches", {summary.counters, summary.total().kernel_cycles, summary.config}}};
+    return {{"all launches",
+             {summary.counters, static_cast<uint64_t>(summary.all.kernel_cycles), summary.config}}};
   std::vector<RooflinePoint> points;
   points.reserve(summary.profile->kernels.size());
-  for (const Summary::ProfiledKernel& kernel : summary.profile->kernels) {
+  for (const ChipUse::ProfiledKernel& kernel : summary.profile->kernels) {
     points.push_back({kernel.name, {kernel.counters, kernel.cycles, summary.config}});
   }
   return points;
@@ -155,48 +188,66 @@ Html memory_levels(const Summary& summary) {
 }
 
 Html against_host(const Summary& summary) {
-  const Summary::Kernel total = summary.total();
+  const Cost& total = summary.all;
   const auto time = [](const std::optional<double>& seconds) {
     return seconds ? with_prefix(*seconds, "s") : "-";
   };
-  const auto times = [&](const Summary::Kernel& kernel) {
+  const auto times = [&](const std::string& name, const Cost& kernel) {
     return row(
-        kernel.name,
-        time(summary.timed() ? std::optional(seconds_of(kernel.cycles(), summary.config)) : std::nullopt),
+        name, time(summary.timed() ? std::optional(seconds_of(kernel.cycles, summary.config)) : std::nullopt),
         time(kernel.simd_seconds), time(kernel.vulkan_seconds));
   };
   Html rows;
-  for (const Summary::Kernel& kernel : summary.kernels) rows += times(kernel);
-  if (summary.kernels.size() > 1) rows += times(total);
+  for (const auto& [name, kernel] : summary.kernels) rows += times(name, kernel);
+  if (summary.kernels.size() > 1) rows += times("total", total);
   Html parts = table({"kernel", "chip, simulated", "host SIMD", "Vulkan"}, rows);
   parts +=
       html("<p>The chip's time includes the launch cost. The others were measured while validating.</p>");
   if (!total.simd_seconds) parts += absent("Launches that were not validated have no host SIMD time.");
   if (!total.vulkan_seconds) parts += absent("This result lacks Vulkan times.");
-  if (summary.vulkan) {
-    parts += html("<p>Vulkan ran on {}{}.</p>", summary.vulkan->name,
-                  summary.vulkan->is_cpu ? ", which is the host's CPU and not a GPU" : "");
+  if (const auto vulkan = fields::unless_null(summary.root, "vulkan")) {
+    parts += html("<p>Vulkan ran on {}{}.</p>", fields::name(vulkan->at("device")),
+                  vulkan->at("is_cpu").boolean() ? ", which is the host's CPU and not a GPU" : "");
   }
   return parts;
 }
 
-Html findings(const std::vector<Summary::Finding>& list) {
+Html findings(const std::vector<Finding>& list) {
   if (list.empty()) return html("<p>None.</p>");
   Html items;
-  for (const auto& [kind, place, message] : list) {
-    items += html("<li><b>{}</b> {}<p>{}</p></li>\n", kind, message, place);
+  for (const Finding& finding : list) {
+    std::vector<std::string> place;
+    if (!finding.launch.empty()) place.push_back("launch " + finding.launch);
+    if (finding.party)
+      place.push_back(fmt::format("hart {} {}", finding.party->hart, finding.party->position()));
+    if (finding.harts > 1) place.push_back(fmt::format("{} harts in all", finding.harts));
+    items += html("<li><b>{}</b> {}<p>{}</p></li>\n", finding.kind, finding.message,
+                  fmt::format("{}", fmt::join(place, ", ")));
   }
   return html("<ul>{}</ul>", items);
 }
 
-Html facts(const std::vector<std::string_view>& titles, const std::vector<std::vector<std::string>>& list) {
+Html facts(const std::vector<std::string_view>& titles, const Html& rows) {
+  return rows.markup.empty() ? absent("This result does not say.") : table(titles, rows);
+}
+
+Html whose_kernels(const Summary& summary) {
   Html rows;
-  for (const std::vector<std::string>& texts : list) {
-    Html cells;
-    for (const std::string& text : texts) cells += html("<td>{}</td>", text);
-    rows += html("<tr>{}</tr>\n", cells);
+  for (const workloads::JsonField& file : fields::list_or_nothing(summary.root, "kernel_files")) {
+    const auto cell = [&](const char* key) { return fields::name_or_nothing(file, key); };
+    rows += row(cell("name"), cell("origin"), cell("compiler"), cell("sha256"));
   }
-  return list.empty() ? absent("This result does not say.") : table(titles, rows);
+  return facts({"kernel", "origin", "compiler", "SHA-256"}, rows);
+}
+
+Html origins(const Summary& summary) {
+  Html rows;
+  for (const fields::ProvenanceEntry& entry : fields::read_provenance(summary.root))
+    rows += row(entry.what, entry.text);
+  for (const auto& [what, key] : {std::pair{"trace", "trace_sha256"}, {"model file", "model_sha256"}}) {
+    if (!summary.text(key).empty()) rows += row(what, summary.text(key));
+  }
+  return facts({"", ""}, rows);
 }
 
 Html section(std::string_view id, std::string_view title, const Html& body) {
@@ -215,26 +266,26 @@ std::string bytes_text(double bytes) {
   return fmt::format("{:.1f} GB", bytes / kStep);
 }
 
-Html report_page(const Summary& summary) {
+Html report_page(const workloads::JsonField& root, const std::string& file) {
+  const Summary summary(root, file);
   Html figures = section("time", "Where the time goes", time_by_kernel(summary));
   figures += section("stalls", "Stall causes by kernel", stall_causes(summary));
   figures += section("mesh", "Load on the mesh", mesh_load(summary));
   figures += section("roofline", "Roofline", roofline(summary));
   figures += section("host", "Chip against host", against_host(summary));
   figures += section("memory", "Memory by level", memory_levels(summary));
-  figures += section("elfs", "Whose kernels ran",
-                     facts({"kernel", "origin", "compiler", "SHA-256"}, summary.kernel_files));
-  figures += section("provenance", "Provenance", facts({"", ""}, summary.provenance));
+  figures += section("elfs", "Whose kernels ran", whose_kernels(summary));
+  figures += section("provenance", "Provenance", origins(summary));
   if (!summary.notes.empty()) figures += section("notes", "Notes from --check", findings(summary.notes));
   // Findings make the figures doubtful, so they come first.
-  Html list = summary.checked_launches || !summary.findings.empty() ? findings(summary.findings) : Html();
-  if (!summary.checked_launches) {
+  Html list = summary.checked || !summary.findings.empty() ? findings(summary.findings) : Html();
+  if (!summary.checked) {
     list += absent("Coherence was not checked. That takes a timed run with --check.");
   }
   const Html found = section("findings", "Findings", list);
   const Html sections =
       summary.findings.empty() ? html("{}{}", figures, found) : html("{}{}", found, figures);
-  return whole_page(summary.title, html("{}<main>\n{}</main>", headline(summary), sections));
+  return whole_page(summary.name, html("{}<main>\n{}</main>", headline(summary), sections));
 }
 
 }  // namespace etsim::sim

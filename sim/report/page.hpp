@@ -5,14 +5,15 @@
 #include <vector>
 
 #include "sim/profile/memory_use.hpp"
+#include "sim/report/chip_use.hpp"
 #include "sim/report/html.hpp"
-#include "sim/report/summary.hpp"
 
 namespace etsim::sim {
 
-Html report_page(const Summary& summary);
+// Of what run or exec wrote. Throws std::invalid_argument, with the file, the place and the cause.
+Html report_page(const workloads::JsonField& root, const std::string& file);
 
-Html mesh_picture(const Summary::Profile& profile);
+Html mesh_picture(const ChipUse::Profile& profile);
 
 struct RooflinePoint {
   std::string label;

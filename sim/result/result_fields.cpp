@@ -1,19 +1,6 @@
 #include "sim/result/result_fields.hpp"
 
-#include <fmt/core.h>
-
-#include "sim/result/result_file.hpp"
-
 namespace etsim::sim::fields {
-
-std::string run_or_exec_format(const JsonField& root, std::string_view what_is_needed) {
-  std::string format = root.at("format").text();
-  if (format != kRunFormat && format != kExecFormat) {
-    root.refuse(fmt::format("its format is \"{}\"; {}", format, what_is_needed));
-  }
-  workloads::check_version(root.at("version"), kResultVersion);
-  return format;
-}
 
 std::vector<ProvenanceEntry> read_provenance(const JsonField& result) {
   std::vector<ProvenanceEntry> entries;

@@ -52,9 +52,6 @@ inline std::vector<JsonField> list_or_nothing(const JsonField& parent, std::stri
   return field ? field->elements(0, kMostEntries) : std::vector<JsonField>();
 }
 
-// Returns the `format`. Unless that is run's or exec's, in a known version, it refuses with `what_is_needed`.
-std::string run_or_exec_format(const JsonField& root, std::string_view what_is_needed);
-
 struct ProvenanceEntry {
   std::string what;
   std::string text;

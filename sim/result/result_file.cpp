@@ -8,8 +8,9 @@
 #include <cmath>
 
 #include "sim/options/configuration.hpp"
-#include "sim/text/printable.hpp"
+#include "sim/options/user_output.hpp"
 #include "sim/result/provenance.hpp"
+#include "sim/text/printable.hpp"
 
 namespace etsim::sim {
 namespace fs = std::filesystem;
@@ -45,9 +46,8 @@ std::string laid_out(const json::value& value, size_t depth, size_t levels) {
 
 }  // namespace
 
-ResultFile::ResultFile(const CommonOptions& options, const fs::path& input) {
-  if (options.json)
-    file_.emplace(*options.json, std::vector<fs::path>{input, options.config.file.value_or("")});
+ResultFile::ResultFile(const Options& options, const fs::path& input) {
+  if (options.json) file_ = user_output(*options.json, {input, options.config.value_or("")});
 }
 
 void ResultFile::write(std::string_view format, const soc::Config& config, const json::object& fields) const {

@@ -7,9 +7,9 @@
 #include <set>
 #include <stdexcept>
 
-#include "sim/revisions/programs.hpp"
 #include "sim/batch/runs.hpp"
 #include "sim/options/data_folder.hpp"
+#include "sim/revisions/programs.hpp"
 #include "sim/text/printable.hpp"
 
 namespace etsim::sim {
@@ -41,7 +41,7 @@ bool is_etsim(const Repository& repository, const Revision& revision) {
       [&](const char* name) { return repository.entry(revision.tree, name).has_value(); });
 }
 
-Builds::Builds(const Repository& repository, const CompareOptions& options, const Cache& cache,
+Builds::Builds(const Repository& repository, const Options& options, const Cache& cache,
                const fs::path& folder)
     : repository_(repository), options_(options), cache_(cache), folder_(folder), worktree_(folder / "tree") {
   const char* const path = std::getenv("PATH");
@@ -53,6 +53,15 @@ Builds::Builds(const Repository& repository, const CompareOptions& options, cons
 }
 
 fs::path Builds::etsim(const Revision& revision, const Revision& chip_from) const {
+  const auto has_folders = [&](const Revision& one) {
+    return repository_.entry(repository_.entry(one.tree, "soc").value_or(one.tree), "timing").has_value();
+  };
+  if (has_folders(revision) != has_folders(chip_from)) {
+    throw std::runtime_error(fmt::format(
+        "{} cannot be built with the head's chip, since soc/ was sorted into folders between them; "
+        "run each side's own etsim with --json, and compare those with --allow-mismatch",
+        described(revision)));
+  }
   Revision mixed = revision;
   mixed.tree = repository_.grafted(revision.tree, {"soc", "probes"}, chip_from.tree);
   const fs::path prefix =

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "sim/batch/cache.hpp"
-#include "sim/options/batch_options.hpp"
+#include "sim/options/options.hpp"
 #include "sim/revisions/repository.hpp"
 
 namespace etsim::sim {
@@ -18,7 +18,7 @@ bool is_etsim(const Repository& repository, const Revision& revision);
 class Builds {
  public:
   // What is built stays in `folder`.
-  Builds(const Repository& repository, const CompareOptions& options, const Cache& cache,
+  Builds(const Repository& repository, const Options& options, const Cache& cache,
          const std::filesystem::path& folder);
 
   // The program of a revision of etsim itself, built with the chip of `chip_from`.
@@ -33,7 +33,7 @@ class Builds {
   std::filesystem::path find_kernels(const Revision& revision) const;
 
   const Repository& repository_;
-  const CompareOptions& options_;
+  const Options& options_;
   const Cache& cache_;
   std::filesystem::path folder_;
   std::filesystem::path worktree_;

@@ -7,11 +7,12 @@
 #include <set>
 #include <stdexcept>
 
-#include "sim/result/measurement.hpp"
 #include "sim/options/configuration.hpp"
 #include "sim/options/data_folder.hpp"
-#include "sim/text/printable.hpp"
+#include "sim/options/option_table.hpp"
+#include "sim/result/result.hpp"
 #include "sim/result/result_file.hpp"
+#include "sim/text/printable.hpp"
 
 namespace etsim::sim {
 namespace fs = std::filesystem;
@@ -35,24 +36,19 @@ std::vector<double> find_perplexities(std::string_view log) {
 }
 
 std::vector<json::value> run_programs(const std::string& command, runtime::ProcessOptions where,
-                                      const BatchOptions& options, const Cache& cache) {
+                                      const Options& options, const Cache& cache) {
   const Workspace workspace(cache);
   const fs::path folder = workspace.path() / "results";
   fs::create_directory(folder);
   const fs::path config = workspace.path() / "config.json";
-  OutputFile(config, {}).write(json_text(to_json(configure(options.config))));
-  const auto flag = [](bool on) { return on ? std::optional<std::string>("1") : std::nullopt; };
-  where.environment.insert(
-      {{"ETSIM_RESULT", workspace.path() / "result.json"},
-       {"ETSIM_RESULTS_FOLDER", folder},
-       {"ETSIM_EXIT_CODE", "0"},  // the findings are judged against the base's
-       {"ETSIM_CONFIG", config},
-       {"ETSIM_SET", std::nullopt},
-       {"ETSIM_MODE", options.untimed ? "untimed" : "timed"},
-       {"ETSIM_CHECK", flag(options.check)},
-       {"ETSIM_PROFILE", flag(options.profile)},
-       {"ETSIM_THREADS", std::to_string(options.threads)},
-       {"ETSIM_MAX_CYCLES", std::to_string(options.max_cycles.value_or(soc::kDefaultMaxCycles))}});
+  runtime::OutputFile(config).write(json_text(to_json(configure(options))));
+  Options program = options;
+  program.json = workspace.path() / "result.json";
+  program.results_folder = folder;
+  program.exit_code = 0;  // the findings are judged against the base's
+  program.config = config;
+  program.settings.clear();
+  where.environment.merge(environment_of(program));
   where.input = "";
   where.errors_in_output = true;
   const runtime::ProcessResult process = runtime::run_process({"sh", "-c", "--", command}, where);
@@ -66,7 +62,7 @@ std::vector<json::value> run_programs(const std::string& command, runtime::Proce
     if (file.extension() == kUnsavedSuffix)
       failures.emplace_back("a program ended before it had saved its result");
     if (file.extension() != ".json") continue;
-    json::object& fields = results.emplace_back(read_result(file)).as_object();
+    json::object& fields = results.emplace_back(read_document(file)).as_object();
     // A pipe or a later program may have hidden this.
     if (const json::value* status = fields.if_contains("exit_status"); status != nullptr && *status != 0) {
       failures.push_back(fmt::format("{} ended with status {}", printable(fields.at("trace").as_string()),
@@ -90,9 +86,7 @@ std::vector<json::value> run_programs(const std::string& command, runtime::Proce
     last["perplexity"] = std::isfinite(perplexity) ? json::value(perplexity) : json::value();
   }
   if (!failures.empty()) {
-    last.at("findings")
-        .as_array()
-        .push_back(json::object{{"kind", "program-failed"}, {"message", failures.front()}});
+    last.at("findings").as_array().push_back(to_json(Finding{"program-failed", "", "", failures.front()}));
     fmt::print(stderr, "{}:\n{}\n", failures.front(), excerpt());
   }
   return results;

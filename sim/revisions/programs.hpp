@@ -9,7 +9,7 @@
 
 #include "runtime/os/process.hpp"
 #include "sim/batch/cache.hpp"
-#include "sim/options/batch_options.hpp"
+#include "sim/options/options.hpp"
 
 namespace etsim::sim {
 
@@ -23,6 +23,6 @@ std::vector<double> find_perplexities(std::string_view log);
 // the perplexities, and a finding for whatever failed. `where` gives the folder and the environment. Throws
 // std::runtime_error, with the log, if there is no result.
 std::vector<boost::json::value> run_programs(const std::string& command, runtime::ProcessOptions where,
-                                             const BatchOptions& options, const Cache& cache);
+                                             const Options& options, const Cache& cache);
 
 }  // namespace etsim::sim

@@ -20,7 +20,7 @@ std::string without_last_newline(std::string text) {
 
 void borrow_objects(const fs::path& borrower, const fs::path& lender) {
   fs::create_directories(borrower / "info");
-  OutputFile(borrower / "info" / "alternates", {}).write(lender.string() + "\n");
+  runtime::OutputFile(borrower / "info" / "alternates").write(lender.string() + "\n");
 }
 
 // The options of a command that sees only the repository in `folder`.
@@ -108,7 +108,8 @@ Revision Repository::working_tree() const {
   git({"add", "--all"}, with_copy);
   const std::string tree = git({"write-tree"}, with_copy);
   for (const Entry& entry : entries(tree, true)) {
-    if (const auto inner = submodule(entry); inner && inner->working_tree().uncommitted) {
+    if (const auto inner = submodule(entry, tree);
+        inner && fs::exists(folder_ / entry.name / ".git") && inner->working_tree().uncommitted) {
       throw std::invalid_argument(
           fmt::format("the submodule {} has uncommitted changes; commit them there to compare them",
                       printable(entry.name)));
@@ -179,9 +180,24 @@ std::string Repository::grafted(const std::string& tree, const std::vector<std::
   return git({"mktree", "-z", "--missing"}, {.input = listing});
 }
 
-std::optional<Repository> Repository::submodule(const Entry& entry) const {
-  if (!entry.is_submodule || !fs::exists(folder_ / entry.name / ".git")) return std::nullopt;
-  return Repository(folder_ / entry.name, scratch_ / "submodules" / entry.name);
+std::optional<Repository> Repository::submodule(const Entry& entry, const std::string& tree) const {
+  if (!entry.is_submodule) return std::nullopt;
+  // Git keeps a submodule under its name, which outlasts a move and a removal.
+  const std::string keys = try_git({"config", "--blob", tree + ":.gitmodules", "--name-only", "--fixed-value",
+                                    "--get-regexp", "^submodule[.].*[.]path$", entry.name})
+                               .output;
+  const std::string name =
+      keys.substr(0, keys.find(".path\n")).erase(0, std::string_view("submodule.").size());
+  const fs::path kept = git_folder_ / "modules" / name;
+  const fs::path scratch = scratch_ / "submodules" / entry.name;
+  if (!name.empty() && name.find("..") == std::string::npos && fs::exists(kept / "HEAD")) {
+    const std::string files =
+        without_last_newline(try_git({"config", "--file", kept / "config", "core.worktree"}).output);
+    if (files.empty() || fs::exists(kept / files / ".git"))
+      return Repository(files.empty() ? kept : kept / files, scratch);
+  }
+  if (!fs::exists(folder_ / entry.name / ".git")) return std::nullopt;
+  return Repository(folder_ / entry.name, scratch);
 }
 
 void Repository::check_out(const Revision& revision, const fs::path& folder) const {
@@ -204,7 +220,8 @@ void Repository::check_out(const Revision& revision, const fs::path& folder) con
   git({"read-tree", "--reset", "-u", "--no-sparse-checkout", revision.tree},
       {folder, {{"GIT_DIR", git_folder_}, {"GIT_WORK_TREE", folder}, {"GIT_INDEX_FILE", own / "index"}}});
   for (const Entry& entry : entries(revision.tree, true)) {
-    if (const auto inner = submodule(entry)) inner->check_out(inner->resolve(entry.id), folder / entry.name);
+    if (const auto inner = submodule(entry, revision.tree))
+      inner->check_out(inner->resolve(entry.id), folder / entry.name);
   }
 }
 

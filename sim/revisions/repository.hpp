@@ -50,8 +50,8 @@ class Repository {
   std::string grafted(const std::string& tree, const std::vector<std::string>& names,
                       const std::optional<std::string>& donor) const;
 
-  // Makes `folder` a repository of its own with these files, and those of the submodules that are checked
-  // out here. If it holds another revision already, only the files that differ are written.
+  // Makes `folder` a repository of its own with these files, and those of the submodules that have been
+  // cloned here. If it holds another revision already, only the files that differ are written.
   void check_out(const Revision& revision, const std::filesystem::path& folder) const;
   void remove_untracked_files(const std::filesystem::path& folder, const std::string& except) const;
 
@@ -68,7 +68,7 @@ class Repository {
   std::string git(const std::vector<std::string>& arguments,
                   const runtime::ProcessOptions& options = {}) const;
   std::vector<Entry> entries(const std::string& tree, bool recursive) const;
-  std::optional<Repository> submodule(const Entry& entry) const;
+  std::optional<Repository> submodule(const Entry& entry, const std::string& tree) const;
 
   std::filesystem::path folder_;  // the top of the working tree, if there is one
   std::filesystem::path scratch_;

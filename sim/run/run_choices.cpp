@@ -7,7 +7,6 @@
 #include <set>
 #include <stdexcept>
 
-#include "sim/commands/commands.hpp"
 #include "workloads/input/spelling.hpp"
 
 namespace etsim::sim {
@@ -26,7 +25,7 @@ void turn(runtime::Optimisations& optimisations, const std::string& name, bool o
       fmt::format("unknown optimisation '{}'; there are {}", name, fmt::join(names, ", ")));
 }
 
-runtime::KernelFolder choose_folder(const RunOptions& options) {
+runtime::KernelFolder choose_folder(const Options& options) {
   if (!names_folder(options.kernels)) {
     throw std::invalid_argument(
         fmt::format("--kernels takes generic, fused, resident, one of these with +SWITCH or +no-SWITCH, or a "
@@ -65,7 +64,7 @@ bool names_folder(const std::string& kernels) {
   return std::filesystem::is_directory(kernels, not_a_path);
 }
 
-KernelChoice choose_kernels(const RunOptions& options) {
+KernelChoice choose_kernels(const Options& options) {
   std::optional<runtime::Optimisations> chosen = runtime::find_kernel_set(options.kernels);
   if (!chosen) return {options.kernels, {}, choose_folder(options)};
   if (options.fill_in || options.uberkernel) {
@@ -88,12 +87,14 @@ runtime::ReferencePaths References::paths() const {
   return all;
 }
 
-std::string References::names() const {
-  if (simd) return vulkan ? "simd,vulkan" : "simd";
-  return vulkan ? "vulkan" : "none";
+std::vector<std::string> References::names() const {
+  std::vector<std::string> all;
+  if (simd) all.emplace_back("simd");
+  if (vulkan) all.emplace_back("vulkan");
+  return all;
 }
 
-References choose_references(const RunOptions& options) {
+References choose_references(const Options& options) {
   std::set<std::string> asked;
   for (const std::string& name : options.references) {
     const std::string& word = *asked.insert(workloads::lower_case(name)).first;

@@ -22,7 +22,10 @@ struct KernelChoice {
   std::vector<std::string> changes_from(std::string_view set) const;
 };
 
-KernelChoice choose_kernels(const RunOptions& options);
+// The names that --enable and --disable take, with their meanings.
+std::string describe_optimisations();
+
+KernelChoice choose_kernels(const Options& options);
 
 struct References {
   bool simd = false;
@@ -30,11 +33,11 @@ struct References {
   std::string why_no_vulkan;  // if the default run wanted it
 
   bool any() const { return simd || vulkan; }
-  runtime::ReferencePaths paths() const;  // the host's first
-  std::string names() const;              // as --reference takes them
+  runtime::ReferencePaths paths() const;   // the host's first
+  std::vector<std::string> names() const;  // as --reference takes them
 };
 
-References choose_references(const RunOptions& options);
+References choose_references(const Options& options);
 
 // Takes any text, even one that is too long for a path, as a set with many switches is.
 bool names_folder(const std::string& kernels);

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "runtime/execute/whole_graph.hpp"
-#include "sim/result/launch_summary.hpp"
+#include "sim/run/bench.hpp"
 #include "sim/run/logit_check.hpp"
 #include "sim/run/run_choices.hpp"
 #include "workloads/trace/trace.hpp"
@@ -16,29 +16,25 @@ namespace etsim::sim {
 
 struct RunResult {
   const workloads::Trace& trace;
-  const soc::Config& config;
-  const EnergyModel& energy_model;
-  Mode mode = Mode::timed;
+  const Bench& bench;
   KernelChoice kernels;
   References references;
   std::string trace_sha256;
   bool on_real_weights = false;
   double logit_limit = kLogitNmseLimit;
-  std::vector<runtime::LaunchRecord> launches = {};  // never empty; only the last can have failed
   std::optional<runtime::FusedVulkanRun> fused_vulkan = std::nullopt;
   std::vector<PassLogits> logits = {};
   double wall_seconds = 0;
 
   // What went wrong apart from a launch.
-  std::vector<std::string> other_failures() const;
-  bool passed() const { return launches.back().passed() && other_failures().empty(); }
-
-  Totals totals() const { return sum_of(launches); }
-  Energy energy(const Totals& sum) const;
+  std::vector<Finding> other_failures() const;
+  // Only the last launch can have failed.
+  bool passed() const { return bench.launches().back().passed() && bench.findings.empty(); }
+  bool has_cycles() const { return bench.writer.mode != Mode::untimed; }
 
   // A trace that names no tokens counts as one.
   uint32_t tokens() const { return trace.tokens.value_or(1); }
-  double tokens_per_second() const;
+  double tokens_per_second(const Totals& all) const;
 };
 
 void print(const RunResult& result);

@@ -32,9 +32,9 @@ void print_heading(const RunResult& result, const Totals& all) {
   } else if (!result.references.why_no_vulkan.empty()) {
     fmt::print("Vulkan:        left out, since there is no device: {}\n", result.references.why_no_vulkan);
   }
-  fmt::print("{}", describe_changes(result.config));
-  if (result.mode == Mode::untimed) fmt::print("Untimed:       results only, no cycles\n");
-  if (result.mode == Mode::sampled) {
+  fmt::print("{}", describe_changes(result.bench.writer.config));
+  if (!result.has_cycles()) fmt::print("Untimed:       results only, no cycles\n");
+  if (result.bench.writer.mode == Mode::sampled) {
     fmt::print(
         "Sampled:       {} of {} launches timed, {} of the instructions; the other cycles are credited\n",
         all.timed_launches, all.launches, percent(all.timed_instructions, all.instructions));
@@ -43,16 +43,16 @@ void print_heading(const RunResult& result, const Totals& all) {
 
 std::vector<std::pair<std::string, Totals>> by_kernel(const RunResult& result) {
   std::map<std::string, Totals> sums;
-  for (const runtime::LaunchRecord& record : result.launches) sums[record.kernel] += record;
+  for (const runtime::LaunchRecord& record : result.bench.launches()) sums[record.kernel] += record;
   std::vector<std::pair<std::string, Totals>> rows(sums.begin(), sums.end());
   std::ranges::stable_sort(rows, std::greater{}, [&](const auto& row) {
-    return result.mode == Mode::untimed ? row.second.instructions : row.second.cycles();
+    return !result.has_cycles() ? row.second.instructions : row.second.cycles();
   });
   return rows;
 }
 
 void print_kernels(const RunResult& result, const Totals& all) {
-  const bool has_cycles = result.mode != Mode::untimed;
+  const bool has_cycles = result.has_cycles();
   std::vector<Column> columns{{"kernel", Align::left}, {"launches"}};
   if (has_cycles) {
     columns.insert(columns.end(), {{"kernel cycles"}, {"launch cycles"}, {"share"}});
@@ -106,8 +106,8 @@ void print_phases(const runtime::LaunchRecord& launch) {
 void print_kernel_files(const RunResult& result) {
   TextTable table(
       {{"kernel", Align::left}, {"whose", Align::left}, {"SHA-256", Align::left}, {"compiler", Align::left}});
-  for (const runtime::KernelFile* file : kernel_files(result.launches)) {
-    table.add({file->name, file->built_in ? "etsim's" : "the folder's",
+  for (const runtime::KernelFile* file : kernel_files(result.bench.launches())) {
+    table.add({file->name, file->built_in() ? "etsim's" : "the folder's",
                runtime::sha256(file->elf.image()).substr(0, 16), file->elf.compiler()});
   }
   fmt::print("{}\n", table.text());
@@ -146,7 +146,7 @@ void print_validation(const RunResult& result, const Totals& all) {
 
 void print_fallbacks(const RunResult& result) {
   std::map<std::pair<std::string, std::string>, unsigned> counts;
-  for (const runtime::LaunchRecord& record : result.launches) {
+  for (const runtime::LaunchRecord& record : result.bench.launches()) {
     if (!record.fallback.empty()) ++counts[{record.kernel, record.fallback}];
   }
   for (const auto& [what, count] : counts) {
@@ -155,38 +155,41 @@ void print_fallbacks(const RunResult& result) {
 }
 
 void print_time(const RunResult& result, const Totals& all) {
-  const char* const mark = result.mode == Mode::sampled ? " (sampled)" : "";
+  const char* const mark = result.bench.writer.mode == Mode::sampled ? " (sampled)" : "";
   fmt::print("Cycles:        {} simulated{}, {} at {} MHz\n", grouped(all.cycles()), mark,
-             with_prefix(seconds_of(all.cycles(), result.config), "s"), result.config.clock.minion_mhz);
+             with_prefix(seconds_of(all.cycles(), result.bench.writer.config), "s"),
+             result.bench.writer.config.clock.minion_mhz);
   const bool whole = result.trace.layers == result.trace.layers_in_file;
   if (result.trace.tokens) {
-    fmt::print("Speed:         {:.2f} simulated tokens/s{}{}\n", result.tokens_per_second(), mark,
+    fmt::print("Speed:         {:.2f} simulated tokens/s{}{}\n", result.tokens_per_second(all), mark,
                whole ? "" : ", with layers left out");
   }
-  const Energy energy = result.energy(all);
+  const Energy energy = result.bench.writer.energy(all);
   fmt::print("Energy:        {}{}, an estimate; {:.0f}% of it is the idle board's\n",
              with_prefix(energy.joules() / result.tokens(), "J"), result.trace.tokens ? " a token" : "",
              100 * energy.idle_joules / energy.joules());
 }
 
 void print_failure(const RunResult& result) {
-  const runtime::LaunchRecord& last = result.launches.back();
+  const runtime::LaunchRecord& last = result.bench.launches().back();
   std::fflush(stdout);
   const std::string failed = coloured(stderr, Colour::red, "FAILED");
   if (!last.passed()) {
-    fmt::print(stderr, "{} at launch {} ({}): {}\n", failed, result.launches.size(), last.kernel,
+    fmt::print(stderr, "{} at launch {} ({}): {}\n", failed, result.bench.launches().size(), last.kernel,
                last.failure);
   }
-  for (const std::string& failure : result.other_failures()) fmt::print(stderr, "{}: {}\n", failed, failure);
+  for (const Finding& finding : result.bench.findings)
+    fmt::print(stderr, "{}: {}\n", failed, finding.message);
 }
 
 }  // namespace
 
 void print(const RunResult& result) {
-  const Totals all = result.totals();
+  const Totals all(result.bench.launches());
   print_heading(result, all);
   print_kernels(result, all);
-  if (result.mode != Mode::untimed && !result.launches[0].phases.empty()) print_phases(result.launches[0]);
+  if (result.has_cycles() && !result.bench.launches()[0].phases.empty())
+    print_phases(result.bench.launches()[0]);
   if (result.kernels.folder) print_kernel_files(result);
   print_fallbacks(result);
   if (!result.logits.empty()) print_logits(result.logits);
@@ -199,7 +202,7 @@ void print(const RunResult& result) {
     print_failure(result);
     return;
   }
-  if (result.mode != Mode::untimed) print_time(result, all);
+  if (result.has_cycles()) print_time(result, all);
   fmt::print("Instructions:  {}, simulated in {}\n", grouped(all.instructions),
              with_prefix(result.wall_seconds, "s"));
   print_validation(result, all);

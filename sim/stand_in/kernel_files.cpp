@@ -4,12 +4,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <boost/json/value.hpp>
 #include <cstdlib>
 #include <set>
 
 #include "runtime/os/files.hpp"
-#include "sim/result/launch_summary.hpp"
 
 namespace etsim::sim::stand_in {
 namespace fs = std::filesystem;
@@ -33,29 +31,24 @@ std::optional<fs::path> find_in_override_folder(std::span<const std::byte> image
 
 }  // namespace
 
-const runtime::ElfFile& KernelFiles::add(std::span<const std::byte> image) {
-  const auto is_same = [&](const File& file) { return std::ranges::equal(file.elf.image(), image); };
+std::shared_ptr<const runtime::KernelFile> KernelFiles::add(std::span<const std::byte> image) {
+  const auto is_same = [&](const auto& file) { return std::ranges::equal(file->elf.image(), image); };
   const auto known = std::ranges::find_if(files_, is_same);
-  if (known != files_.end()) return known->elf;
+  if (known != files_.end()) return *known;
 
   const runtime::ElfFile unnamed("the kernel", image);
   const std::optional<fs::path> file = find_in_override_folder(image);
   const fs::path named_after = file ? *file : unnamed.source_file("entry_point").value_or("kernel");
-  files_.push_back({{unused_name(named_after.stem()), image}, file ? file->string() : "program"});
-  return files_.back().elf;
+  const std::string name = unused_name(named_after.stem());
+  return files_.emplace_back(std::make_shared<runtime::KernelFile>(
+      runtime::KernelFile{name, {name, image}, file ? file->string() : "program"}));
 }
 
 std::string KernelFiles::unused_name(const std::string& wanted) const {
   std::string name = wanted;
-  const auto has_it = [&](const File& file) { return file.elf.name() == name; };
+  const auto has_it = [&](const auto& file) { return file->name == name; };
   for (int copy = 2; std::ranges::any_of(files_, has_it); ++copy) name = fmt::format("{}-{}", wanted, copy);
   return name;
-}
-
-boost::json::array KernelFiles::to_json() const {
-  boost::json::array list;
-  for (const auto& [elf, origin] : files_) list.push_back(kernel_file_json(elf.name(), origin, elf));
-  return list;
 }
 
 }  // namespace etsim::sim::stand_in

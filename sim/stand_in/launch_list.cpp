@@ -13,7 +13,7 @@ void LaunchList::start(std::ostream& output, OutputType type) {
   const auto held = session.lock();
   if (type != OutputType::Json) session.refuse_outside_subset("IProfiler::start with OutputType::Binary");
   output_ = &output;
-  first_ = session.ledger().launches().size();
+  first_ = session.launches().size();
 }
 
 void LaunchList::stop() {
@@ -21,9 +21,9 @@ void LaunchList::stop() {
   const auto held = session.lock();
   if (output_ == nullptr) return;
   boost::json::array list;
-  for (const Ledger::Launch& launch : std::span(session.ledger().launches()).subspan(first_)) {
-    boost::json::object entry{{"kernel", launch.kernel}, {"instructions", launch.cost.instructions}};
-    if (session.timed()) entry["kernel_cycles"] = launch.cost.kernel_cycles;
+  for (const runtime::LaunchRecord& launch : session.launches().subspan(first_)) {
+    boost::json::object entry{{"kernel", launch.kernel}, {"instructions", launch.device.instructions}};
+    if (session.timed()) entry["kernel_cycles"] = launch.device.cycles;
     list.push_back(std::move(entry));
   }
   *std::exchange(output_, nullptr) << boost::json::serialize(list) << '\n';

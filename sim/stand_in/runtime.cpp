@@ -59,16 +59,17 @@ Value& find(std::map<Id, Value>& values, Id id, std::string_view noun) {
   return found->second;
 }
 
-rt::StreamError stream_error(rt::StreamId stream, const soc::Finding& finding) {
+rt::StreamError stream_error(rt::StreamId stream, const soc::Finding& finding,
+                             const runtime::LoadedKernel& kernel) {
   using enum rt::DeviceErrorCode;
   rt::StreamError error;
-  rt::ErrorContext context{.type_ = 1, .hartId_ = finding.hart, .mepc_ = finding.pc};
-  if (finding.kind == "deadlock" || finding.kind == "cycle-limit") {
+  rt::ErrorContext context{.type_ = 1, .hartId_ = finding.hart, .mepc_ = kernel.device_address(finding.pc)};
+  if (finding.kind == soc::kDeadlock || finding.kind == soc::kCycleLimit) {
     error.errorCode_ = KernelLaunchTimeoutHang;
     context.type_ = 0;
-  } else if (finding.kind == "self-abort" || finding.kind == "negative-return") {
+  } else if (finding.kind == soc::kSelfAbort || finding.kind == soc::kNegativeReturn) {
     error.errorCode_ = KernelLaunchResponseUserError;
-    context.type_ = finding.kind == "self-abort" ? 3 : 4;
+    context.type_ = finding.kind == soc::kSelfAbort ? 3 : 4;
   }
   error.stream_ = stream;
   error.errorContext_ = {context};
@@ -77,7 +78,7 @@ rt::StreamError stream_error(rt::StreamId stream, const soc::Finding& finding) {
 }
 
 struct Kernel {
-  const runtime::ElfFile& elf;
+  std::shared_ptr<const runtime::KernelFile> file;
   runtime::LoadedKernel loaded;
   uint64_t block;
   std::optional<uint64_t> trace_pointer;  // where the kernel's et_printf looks for its buffer
@@ -221,10 +222,10 @@ LoadCodeResult IRuntime::loadCode(StreamId stream, const std::byte* elf, size_t 
   return call("loadCode", [&](Session& session) {
     const EventId event = state_->next_event(stream);
     require_host_bytes(elf, bytes);
-    const runtime::ElfFile& file = session.kernel_files().add({elf, bytes});
-    const runtime::LoadedKernel loaded = session.device().load(file);
+    const auto file = session.kernel_files().add({elf, bytes});
+    const runtime::LoadedKernel loaded = session.device().load(file->elf);
     const uint64_t block = std::prev(session.device().blocks().upper_bound(loaded.entry))->first;
-    std::optional<uint64_t> trace_pointer = file.find_symbol("etsim_trace_buffer");
+    std::optional<uint64_t> trace_pointer = file->elf.find_symbol("etsim_trace_buffer");
     if (trace_pointer) trace_pointer = loaded.device_address(*trace_pointer);
     const KernelId id{state_->kernels_made++};
     state_->kernels.emplace(id, Kernel{file, loaded, block, trace_pointer});
@@ -251,9 +252,12 @@ EventId IRuntime::kernelLaunch(StreamId stream, KernelId kernel, const std::byte
           fmt::format("the shire mask {:#x} is not a part of the card's, {:#x}", options.shires_, card));
     }
     prepare_trace(session.device(), code, options.trace_);
-    const runtime::LaunchReport report =
-        session.launch(code.elf, code.loaded, {arguments, bytes}, options.shires_);
-    if (!report.succeeded()) state_->streams[stream].push_back(stream_error(stream, report.findings.front()));
+    const runtime::LaunchReport& report =
+        session
+            .launch({code.file, code.loaded, {}, {arguments, bytes}, static_cast<uint32_t>(options.shires_)})
+            .device;
+    if (!report.succeeded())
+      state_->streams[stream].push_back(stream_error(stream, report.findings.front(), code.loaded));
     return event;
   });
 }

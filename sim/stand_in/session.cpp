@@ -11,6 +11,8 @@
 #include <cstdlib>
 
 #include "sim/options/configuration.hpp"
+#include "sim/options/option_table.hpp"
+#include "sim/text/text_table.hpp"
 
 // The result is written at exit, and needs the tables that this library has built by then. They are younger
 // than the exit handler and would be destroyed before it, so the linker sends their destructors here.
@@ -36,15 +38,10 @@ fs::path find_data_folder() {
   std::_Exit(kBadInput);
 }
 
-// Standard output is the program's, and may be read by a script.
-void print_to_standard_error(const Instrument& instrument) {
-  std::fflush(stdout);
-  const int output = dup(STDOUT_FILENO);
-  dup2(STDERR_FILENO, STDOUT_FILENO);
-  instrument.print();
-  std::fflush(stdout);
-  dup2(output, STDOUT_FILENO);
-  close(output);
+Options program_options() {
+  Options options = options_from_environment();
+  if (!options.json) options.json = fs::absolute("etsim-result.json");
+  return options;
 }
 
 Session* session_in_use = nullptr;
@@ -65,14 +62,9 @@ void replace_exit_status(int status, void* /*nothing*/) {
 }  // namespace
 
 Session::Session()
-    : process_(getpid()),
-      options_(read_settings()),
-      config_(configure(options_.config)),
-      file_(options_),
-      instruments_(make_instruments(options_, config_)),
-      device_(config_, options_.threads),
-      ledger_(config_, EnergyModel(find_data_folder() / "probes"), timed()) {
-  file_.remove();  // an earlier run's must not pass for this one's
+    : process_(getpid()), options_(program_options()), bench_(options_, {}, find_data_folder()) {
+  device();
+  bench_.file.remove();  // an earlier run's must not pass for this one's
   session_in_use = this;
   on_exit([](int status, void* session) { static_cast<Session*>(session)->finish(status); }, this);
 }
@@ -86,29 +78,22 @@ Session& Session::get() {
   }
 }
 
-runtime::LaunchReport Session::launch(const runtime::ElfFile& elf, const runtime::LoadedKernel& kernel,
-                                      std::span<const std::byte> arguments, uint32_t shires) {
-  const std::string name = Ledger::launch_name(elf.name(), ledger_.launches().size());
-  const runtime::WatchedLaunch launch{.device = device_,
-                                      .elf = elf,
-                                      .kernel = kernel,
-                                      .name = name,
-                                      .kernel_name = elf.name(),
-                                      .shire_mask = shires,
-                                      .minion_mask = 0xffffffff,
-                                      .timed = timed()};
+const runtime::LaunchRecord& Session::launch(runtime::LaunchRequest request) {
+  request.name = fmt::format("{}#{}", request.file->name, launches().size());
   note_news();
-  runtime::LaunchReport report = runtime::launch_watched(
-      launch, arguments, options_.max_cycles.value_or(soc::kDefaultMaxCycles), &instruments_);
-  ledger_.add_launch(launch, report);
-  if (!report.succeeded()) save_early();  // the program is likely to abort
-  return report;
+  const runtime::LaunchRecord& record = bench_.launcher().launch(request);
+  passes_.add_launch();
+  // The program may ignore the error, or abort on it.
+  for (const Finding& finding : findings_of(record))
+    fmt::print(stderr, "etsim: launch {}: {}\n", record.name, describe(finding));
+  if (!record.passed()) save_early();
+  return record;
 }
 
 void Session::read_back(rt::EventId event, uint64_t address, std::span<std::byte> destination) {
-  device_.read(address, options_.check ? read_backs_.hold_back(event, destination) : destination);
-  ledger_.add_read_back(destination.size());
-  if (!ledger_.is_empty()) note_news();
+  device().read(address, options_.check ? read_backs_.hold_back(event, destination) : destination);
+  passes_.add_read_back(destination.size());
+  if (entries() != 0) note_news();
 }
 
 void Session::refuse(std::string_view call, std::string_view cause) {
@@ -122,7 +107,10 @@ void Session::refuse_outside_subset(std::string_view call) {
 
 void Session::fail(std::string_view kind, const std::string& message) {
   const auto held = lock();
-  ledger_.add_refusal(kind, message);
+  if (bench_.findings.empty() || bench_.findings.back().message != message) {
+    fmt::print(stderr, "etsim: {}\n", message);
+    bench_.findings.push_back({std::string(kind), "", "", message});
+  }
   note_news();
   save_early();
   throw rt::Exception(message);
@@ -133,10 +121,10 @@ void Session::note_news() {
   if (std::exchange(has_news_, true) || !options_.results_folder || getpid() != process_) return;
   if (!collected_) {
     const auto now = std::chrono::steady_clock::now().time_since_epoch().count();
-    collected_ = *options_.results_folder / fmt::format("{:020}-{}.json", now, process_);
+    collected_ = fs::path(*options_.results_folder) / fmt::format("{:020}-{}.json", now, process_);
   }
   try {
-    OutputFile(collected_->string() + kUnsavedSuffix, {}).write("");
+    runtime::OutputFile(collected_->string() + kUnsavedSuffix).write("");
   } catch (const std::exception& error) {
     end_program(error);
   }
@@ -144,23 +132,26 @@ void Session::note_news() {
 
 void Session::save_early() {
   constexpr unsigned kSavesAtOnce = 8;
-  if (saves_ < kSavesAtOnce || ledger_.entries() >= 2 * entries_when_saved_) save();
+  if (saves_ < kSavesAtOnce || entries() >= 2 * entries_when_saved_) save();
 }
 
 void Session::save() {
   if (!has_news_ || getpid() != process_) return;
   try {
-    boost::json::object fields = ledger_.to_json(program_invocation_short_name);
-    fields["kernel_files"] = kernel_files_.to_json();
-    const runtime::HostCopies& copies = device_.host_copies();
+    boost::json::object fields = bench_.result({{"trace", program_invocation_short_name},
+                                                {"layers", 0},
+                                                {"layers_in_trace", 0},
+                                                {"kernels", "program"},
+                                                {"optimisations", boost::json::array()},
+                                                {"passes", passes_.to_json()}});
+    const runtime::HostCopies& copies = device().host_copies();
     boost::json::object& host = fields["host_copies"].emplace_object();
     host = {{"count", copies.count}, {"bytes_in", copies.bytes_in}, {"bytes_out", copies.bytes_out}};
     if (timed()) host["cycles"] = copies.cycles;
     if (exit_status_) fields["exit_status"] = *exit_status_;
-    if (!ledger_.launches().empty()) instruments_.add_to(fields);
-    file_.write(kRunFormat, config_, fields);
+    bench_.save(kRunFormat, fields);
     if (collected_) {
-      ResultFile({.config = {}, .json = *collected_}).write(kRunFormat, config_, fields);
+      ResultFile({.json = *collected_}).write(kRunFormat, bench_.writer.config, fields);
       fs::remove(collected_->string() + kUnsavedSuffix);
     }
   } catch (const std::exception& error) {
@@ -168,31 +159,56 @@ void Session::save() {
   }
   has_news_ = false;
   ++saves_;
-  entries_when_saved_ = ledger_.entries();
+  entries_when_saved_ = entries();
+}
+
+// Standard output is the program's, and may be read by a script.
+void Session::print_summary() const {
+  std::fflush(stdout);
+  const int output = dup(STDOUT_FILENO);
+  dup2(STDERR_FILENO, STDOUT_FILENO);
+  const Totals all(launches());
+  fmt::print("etsim: {} launch{}, {} instructions, {}. Any times that the program gave are the host's.\n{}{}",
+             grouped(all.launches), all.launches == 1 ? "" : "es", grouped(all.instructions),
+             timed() ? grouped(all.cycles()) + " simulated cycles" : "untimed",
+             describe_changes(bench_.writer.config), timed() ? passes_.table() : "");
+  size_t findings = bench_.findings.size();
+  for (const runtime::LaunchRecord& record : launches()) findings += record.device.findings.size();
+  if (findings != 0) fmt::print("Failed:        findings from launches and calls: {}\n", findings);
+  if (all.launches != 0) bench_.print_instruments();
+  fmt::print("Result:        {}\n", options_.json.value_or(""));
+  std::fflush(stdout);
+  dup2(output, STDOUT_FILENO);
+  close(output);
 }
 
 void Session::finish(int status) {
   if (getpid() != process_) return;  // a forked child has a copy of the session
   const auto held = lock();
   exit_status_ = status & UINT8_MAX;
-  if (read_backs_.unawaited() > 0) ledger_.add_missing_waits(read_backs_.unawaited());
-  if (ledger_.is_empty()) {
+  if (read_backs_.unawaited() > 0) {
+    Finding finding{.kind = "missing-wait",
+                    .missing = "waitForEvent or waitForStream after memcpyDeviceToHost"};
+    finding.message = fmt::format(
+        "the program never waited for {} of its copies from the card, so their bytes never arrived; missing: "
+        "{}",
+        read_backs_.unawaited(), finding.missing);
+    fmt::print(stderr, "etsim: {}\n", describe(bench_.findings.emplace_back(finding)));
+  }
+  if (entries() == 0) {
     fmt::print(stderr, "etsim: no kernel was launched, so there is no result\n");
     return;
   }
   note_news();
   save();
-  std::fflush(stdout);
-  fmt::print(stderr, "{}", ledger_.summary());
-  if (!ledger_.launches().empty()) print_to_standard_error(instruments_);
-  fmt::print(stderr, "Result:        {}\n", options_.json.value_or(""));
+  print_summary();
 }
 
 int Session::final_status() {
   if (getpid() != process_) return 0;
   const auto held = lock();
   save();
-  return ledger_.has_findings() || instruments_.found_errors() ? options_.exit_code : 0;
+  return bench_.passed() ? 0 : options_.exit_code;
 }
 
 }  // namespace etsim::sim::stand_in

@@ -7,13 +7,9 @@
 #include <span>
 #include <string>
 
-#include "runtime/device.hpp"
-#include "sim/instrument/instrument.hpp"
-#include "sim/result/result_file.hpp"
 #include "sim/stand_in/kernel_files.hpp"
-#include "sim/stand_in/ledger.hpp"
+#include "sim/stand_in/passes.hpp"
 #include "sim/stand_in/read_backs.hpp"
-#include "sim/stand_in/settings.hpp"
 
 namespace etsim::sim::stand_in {
 
@@ -25,14 +21,13 @@ class Session {
   // Hold it while using anything else here.
   [[nodiscard]] std::unique_lock<std::recursive_mutex> lock() { return std::unique_lock(mutex_); }
 
-  runtime::Device& device() { return device_; }
+  runtime::Device& device() { return bench_.launcher().device(); }
   KernelFiles& kernel_files() { return kernel_files_; }
   ReadBacks& read_backs() { return read_backs_; }
-  const Ledger& ledger() const { return ledger_; }
+  std::span<const runtime::LaunchRecord> launches() const { return bench_.launches(); }
   bool timed() const { return !options_.untimed; }
 
-  runtime::LaunchReport launch(const runtime::ElfFile& elf, const runtime::LoadedKernel& kernel,
-                               std::span<const std::byte> arguments, uint32_t shires);
+  const runtime::LaunchRecord& launch(runtime::LaunchRequest request);  // names it
   void read_back(rt::EventId event, uint64_t address, std::span<std::byte> destination);
 
   // Each records a finding and throws rt::Exception. llama.cpp catches most of those, and carries on.
@@ -50,19 +45,18 @@ class Session {
   Session();
 
   [[noreturn]] void fail(std::string_view kind, const std::string& message);
+  size_t entries() const { return launches().size() + bench_.findings.size(); }
+  void print_summary() const;
   void note_news();
   void save();
   void finish(int status);
 
   std::recursive_mutex mutex_;
   pid_t process_;
-  Settings options_;
-  soc::Config config_;
-  ResultFile file_;
-  Instruments instruments_;
-  runtime::Device device_;
+  Options options_;
+  Bench bench_;
+  Passes passes_{bench_};
   KernelFiles kernel_files_;
-  Ledger ledger_;
   ReadBacks read_backs_;
   std::optional<std::filesystem::path> collected_;  // its result in the results' folder
   bool has_news_ = false;

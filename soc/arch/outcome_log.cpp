@@ -9,8 +9,6 @@
 namespace etsim::soc {
 namespace {
 
-constexpr std::string_view kCycleLimit = "cycle-limit";
-
 Counter counter_of(isa::Unit unit, bool packed) {
   using enum isa::Unit;
   switch (unit) {
@@ -108,9 +106,9 @@ void OutcomeLog::returned(const isa::HartState& hart) {
   const auto value = static_cast<int64_t>(hart.x[kA1]);
   ++returns_[value];
   if (hart.x[kA2] != 0) {
-    unfinished(hart, "self-abort", fmt::format("the kernel aborted itself with the value {}", value));
+    unfinished(hart, kSelfAbort, fmt::format("the kernel aborted itself with the value {}", value));
   } else if (value < 0) {
-    unfinished(hart, "negative-return", fmt::format("the kernel returned {}, which fails the launch", value));
+    unfinished(hart, kNegativeReturn, fmt::format("the kernel returned {}, which fails the launch", value));
   }
 }
 

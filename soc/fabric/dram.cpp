@@ -1,9 +1,9 @@
 #include "soc/fabric/dram.hpp"
 
-#include <cstring>
 #include <vector>
 
 #include "soc/fabric/dram_channel.hpp"
+#include "soc/fabric/payload.hpp"
 #include "soc/support/picoseconds.hpp"
 
 namespace etsim::soc {
@@ -28,6 +28,7 @@ Dram::Dram(const sc_core::sc_module_name& name, const Config& config)
   constexpr uint64_t kFirstLargeAllocation = uint64_t{32} << 20;
   bytes_.prefer_huge_pages(kFirstLargeAllocation);
   socket.register_b_transport(this, &Dram::transport);
+  socket.register_transport_dbg(this, &Dram::debug_transport);
   socket.register_get_direct_mem_ptr(this, &Dram::grant_direct_access);
 }
 
@@ -38,24 +39,23 @@ void Dram::map(uint64_t end) {
 }
 
 void Dram::transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) {
-  const uint64_t offset = payload.get_address() - kUserDramBase;
-  if (offset >= bytes_.size() || payload.get_data_length() > bytes_.size() - offset) {
-    return payload.set_response_status(tlm::TLM_ADDRESS_ERROR_RESPONSE);
-  }
-  // The chip's L3 works on these very bytes, and then there is nothing to move.
-  auto* bytes = reinterpret_cast<unsigned char*>(bytes_.data() + offset);
-  if (unsigned char* data = payload.get_data_ptr(); data != bytes) {
-    std::memmove(payload.is_write() ? bytes : data, payload.is_write() ? data : bytes,
-                 payload.get_data_length());
-  }
+  if (!serve_payload(payload, bytes())) return;
+  payload.set_dmi_allowed(true);
   const uint64_t now = to_picoseconds(sc_core::sc_time_stamp());
-  const auto [done, row_was_open] =
-      shires_[memory_shire_of(payload.get_address())]
-          .channel_of(payload.get_address())
-          .access(payload.get_address(), payload.is_write(), now + to_picoseconds(delay));
-  delay = from_picoseconds(done - now);
-  if (auto* row = payload.get_extension<RowHit>()) row->hit = row_was_open;
-  payload.set_response_status(tlm::TLM_OK_RESPONSE);
+  const uint64_t arrival = now + to_picoseconds(delay);
+  uint64_t end = arrival;
+  for (uint64_t line = payload.get_address() / kLineBytes * kLineBytes;
+       line < payload.get_address() + width_of(payload); line += kLineBytes) {
+    const auto [done, row_was_open] =
+        shires_[memory_shire_of(line)].channel_of(line).access(line, payload.is_write(), arrival);
+    end = std::max(end, done);
+    if (auto* row = payload.get_extension<RowHit>()) row->hit = row_was_open;
+  }
+  delay = from_picoseconds(end - now);
+}
+
+unsigned Dram::debug_transport(tlm::tlm_generic_payload& payload) {
+  return serve_debug_payload(payload, bytes());
 }
 
 bool Dram::grant_direct_access(tlm::tlm_generic_payload& /*payload*/, tlm::tlm_dmi& dmi) {

@@ -38,6 +38,7 @@ class Dram : public sc_core::sc_module {
 
  private:
   void transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay);
+  unsigned debug_transport(tlm::tlm_generic_payload& payload);
   bool grant_direct_access(tlm::tlm_generic_payload& payload, tlm::tlm_dmi& dmi);
 
   ZeroPages bytes_;

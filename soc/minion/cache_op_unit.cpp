@@ -1,19 +1,6 @@
 #include "soc/minion/cache_op_unit.hpp"
 
 namespace etsim::soc {
-namespace {
-
-constexpr Cycle kStartCycles = 5;
-constexpr Cycle kAbsentLineCycles = 5;
-constexpr Cycle kCleanLineCycles = 6;
-constexpr Cycle kDirtyLineCycles = 14;
-constexpr Cycle kWriteBackLeaves = 11;
-constexpr Cycle kPrefetchCycles = 3;
-constexpr Cycle kRetryCycles = 4;
-constexpr Cycle kResumeCycles = 2;  // from the last line to the hart's next instruction
-constexpr Cycle kReplyToResume = 6;
-
-}  // namespace
 
 void CacheOpUnit::reset() {
   next_at_ = kNever;
@@ -33,7 +20,7 @@ void CacheOpUnit::start(const CacheCommand& command, Hart& hart, Cycle now) {
   command_ = command;
   thread_ = hart.state.thread();
   pc_ = hart.state.pc;
-  next_at_ = now + kStartCycles + (command.csr == isa::kPrefetchVa ? 1 : 0);
+  next_at_ = now + config().start_cycles + (command.csr == isa::kPrefetchVa ? 1 : 0);
   free_at_ = kNever;
   if (!command.writes_back() && command.csr != isa::kPrefetchVa) hart.loop.note_effect();
 }
@@ -59,16 +46,16 @@ void CacheOpUnit::step(Cycle now) {
   isa::HartState& hart = core_.harts[thread_].state;
   const bool bad_destination =
       command_.csr == isa::kTensorLoadL2 && !shire.memory.is_memory(command_.destination_of(line), shire.id);
-  Cycle cycles = kAbsentLineCycles;
+  Cycle cycles = config().absent_line_cycles;
   if (!shire.memory.is_memory(address, shire.id) || command_.is_bus_error(line) || bad_destination) {
     shire.log.command_fault(hart, pc_, bad_destination ? command_.destination_of(line) : address);
     command_.lines = 0;
   } else if (cycles = work_on(line, now); cycles != 0) {
     command_.lines &= command_.lines - 1;
   }
-  next_at_ = now + (cycles != 0 ? cycles : kRetryCycles);
+  next_at_ = now + (cycles != 0 ? cycles : config().retry_cycles);
   if (command_.lines != 0) return;
-  free_at_ = next_at_ + kResumeCycles;
+  free_at_ = next_at_ + config().end_cycles;
   next_at_ = kNever;
 }
 
@@ -79,17 +66,17 @@ Cycle CacheOpUnit::work_on(unsigned line, Cycle now) {
                                  now + kRequestLead);
     packet.operand = command_.destination_of(line);
     packet.site = ShireContext::pack_site(pc_, thread_);
-    return kPrefetchCycles;
+    return config().prefetch_line_cycles;
   }
   if (command_.csr == isa::kPrefetchVa && goes_onward()) {
     send_onward(Request::prefetch, address, command_.level, thread_, command_.id, now + kRequestLead);
-    return kPrefetchCycles;
+    return config().prefetch_line_cycles;
   }
   if (command_.csr == isa::kPrefetchVa) {
     if (isa::bit(core_.l1_taken, now - core_.base) || l1_.room_at(now) != now) return 0;
     core_.l1_taken |= 3 * core_.at(now);
     l1_.prefetch(core_.harts[thread_], address, now);
-    return kPrefetchCycles;
+    return config().prefetch_line_cycles;
   }
   const Cycle cycles = work_in_l1(address, now);
   if (cycles != 0 && goes_onward()) {
@@ -110,12 +97,12 @@ Cycle CacheOpUnit::work_in_l1(uint64_t address, Cycle now) {
   if (command_.csr == isa::kLockVa) {
     lock_way({pc_, core_.harts[thread_].state.id}, index, found != 0 ? std::countr_zero(found) : set.victim(),
              address, now + kRequestLead);
-    return kDirtyLineCycles;
+    return config().dirty_line_cycles;
   }
-  if (found == 0) return kAbsentLineCycles;
+  if (found == 0) return config().absent_line_cycles;
   if (command_.csr == isa::kUnlockVa) {
     set.locked &= ~found;
-    return kCleanLineCycles;
+    return config().clean_line_cycles;
   }
   const unsigned way = std::countr_zero(found);
   const bool dirty = (set.dirty & found) != 0;
@@ -125,7 +112,7 @@ Cycle CacheOpUnit::work_in_l1(uint64_t address, Cycle now) {
     core_.l1_taken |= 3 * core_.at(now + kPipelineCycles + 1);
   }
   if (command_.csr == isa::kEvictVa) set.invalidate(way);
-  return dirty ? kDirtyLineCycles : kCleanLineCycles;
+  return dirty ? config().dirty_line_cycles : config().clean_line_cycles;
 }
 
 void CacheOpUnit::lock_way(Site site, unsigned index, unsigned way, uint64_t line, Cycle time) {
@@ -156,7 +143,7 @@ Packet& CacheOpUnit::send_onward(Request request, uint64_t line, Level level, un
 void CacheOpUnit::receive(const Packet& reply, Cycle now) {
   Onward& onward = onward_[reply.tag / 2][reply.tag % 2];
   --onward.pending;
-  onward.done_at = now + kReplyToResume;
+  onward.done_at = now + config().reply_cycles;
   --outstanding_;
   if (free_at_ == kNever && next_at_ == kNever) next_at_ = now + 1;
 }
@@ -165,11 +152,11 @@ Cycle CacheOpUnit::clean_way(unsigned index, unsigned way, isa::Csr operation, L
                              Cycle time) {
   L1Cache::Set& set = l1_.cache().set(index);
   const uint64_t line = set.lines[way];
-  if (line == kNoLine || level == Level::l1) return time + kAbsentLineCycles;
+  if (line == kNoLine || level == Level::l1) return time + config().absent_line_cycles;
   const bool dirty = isa::bit(set.dirty, way);
-  if (dirty) l1_.write_back(index, way, time + kWriteBackLeaves);
+  if (dirty) l1_.write_back(index, way, time + core_.shire.config.l1.write_back_cycles);
   if (operation == isa::kEvictVa) set.invalidate(way);
-  time += dirty ? kDirtyLineCycles : kCleanLineCycles;
+  time += dirty ? config().dirty_line_cycles : config().clean_line_cycles;
   if (level > Level::l2 && !in_scratchpad(line)) {
     send_onward(operation == isa::kEvictVa ? Request::evict : Request::flush, line, level, thread, 0, time);
   }

@@ -9,8 +9,8 @@
 #include <bit>
 #include <utility>
 
-#include "soc/isa/instruction.hpp"
 #include "soc/arch/loop_watch.hpp"
+#include "soc/isa/instruction.hpp"
 #include "soc/minion/fetch_unit.hpp"
 #include "soc/timing/shire_context.hpp"
 
@@ -18,10 +18,6 @@ namespace etsim::soc {
 
 // A bit for each of 64 cycles, from `Core::base` on.
 using Timeline = uint64_t;
-
-inline constexpr Cycle kLoadCycles = 4;      // from an L1 hit to its use
-inline constexpr Cycle kPipelineCycles = 5;  // until an instruction has left the integer pipeline
-inline constexpr Cycle kSchedulerLag = 3;    // from a reason to sleep or wake to the first cycle affected
 
 // What a sleeping hart is waiting for: any access to leave the replay queue with that kind of register,
 // or all of its accesses to end.

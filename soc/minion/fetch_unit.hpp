@@ -18,9 +18,6 @@ class FetchUnit {
     Cycle now;
   };
 
-  // A jump resolves two cycles after it issues, and its target is requested in the cycle after that.
-  static constexpr Cycle kRedirectCycles = 3;
-
   void start(uint64_t pc, uint32_t dead_bytes, Cycle request) {
     origin_ = kDramBase - dead_bytes;
     restart(pc, request);
@@ -77,8 +74,6 @@ class FetchUnit {
 
  private:
   static constexpr Cycle kLookahead = 16;
-  static constexpr Cycle kBufferToDecode = 2;
-  static constexpr Cycle kHandshakeCycles = 2;  // for which a request holds the port that the harts share
 
   uint32_t block_of(uint64_t address) const { return static_cast<uint32_t>((address - origin_) / 32); }
 

@@ -4,8 +4,6 @@
 namespace etsim::soc {
 namespace {
 
-constexpr Cycle kFirstLane = 2;  // the indices are read first
-
 bool loads(const isa::Instruction& in) { return in.memory.direction != isa::Direction::store; }
 
 }  // namespace

@@ -4,11 +4,6 @@
 #include <span>
 
 namespace etsim::soc {
-namespace {
-
-constexpr Cycle kLookupCycles = 4;  // from a fetch to the I-cache's request
-
-}  // namespace
 
 InstructionCache::InstructionCache(ShireContext& shire, unsigned neighbourhood)
     : shire_(shire),

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 
+#include "soc/minion/pipeline_depths.hpp"
 #include "soc/timing/shire_context.hpp"
 #include "soc/timing/tag_array.hpp"
 

@@ -5,13 +5,6 @@ namespace {
 
 using isa::Direction;
 
-constexpr Cycle kHandlerToReplay = 2;   // from a handler's last busy cycle to the replay of what waited
-constexpr Cycle kMarkDirtyCycles = 4;   // a store that hits a clean line takes a handler for this long
-constexpr Cycle kWriteBackLeaves = 11;  // after the miss that displaced the line
-constexpr Cycle kWriteBackInterval = 9;
-constexpr Cycle kTagRewritten = 2;
-constexpr Cycle kBypassLead = kRequestLead + 1;
-
 // A packed access off 8-byte alignment cannot take both halves of a line at once.
 bool needs_two_passes(const isa::Instruction& in, uint64_t address) {
   return address % kLineBytes + in.span_bytes > kLineBytes ||
@@ -56,16 +49,17 @@ inline LoadStoreUnit::Access& LoadStoreUnit::new_access(const Hart& hart, const 
   return access;
 }
 
-inline void LoadStoreUnit::wait_for(Access& access, Handler& handler) {
+inline bool LoadStoreUnit::wait_for(Access& access, Handler& handler) {
   if (handler.free_at == kNever) {
     handler.waiters |= bit_of(access);
     waiting_ |= bit_of(access);
   } else {
     access.earliest = std::max(access.earliest, handler.free_at + kHandlerToReplay);
   }
+  return false;
 }
 
-inline void LoadStoreUnit::wait_for_any(Access& access) {
+inline bool LoadStoreUnit::wait_for_any(Access& access) {
   Handler* soonest = handlers_.data();
   for (unsigned number = 1; number < handler_count_; ++number) {
     if (handlers_[number].free_at < soonest->free_at) soonest = &handlers_[number];
@@ -73,6 +67,7 @@ inline void LoadStoreUnit::wait_for_any(Access& access) {
   if (soonest->free_at != kNever) return wait_for(access, *soonest);
   waiting_ |= bit_of(access);
   waiting_for_any_ |= bit_of(access);
+  return false;
 }
 
 inline LoadStoreUnit::Handler* LoadStoreUnit::free_handler(Cycle now) {
@@ -103,10 +98,10 @@ bool LoadStoreUnit::handles_set(unsigned index, Cycle now) {
 
   const unsigned way = std::countr_zero(found);
   if ((set.handled & found) != 0) {
-    if (Handler* busy = handler_of(access.index, way, now)) return wait_for(access, *busy), false;
+    if (Handler* busy = handler_of(access.index, way, now)) return wait_for(access, *busy);
     set.handled &= ~found;
   }
-  if (access.writes && (set.dirty & found) == 0) return mark_dirty(access, way, now), false;
+  if (access.writes && (set.dirty & found) == 0) return mark_dirty(access, way, now);
   set.recency.touch(way);
   if (access.in == nullptr) return true;
   Line& line = cache_.data(access.index, way);
@@ -190,15 +185,17 @@ LoadStoreUnit::Entries LoadStoreUnit::conflicts(const Access& access) const {
   return mask;
 }
 
-void LoadStoreUnit::mark_dirty(Access& access, unsigned way, Cycle now) {
+bool LoadStoreUnit::mark_dirty(Access& access, unsigned way, Cycle now) {
   Handler* handler = free_handler(now);
   if (handler == nullptr) return wait_for_any(access);
-  *handler = {.free_at = now + kMarkDirtyCycles, .index = access.index, .way = static_cast<uint8_t>(way)};
+  *handler = {.free_at = now + core_.shire.config.l1.mark_dirty_cycles,
+              .index = access.index,
+              .way = static_cast<uint8_t>(way)};
   L1Cache::Set& set = cache_.set(access.index);
   set.dirty |= 1U << way;
   set.handled |= 1U << way;
   set.handlers[way] = handler - handlers_.data();
-  wait_for(access, *handler);
+  return wait_for(access, *handler);
 }
 
 void LoadStoreUnit::observe(const Hart& hart, uint64_t pc, uint64_t address, uint64_t bytes, bool writes,
@@ -222,7 +219,10 @@ bool LoadStoreUnit::transfer_part(Access& access, Line& line, Cycle now) {
   }
   observe(core_.harts[access.thread], access.pc, address, part, access.writes, line, now);
   access.remaining &= ~(part << first);
-  if (access.remaining != 0) return aim(access), false;
+  if (access.remaining != 0) {
+    aim(access);
+    return false;
+  }
   if (!access.writes)
     isa::finish_load(core_.harts[access.thread].state, *access.in, access.target, access.bytes.data());
   return true;
@@ -232,29 +232,30 @@ bool LoadStoreUnit::attempt_miss(Access& access, Cycle now) {
   for (unsigned number = 0; victims_linger_until_ > now && number < handler_count_; ++number) {
     Handler& handler = handlers_[number];
     if (handler.victim == access.line && handler.victim_until > now && handler.index == access.index) {
-      return wait_for(access, handler), false;
+      return wait_for(access, handler);
     }
   }
   L1Cache::Set& set = cache_.set(access.index);
   const unsigned way = set.victim();
   if (isa::bit(set.handled, way)) {
-    if (Handler* rival = handler_of(access.index, way, now)) return wait_for(access, *rival), false;
+    if (Handler* rival = handler_of(access.index, way, now)) return wait_for(access, *rival);
   }
   Handler* handler = free_handler(now);
-  if (handler == nullptr) return wait_for_any(access), false;
+  if (handler == nullptr) return wait_for_any(access);
   const bool dirty = isa::bit(set.dirty, way);
   if (dirty && write_back_free_at_ > now) return false;
 
+  const Config::L1& config = core_.shire.config.l1;
   *handler = {.free_at = kNever,
-              .victim_until = now + kTagRewritten + (dirty ? kWriteBackInterval : 0),
+              .victim_until = now + (dirty ? config.write_back_cycles : kTagRewritten),
               .victim = set.lines[way],
               .index = access.index,
               .way = static_cast<uint8_t>(way),
               .thread = access.thread};
   victims_linger_until_ = std::max(victims_linger_until_, handler->victim_until);
   if (dirty) {
-    write_back(access.index, way, now + kWriteBackLeaves);
-    write_back_free_at_ = now + kWriteBackInterval;
+    write_back(access.index, way, now + config.write_back_cycles);
+    write_back_free_at_ = now + config.write_back_interval;
     core_.l1_taken |= 3 * core_.at(now + kPipelineCycles + 1);
   }
   set.lines[way] = access.line;
@@ -271,8 +272,7 @@ bool LoadStoreUnit::attempt_miss(Access& access, Cycle now) {
   ++misses_;
   ++core_.harts[access.thread].open_accesses;
   if (access.in == nullptr) return true;
-  wait_for(access, *handler);
-  return false;
+  return wait_for(access, *handler);
 }
 
 void LoadStoreUnit::write_back(unsigned index, unsigned way, Cycle time) {
@@ -296,7 +296,7 @@ bool LoadStoreUnit::attempt_bypass(Access& access, Cycle now) {
     return true;
   }
   Handler& handler = handlers_[access.thread];
-  if (handler.free_at > now) return wait_for(access, handler), false;
+  if (handler.free_at > now) return wait_for(access, handler);
 
   const uint64_t address = access.target.address;
   Packet& packet = core_.shire.new_packet(Request::read, Client::bypass, canonical(address, core_.shire.id));

@@ -45,7 +45,7 @@ class LoadStoreUnit {
   bool gathering() const { return gather_.in != nullptr; }
   bool handles_set(unsigned index, Cycle now);
   bool is_filling(unsigned index, unsigned way) { return handler_of(index, way, kNever - 1) != nullptr; }
-  uint64_t misses() const { return misses_; }
+  const uint64_t& misses() const { return misses_; }
 
   void prefetch_control() const { prefetch_bytes<4 * kLineBytes>(this); }
   void prefetch_data() const {
@@ -119,11 +119,12 @@ class LoadStoreUnit {
   bool attempt(Access& access, Cycle now);
   bool attempt_bypass(Access& access, Cycle now);
   bool attempt_miss(Access& access, Cycle now);
-  void mark_dirty(Access& access, unsigned way, Cycle now);
+  // These return whether the access is finished, as `attempt` does.
+  bool mark_dirty(Access& access, unsigned way, Cycle now);
   bool transfer_part(Access& access, Line& line, Cycle now);
+  bool wait_for(Access& access, Handler& handler);
+  bool wait_for_any(Access& access);
   Entries bit_of(const Access& access) const { return 1U << (&access - entries_.data()); }
-  void wait_for(Access& access, Handler& handler);
-  void wait_for_any(Access& access);
   Handler* free_handler(Cycle now);
   Handler* handler_of(unsigned index, unsigned way, Cycle now);
   void replay(Cycle now);

@@ -10,9 +10,9 @@
 #include "soc/launch.hpp"
 #include "soc/minion/cache_op_unit.hpp"
 #include "soc/minion/core.hpp"
+#include "soc/minion/instruction_cache.hpp"
 #include "soc/minion/load_store_unit.hpp"
 #include "soc/minion/tensor_unit.hpp"
-#include "soc/minion/instruction_cache.hpp"
 
 namespace etsim::soc {
 
@@ -44,7 +44,7 @@ class Minion {
   std::span<Hart> harts() { return core_.harts; }
   L1Cache& cache() { return l1_.cache(); }
   bool is_filling(unsigned index, unsigned way) { return l1_.is_filling(index, way); }
-  uint64_t l1_misses() const { return l1_.misses(); }
+  const uint64_t& l1_misses() const { return l1_.misses(); }
   bool tensor_unit_idle() const { return tensor_ == nullptr || tensor_->idle(); }
 
  private:

@@ -7,9 +7,6 @@ namespace {
 using isa::Instruction;
 using isa::Unit;
 
-constexpr Cycle kLineOnLink = 2;
-constexpr Cycle kSecondHartStart = 4;
-
 Cycle operands_time(const Hart& hart, const Instruction& in) {
   return std::max(std::max(hart.ready[in.waits[0]], hart.ready[in.waits[1]]),
                   std::max(hart.ready[in.waits[2]], hart.ready[in.waits[3]]));
@@ -164,8 +161,7 @@ bool Minion::tend_fetch(Hart& hart, uint64_t read_address, Cycle now) {
 // The instructions behind a taken branch reach the decode stage, and a hazard there puts the hart to sleep.
 void Minion::follow_wrong_path(Hart& hart, const Instruction& branch, Cycle now) {
   const Instruction* in = &isa::Program::after(branch);
-  for (Cycle time = now + 1; time < now + FetchUnit::kRedirectCycles && in->unit != Unit::unfetchable;
-       ++time) {
+  for (Cycle time = now + 1; time < now + kRedirectCycles && in->unit != Unit::unfetchable; ++time) {
     if (core_.owner(time) != hart.state.thread()) continue;
     if (const Sleep reason = sleep_reason(hart, in->registers, time); reason != Sleep::awake) {
       return core_.fall_asleep(hart, reason, time);
@@ -180,7 +176,7 @@ void Minion::jump(Hart& hart, const Instruction& in, uint64_t pc, Cycle now) {
   core_.shire.count(Counter::taken_branches);
   hart.loop.note_jump(hart.state);
   if (hart.late > isa::kObeysFence) follow_wrong_path(hart, in, now);
-  refetch(hart, now + FetchUnit::kRedirectCycles, now);
+  refetch(hart, now + kRedirectCycles, now);
 }
 
 // The hazards that a hart sleeps on.
@@ -206,7 +202,10 @@ bool Minion::meets_rare_hazard(Hart& hart, const Instruction& in, Cycle now) {
     start = std::max(start, core_.vector_free_at);
     if (core_.float_inserts >> (now - core_.base) != 0) {
       // The turns that it loses are counted one by one.
-      if ((core_.float_inserts & core_.at(now)) != 0) return lose_turn(hart, now), true;
+      if ((core_.float_inserts & core_.at(now)) != 0) {
+        lose_turn(hart, now);
+        return true;
+      }
       start = std::min(start, now + 1);
     }
   }
@@ -215,7 +214,10 @@ bool Minion::meets_rare_hazard(Hart& hart, const Instruction& in, Cycle now) {
     const Timeline taken = late << 2 | late << 4 | (in.has(isa::kUsesVectorUnit) ? 0 : late << 1 | late << 3);
     start = std::max(start, core_.first_free(taken, now));
   }
-  if (start > now) return stall(hart, start), true;
+  if (start > now) {
+    stall(hart, start);
+    return true;
+  }
   if (!in.has(isa::kUsesIntegerPort) || (core_.integer_replays & core_.at(now)) == 0) return false;
   if (!in.has(isa::kUsesL1) || !waits_for_l1(hart, in, now))
     replay(hart, 0, now);  // a replayed load has its port
@@ -304,7 +306,10 @@ bool Minion::meets_rare_hazard(Hart& hart, const Instruction& in, Cycle now) {
 
 bool Minion::issue_gather(Hart& hart, const Instruction& in, Cycle now) {
   if (waits_for_l1(hart, in, now)) return false;
-  if (transcendentals_end_ > now) return lose_turn(hart, now), false;
+  if (transcendentals_end_ > now) {
+    lose_turn(hart, now);
+    return false;
+  }
   l1_.start_gather(hart, in, now, std::min(event_at_, window_end_));
   event_at_ = std::min(event_at_, l1_.next_event());
   return true;

@@ -7,8 +7,7 @@ namespace {
 using isa::Instruction;
 using isa::Unit;
 
-constexpr Cycle kMultiplierScoreboarded = 2;  // before this a dependent instruction stalls, after it sleeps
-constexpr uint8_t kTurnsLostLimit = 7;        // after this the other hart starts no more transcendentals
+constexpr uint8_t kTurnsLostLimit = 7;  // after this the other hart starts no more transcendentals
 
 Cycle multiplier_cycles(const Config::Core& config, Unit unit) {
   switch (unit) {

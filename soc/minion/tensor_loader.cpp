@@ -5,8 +5,6 @@ namespace {
 
 using tensor::Transform;
 
-constexpr Cycle kFirstRequest = 11;
-constexpr Cycle kRequestInterval = 3;
 constexpr uint8_t kStreamTag = 0x80;
 
 // Transforms work through a small buffer: a batch of lines, and a pause before the next.
@@ -72,7 +70,7 @@ void TensorLoader::start(const tensor::Load& load, Cycle now) {
   engine.sharers = load.cooperative ? cooperating_minions(hart.tensor_coop) | 1U << core_.minion : 0;
   engine.next_source = 0;
   engine.sources = load.sources();
-  engine.next_request = std::max(engine.next_request, now + kFirstRequest);
+  engine.next_request = std::max(engine.next_request, now + core_.shire.config.tensor.load_start_cycles);
   pump(engine, now);
 }
 
@@ -114,7 +112,7 @@ bool TensorLoader::request(Engine& engine, Cycle now) {
   packet.tag = engine.next_source | (load.to_ten_b ? kStreamTag : 0);
   packet.operand = load.to_ten_b ? 2 * stream.generation + (&stream - streams_.data()) : loads_started_;
   core_.send(packet, time);
-  engine.next_request = time + kRequestInterval;
+  engine.next_request = time + shire.config.tensor.load_interval;
   ++engine.in_flight;
   if (!load.to_ten_b) {
     ++pending_[load.id];

@@ -8,20 +8,7 @@ namespace {
 using isa::Wait;
 using tensor::Element;
 
-// Overheads count from the CSR write to the end of a wait for it.
-constexpr Cycle kFloatFmaOverhead = 18;
-constexpr Cycle kIntegerFmaOverhead = 14;
-constexpr Cycle kStreamLead = 4;  // the first line of B may arrive this long after the FMA was issued
-constexpr Cycle kQuantOverhead = 17;
-constexpr Cycle kQuantStepLatency = 9;
-constexpr Cycle kQueuedOverlap = 3;  // of an overhead, what a queued operation hides behind the one before
-constexpr Cycle kVectorFreeLate = 2;
-constexpr Cycle kFirstOperandRead = 8;
-constexpr Cycle kFirstRow = 14;
 constexpr unsigned kRowsInFlight = 8;
-constexpr Cycle kAcknowledgedToNextRow = 8;
-constexpr Cycle kAcknowledgedToResume = 6;
-constexpr Cycle kMessageInterval = 3;
 
 // A float step takes two registers a row, and reads its line of B unless that is streamed. An int8 step takes
 // a row a cycle.
@@ -139,20 +126,21 @@ std::optional<Cycle> TensorUnit::run(const tensor::Fma& fma, Operation& operatio
   core_.shire.log.counters[fma.counter()] += fma.multiply_adds();
   // int8 steps go in pairs.
   return operation.time +
-         (integer ? kIntegerFmaOverhead + fma.steps % 2 : kFloatFmaOverhead - fma.b_in_ten_b);
+         (integer ? config().integer_fma_cycles + fma.steps % 2 : config().float_fma_cycles - fma.b_in_ten_b);
 }
 
 std::optional<Cycle> TensorUnit::run(const tensor::Quant& quant, Operation& operation, Cycle /*now*/) {
   quant.execute(hart(), storage_.scratchpad);
-  return operation.time + kQuantOverhead +
-         (quant.steps - 1) * std::max(quant.registers(), kQuantStepLatency) +
+  return operation.time + config().quant_cycles +
+         (quant.steps - 1) * std::max(quant.registers(), config().quant_step_cycles) +
          std::max<Cycle>(quant.registers(), kPipelineCycles);
 }
 
 std::optional<Cycle> TensorUnit::run(const tensor::Store& store, Operation& operation, Cycle now) {
   ShireContext& shire = core_.shire;
-  const Cycle interval = store.row_bytes == kLineBytes ? 7 : 4;
-  if (!operation.begun) operation.time += kFirstRow;
+  const Cycle interval =
+      store.row_bytes == kLineBytes ? config().store_line_interval : config().store_part_interval;
+  if (!operation.begun) operation.time += config().store_start_cycles;
   for (unsigned& row = operation.progress; row < store.rows; ++row) {
     if (unacknowledged_rows_ == kRowsInFlight) return std::nullopt;
     const uint64_t address = store.address_of(row);
@@ -163,7 +151,7 @@ std::optional<Cycle> TensorUnit::run(const tensor::Store& store, Operation& oper
     Packet& packet =
         shire.new_packet(Request::write_around, Client::tensor_store, canonical(address, shire.id));
     packet.bytes = store.read_row(row, hart(), storage_.scratchpad, packet.data);
-    operation.time = std::max(operation.time, now + kAcknowledgedToNextRow);
+    operation.time = std::max(operation.time, now + config().store_restart_cycles);
     core_.send(packet, operation.time);
     if (shire.observer != nullptr) {
       shire.observer->stored({operation.pc, hart().id}, line_of(packet.address), packet.bytes,
@@ -193,10 +181,11 @@ std::optional<Cycle> TensorUnit::run(const tensor::Reduce& reduce, Operation& op
   if (partner == ready_partners_.end()) return std::nullopt;
   ready_partners_.erase(partner);
   for (unsigned index = 0; index < reduce.count; ++index) {
-    Packet& packet = send_message(Client::partner_data, reduce.partner, time + index * kMessageInterval);
+    Packet& packet =
+        send_message(Client::partner_data, reduce.partner, time + index * config().message_interval);
     std::memcpy(&packet.data, &hart().f[reduce.register_number(index)], isa::kVectorBytes);
   }
-  return time + reduce.count * kMessageInterval;
+  return time + reduce.count * config().message_interval;
 }
 
 void TensorUnit::receive(const Packet& reply, Cycle now) {
@@ -204,7 +193,7 @@ void TensorUnit::receive(const Packet& reply, Cycle now) {
     loader_.receive(reply, now);
   } else if (reply.client == Client::tensor_store) {
     --unacknowledged_rows_;
-    acknowledged_at_ = now + kAcknowledgedToResume;
+    acknowledged_at_ = now + config().store_end_cycles;
   } else if (reply.client == Client::partner_ready) {
     ready_partners_.push_back(reply.operand);
   } else if (!queue_.empty()) {

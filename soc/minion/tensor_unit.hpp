@@ -55,6 +55,7 @@ class TensorUnit {
 
   isa::HartState& hart() { return core_.harts[0].state; }
   bool has_scratchpad() const { return core_.cache_control.mode == L1Mode::scratchpad; }
+  const Config::Tensor& config() const { return core_.shire.config.tensor; }
 
   Core& core_;
   tensor::Storage storage_;

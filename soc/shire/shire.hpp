@@ -33,6 +33,7 @@ class Shire {
   }
 
   ShireContext& context() { return context_; }
+  Minion& minion(unsigned number) { return *ports_.minions[number]; }
   Home& home() { return home_; }
   std::vector<Message>& outbox() { return ports_.outbox; }
   std::vector<Arrival>& inbox() { return inbox_; }

@@ -23,7 +23,7 @@ bool is_reserved(Transform transform) {
   return transform > Transform::interleave16 && transform < Transform::transpose8;
 }
 
-enum Function : uint8_t {
+enum ReduceFunction : uint8_t {
   kFloatAdd = 0,
   kFloatMax = 2,
   kFloatMin = 3,

@@ -9,9 +9,7 @@ Config perturbed(Config config, uint32_t seed) {
   // The standard fixes this generator's numbers, but not its distributions'.
   std::mt19937 random(seed);
   for (const ConfigKey& key : config_keys()) {
-    const bool is_time =
-        key.name.ends_with("_cycles") || key.name.ends_with("_interval") || key.name.ends_with("_ps");
-    if (!is_time || key.name == "chip.window_cycles") continue;
+    if (!key.perturbed) continue;
     const uint64_t sixteenths = 16 + random() % 49;
     const uint64_t value = key.value(config);
     const uint64_t scaled = random() % 2 == 0 ? value * sixteenths / 16 : value * 16 / sixteenths;

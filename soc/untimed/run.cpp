@@ -24,16 +24,6 @@ void collect_traffic(const Shires& shires, std::vector<uint64_t>& all) {
   for (const auto& shire : shires) shire->view().traffic().clear();
 }
 
-void replay(std::vector<uint64_t>& traffic, Machine& machine) {
-  constexpr size_t kLookahead = 16;
-  for (size_t i = 0; i < traffic.size(); ++i) {
-    if (i + kLookahead < traffic.size())
-      machine.home_of(traffic[i + kLookahead]).prefetch_tags(traffic[i + kLookahead]);
-    machine.home_of(traffic[i]).note_use(line_of(traffic[i]), (traffic[i] & 1) != 0);
-  }
-  traffic.clear();
-}
-
 template <class Visitor>
 void for_each_unfinished(const Shires& shires, Visitor&& visit) {
   for (const auto& shire : shires) {
@@ -67,7 +57,7 @@ Engine::Engine() = default;
 Engine::~Engine() = default;
 
 LaunchResult Engine::run(const Launch& launch, const isa::Program& program, const Config& config,
-                         const AddressSpace& memory, uint64_t cycles_before_launch, Machine& machine,
+                         const AddressSpace& memory, uint64_t cycles_before_launch, const WarmL3& warm_l3,
                          WorkerPool& workers) {
   if (!storage_) storage_ = std::make_unique<Storage>();
   Shires shires;
@@ -103,7 +93,10 @@ LaunchResult Engine::run(const Launch& launch, const isa::Program& program, cons
     collect_traffic(shires, traffic);
     // No more is held back than 16 times the L3's lines: so long a launch gains little from a warm start.
     const size_t most_held = launch.warms_l3 ? 16 * (size_t{config.l3.kib} << 10) / kLineBytes * kShires : 0;
-    if (traffic.size() > most_held) replay(traffic, machine);
+    if (traffic.size() > most_held) {
+      warm_l3(traffic);
+      traffic.clear();
+    }
     if (launch.poll) launch.poll(0);
     if (round == next_loop_check) {
       endless = loops_for_ever(shires);
@@ -116,7 +109,7 @@ LaunchResult Engine::run(const Launch& launch, const isa::Program& program, cons
       OutcomeLog& log = shire.log();
       if (over_limit) return log.out_of_cycles(hart.state, launch.max_cycles);
       if (hart.status != Hart::Status::waiting) return log.endless_loop(hart.state);
-      log.unfinished(hart.state, "deadlock",
+      log.unfinished(hart.state, kDeadlock,
                      describe_wait(hart.state, program.at(hart.state.pc), shire.barriers()));
     });
   }
@@ -126,7 +119,7 @@ LaunchResult Engine::run(const Launch& launch, const isa::Program& program, cons
     shire->log().add_to(result);
   }
   collect_traffic(shires, traffic);
-  if (!launch.warms_l3 || launch.warms_l3(result)) replay(traffic, machine);
+  if (!launch.warms_l3 || launch.warms_l3(result)) warm_l3(traffic);
   return result;
 }
 

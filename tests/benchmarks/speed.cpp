@@ -13,8 +13,8 @@
 
 #include "runtime/assembler.hpp"
 #include "runtime/device.hpp"
-#include "runtime/os/process.hpp"
 #include "runtime/os/child_jobs.hpp"
+#include "runtime/os/process.hpp"
 #include "sim/options/data_folder.hpp"
 #include "sim/options/options.hpp"
 #include "sim/text/progress.hpp"
@@ -110,7 +110,8 @@ void one_thread() {
 double independent_mips(const Kernel& kernel, unsigned processes) {
   const auto job = [&](size_t) { return std::to_string(slope(kernel, true, 1).mips); };
   double sum = 0;
-  for (const JobOutcome& outcome : run_child_jobs(processes, processes, job, [](size_t) {})) {
+  for (const runtime::JobOutcome& outcome :
+       runtime::run_child_jobs(processes, processes, job, [](size_t) {})) {
     if (!outcome.succeeded) throw std::runtime_error(outcome.text);
     sum += std::stod(outcome.text);
   }

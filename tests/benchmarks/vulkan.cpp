@@ -14,6 +14,7 @@
 #include "tests/kernels/vulkan_check.hpp"
 #include "tests/kernels/vulkan_graphs.hpp"
 #include "workloads/input/json_input.hpp"
+#include "workloads/trace/trace_reader.hpp"
 
 namespace etsim::test {
 namespace {
@@ -110,9 +111,9 @@ void compare_optimisations() {
   };
   compare("Residual add, F16 1,024 × 1,024", product(Type::f16, {.residual = true}), {&O::residual_fusion});
   compare("Norm folded in, the same", product(Type::f16, {.norm = true}), {&O::norm_product_fusion});
-  compare("Gate and up with SwiGLU, the same", product(Type::f16, {.gate = runtime::Activation::silu}),
+  compare("Gate and up with SwiGLU, the same", product(Type::f16, {.gate = Activation::silu}),
           {&O::gate_up_fusion});
-  compare("Gate and up with GeGLU, the same", product(Type::f16, {.gate = runtime::Activation::gelu}),
+  compare("Gate and up with GeGLU, the same", product(Type::f16, {.gate = Activation::gelu}),
           {&O::gate_up_fusion});
   for (const Type type : {Type::f16, Type::f32}) {
     const GraphBuilder plain = product(type, {});

@@ -35,18 +35,17 @@ function(etsim_fuzzed_library name)
   target_link_libraries(${name} PUBLIC etsim_options fmt::fmt Boost::json PkgConfig::Elfutils OpenSSL::Crypto)
 endfunction()
 
-etsim_fuzzed_library(fuzzed_files runtime/os/files.cpp)
-etsim_fuzzed_library(fuzzed_loader runtime/device.cpp runtime/elf_file.cpp runtime/link_range.cpp
-                     sim/profile/code_map.cpp)
-etsim_fuzzed_library(fuzzed_observers runtime/launch/launch_watcher.cpp sim/check/*.cpp sim/profile/recorder.cpp
-                     sim/text/text_table.cpp)
-etsim_fuzzed_library(fuzzed_reader runtime/graph/dispatch.cpp runtime/graph*.cpp runtime/os/hash.cpp runtime/graph/operations.cpp
-                     workloads/*.cpp workloads/models/*.cpp)
+etsim_fuzzed_library(fuzzed_files runtime/os/files.cpp runtime/os/interruption.cpp runtime/os/process.cpp runtime/os/hash.cpp)
+etsim_fuzzed_library(fuzzed_loader runtime/*.cpp)
+etsim_fuzzed_library(fuzzed_observers runtime/launch/*.cpp sim/check/*.cpp sim/profile/recorder.cpp sim/result/finding.cpp
+                     sim/text/printable.cpp sim/text/text_table.cpp workloads/input/*.cpp)
+etsim_fuzzed_library(fuzzed_reader runtime/graph/*.cpp runtime/graph/operations/*.cpp
+                     kernels/host/threads.cpp workloads/*.cpp workloads/ggml/*.cpp workloads/input/*.cpp
+                     workloads/models/*.cpp workloads/trace/*.cpp)
 target_link_libraries(fuzzed_loader PUBLIC fuzzed_files etsim_soc)
 target_link_libraries(fuzzed_observers PUBLIC fuzzed_loader)
 target_compile_options(fuzzed_observers PRIVATE -fno-sanitize-coverage=trace-cmp)
 target_link_libraries(fuzzed_reader PUBLIC fuzzed_files)
-target_include_directories(fuzzed_reader PRIVATE ${PROJECT_BINARY_DIR}/kernels/generated)
 
 function(etsim_fuzzer name library)
   add_executable(fuzz_${name} ${name}_fuzzer.cpp ${name}_target.cpp ${ARGN})

@@ -1,5 +1,5 @@
-#include "runtime/device.hpp"
 #include "runtime/code_map.hpp"
+#include "runtime/device.hpp"
 #include "tests/fuzz/accepts.hpp"
 #include "tests/fuzz/targets.hpp"
 
@@ -12,7 +12,7 @@ void question(const runtime::ElfFile& elf) {
   elf.source_file("entry_point");
   elf.compiler();
   elf.instruction_runs();
-  const sim::CodeMap map(elf);
+  const runtime::CodeMap map(elf);
   for (const uint64_t address : {elf.entry(), elf.code().end - 1}) {
     elf.symbol_before(address);
     elf.source_line(address);

@@ -7,6 +7,7 @@
 #include <random>
 #include <vector>
 
+#include "runtime/launch/launcher.hpp"
 #include "sim/check/checker.hpp"
 #include "sim/profile/recorder.hpp"
 #include "tests/fuzz/launch_header.hpp"
@@ -79,21 +80,22 @@ runtime::ElfFile elf_of(Bytes code) {
   return {"fuzzed", image};
 }
 
-soc::LaunchResult run_checked(const runtime::WatchedLaunch& launch) {
+soc::LaunchResult run_checked(runtime::Device& device, const runtime::LaunchRequest& launch) {
   sim::check::Checker checker;
-  runtime::LaunchReport report = runtime::launch_watched(launch, {}, kMaxCycles, &checker);
-  for (const sim::check::Finding& finding : checker.findings()) describe(finding);
+  runtime::LaunchReport report =
+      runtime::Launcher(device, {.max_cycles = kMaxCycles, .watcher = &checker}).launch(launch).device;
+  for (const sim::Finding& finding : checker.findings()) describe(finding);
   return report;
 }
 
-soc::LaunchResult run_profiled(const runtime::WatchedLaunch& launch) {
+soc::LaunchResult run_profiled(runtime::Device& device, const runtime::LaunchRequest& launch) {
   const sim::HartChoice choice{.profiled = {}, .followed = {0, 1}};
   sim::Recorder recorder(choice, 0);
-  runtime::LaunchReport report = launch.device.launch(launch.kernel, {},
-                                                      {.shire_mask = launch.shire_mask,
-                                                       .minion_mask = launch.minion_mask,
-                                                       .max_cycles = kMaxCycles,
-                                                       .observer = &recorder});
+  runtime::LaunchReport report = device.launch(launch.kernel, {},
+                                               {.shire_mask = launch.shire_mask,
+                                                .minion_mask = launch.minion_mask,
+                                                .max_cycles = kMaxCycles,
+                                                .observer = &recorder});
   recorder.finish();
   return report;
 }
@@ -110,18 +112,20 @@ soc::LaunchResult execute(Bytes input) {
   const runtime::ElfFile elf = elf_of(input.subspan(sizeof header));
   if (device.blocks().contains(soc::kHeapBase)) device.free(soc::kHeapBase);
   const runtime::LoadedKernel kernel = device.load_at_link_address(elf);
-  const runtime::WatchedLaunch launch{.device = device,
-                                      .elf = elf,
-                                      .kernel = kernel,
-                                      .name = elf.name(),
-                                      .kernel_name = elf.name(),
-                                      .shire_mask = kShireMasks[header.shires % kShireMasks.size()],
-                                      .minion_mask = kMinionMasks[header.minions % kMinionMasks.size()],
-                                      .timed = mode != LaunchHeader::kUntimed};
-  if (mode == LaunchHeader::kChecked) return run_checked(launch);
-  if (mode == LaunchHeader::kProfiled) return run_profiled(launch);
-  const bool is_long = launch.timed || (launch.shire_mask == 1 && launch.minion_mask == 1);
-  return runtime::launch_watched(launch, {}, is_long ? 2 * kMaxCycles : kMaxUntimedInstructions, nullptr);
+  const runtime::LaunchRequest launch{
+      .file = std::make_shared<runtime::KernelFile>(runtime::KernelFile{elf.name(), elf}),
+      .kernel = kernel,
+      .name = elf.name(),
+      .shire_mask = kShireMasks[header.shires % kShireMasks.size()],
+      .minion_mask = kMinionMasks[header.minions % kMinionMasks.size()]};
+  if (mode == LaunchHeader::kChecked) return run_checked(device, launch);
+  if (mode == LaunchHeader::kProfiled) return run_profiled(device, launch);
+  const bool timed = mode != LaunchHeader::kUntimed;
+  const bool is_long = timed || (launch.shire_mask == 1 && launch.minion_mask == 1);
+  return runtime::Launcher(device, {timed ? runtime::Mode::timed : runtime::Mode::untimed,
+                                    is_long ? 2 * kMaxCycles : kMaxUntimedInstructions})
+      .launch(launch)
+      .device;
 }
 
 }  // namespace etsim::fuzz

@@ -2,6 +2,7 @@
 
 #include "tests/fuzz/accepts.hpp"
 #include "tests/fuzz/targets.hpp"
+#include "workloads/trace/trace_reader.hpp"
 #include "workloads/trace_file.hpp"
 
 namespace etsim::fuzz {
@@ -17,7 +18,7 @@ bool read_trace(Bytes file) {
       const runtime::Tensor& tensor = trace.graph.tensors[input];
       if (tensor.bytes() > kMostFilledBytes) continue;
       std::vector<std::byte> contents(tensor.bytes());
-      workloads::fill_tensor(tensor, fill, trace.seed, contents, 1);
+      workloads::fill_tensor(tensor, fill, trace.seed, contents);
     }
   });
 }

@@ -36,6 +36,11 @@ class Values {
       const std::byte* block = row + i0 / 32 * 34;
       return value_of_half(read<uint16_t>(block)) * read<int8_t>(block + 2 + i0 % 32);
     }
+    if (tensor_.type == Type::q4_0) {
+      const std::byte* block = row + i0 / 32 * 18;
+      const int pair = read<uint8_t>(block + 2 + i0 % 16);
+      return value_of_half(read<uint16_t>(block)) * ((i0 % 32 < 16 ? pair % 16 : pair / 16) - 8);
+    }
     const std::byte* element = row + i0 % ne[0] * nb[0];
     switch (tensor_.type) {
       case Type::f16: return value_of_half(read<uint16_t>(element));
@@ -63,10 +68,10 @@ class Values {
 
 using Sources = std::vector<Values>;
 
-double rotated(const runtime::RopeParameters& rope, const Sources& in, const Shape& at) {
+double rotated(const RopeParameters& rope, const Sources& in, const Shape& at) {
   const auto x = [&](int64_t i) { return in[0](i, at[1], at[2], at[3]); };
   if (at[0] >= rope.n_dims) return x(at[0]);
-  const bool neox = rope.mode == runtime::RopeMode::neox;
+  const bool neox = rope.mode == RopeMode::neox;
   const int64_t pair = neox ? at[0] % (rope.n_dims / 2) : at[0] / 2;
   const int64_t first = neox ? pair : 2 * pair;
   const int64_t second = first + (neox ? rope.n_dims / 2 : 1);
@@ -77,8 +82,8 @@ double rotated(const runtime::RopeParameters& rope, const Sources& in, const Sha
                                             : x(first) * std::sin(theta) + x(second) * std::cos(theta));
 }
 
-double activated(runtime::Activation activation, double x) {
-  if (activation == runtime::Activation::silu) return x / (1 + std::exp(-x));
+double activated(Activation activation, double x) {
+  if (activation == Activation::silu) return x / (1 + std::exp(-x));
   return x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
 }
 
@@ -132,18 +137,19 @@ double defined_value(const runtime::Node& node, const Sources& in, const Values&
   if (node.op == "ADD") return row(0, at[0]) + row(1, at[0]);
   if (node.op == "SUB") return row(0, at[0]) - row(1, at[0]);
   if (node.op == "MUL") return row(0, at[0]) * row(1, at[0]);
+  if (node.op == "SCALE") return row(0, at[0]) * real_word(node, 0) + real_word(node, 1);
   if (node.op == "RMS_NORM") {
     const double mean = sum_over_row([&](int64_t i) { return row(0, i) * row(0, i); }) / in[0].ne[0];
-    return row(0, at[0]) / std::sqrt(mean + std::get<runtime::NormParameters>(node.parameters).eps);
+    return row(0, at[0]) / std::sqrt(mean + real_word(node, 0));
   }
   if (node.op == "MUL_MAT") {
     const int64_t i2 = at[2] * in[0].ne[2] / in[1].ne[2];
     const int64_t i3 = at[3] * in[0].ne[3] / in[1].ne[3];
     return sum_over_row([&](int64_t i) { return in[0](i, at[0], i2, i3) * row(1, i); });
   }
-  if (node.op == "ROPE") return rotated(std::get<runtime::RopeParameters>(node.parameters), in, at);
+  if (node.op == "ROPE") return rotated(RopeParameters::of(node), in, at);
   if (node.op == "SOFT_MAX") {
-    const double scale = std::get<runtime::SoftMaxParameters>(node.parameters).scale;
+    const double scale = real_word(node, 0);
     const auto power = [&](int64_t i) {
       return std::exp(scale * row(0, i) + (in.size() > 1 ? row(1, i) : 0));
     };
@@ -152,13 +158,11 @@ double defined_value(const runtime::Node& node, const Sources& in, const Values&
   if (node.op == "GLU") {
     double gate = row(0, at[0]);
     double value = in.size() > 1 ? row(1, at[0]) : row(0, at[0] + before.ne[0]);
-    if (in.size() == 1 && std::get<runtime::GluParameters>(node.parameters).swapped) std::swap(gate, value);
-    return value * activated(std::get<runtime::GluParameters>(node.parameters).activation, gate);
+    if (in.size() == 1 && GluParameters::of(node).swapped) std::swap(gate, value);
+    return value * activated(GluParameters::of(node).activation, gate);
   }
-  if (node.op == "UNARY")
-    return activated(std::get<runtime::UnaryParameters>(node.parameters).activation, row(0, at[0]));
-  if (node.op == "CONCAT")
-    return concatenated(std::get<runtime::ConcatParameters>(node.parameters).dimension, in, at);
+  if (node.op == "UNARY") return activated(UnaryParameters::of(node).activation, row(0, at[0]));
+  if (node.op == "CONCAT") return concatenated(node.parameters[0], in, at);
   if (node.op == "GET_ROWS")
     return in[0](at[0], static_cast<int64_t>(in[1](at[1], at[2], at[3])), at[2], at[3]);
   if (node.op == "SET_ROWS") {
@@ -174,11 +178,9 @@ double defined_value(const runtime::Node& node, const Sources& in, const Values&
 std::vector<double> defined_row(const runtime::Node& node, const Sources& in, const Values& before,
                                 int64_t first) {
   const Shape at = before.position(first);
-  if (node.op == "NORM")
-    return layer_normed(std::get<runtime::NormParameters>(node.parameters).eps, in[0], at);
+  if (node.op == "NORM") return layer_normed(real_word(node, 0), in[0], at);
   if (node.op == "FLASH_ATTN_EXT") {
-    return attended(std::get<runtime::FlashAttentionParameters>(node.parameters).scale, in, at[1], at[2],
-                    at[3]);
+    return attended(real_word(node, 0), in, at[1], at[2], at[3]);
   }
   std::vector<double> row(before.ne[0]);
   for (int64_t i = 0; i < before.ne[0]; ++i) row[i] = defined_value(node, in, before, first + i);

@@ -260,7 +260,7 @@ TEST(F16Registers, BeatsTheGenericKernelOnTheAttentionOfOneToken) {
     GraphBuilder builder;
     const TensorId cache = builder.tensor({depth, rows, 8, 1}, Type::f16);
     add_product(builder, cache, builder.tensor({depth, 1, 32, 1}));
-    runtime::RunOptions options;
+    RunOptions options;
     const GraphRun generic = run_graph(device, builder, options);
     options.optimisations.f16_registers = true;
     const GraphRun tuned = run_graph(device, builder, options);

@@ -75,7 +75,7 @@ BothWays expect_same_bits_sooner(const Trial& trial, const std::string& kernel, 
 TensorId add_norm_mul(GraphBuilder& builder, TensorId x, bool may_overwrite_x) {
   const Shape shape = builder.graph.tensors[x].ne;
   const TensorId norm = may_overwrite_x && builder.toss() ? builder.alias(x) : builder.tensor(shape);
-  builder.node("RMS_NORM", {x}, norm, runtime::NormParameters{});
+  builder.node("RMS_NORM", {x}, norm, NormParameters{});
   const TensorId weights = builder.scattered({shape[0], builder.toss() ? shape[1] : 1, 1, 1});
   const bool commutes = builder.graph.tensors[weights].ne == shape && builder.toss();
   const TensorId result = builder.toss() ? builder.alias(norm) : builder.tensor(shape);
@@ -136,8 +136,8 @@ class Heads {
   TensorId rotate(TensorId x) {
     std::vector sources{x, trial_.indices(Type::i32, {3, 1, 1, 1}, {0, trial_.pick(1, 255), 4000})};
     if (trial_.toss()) sources.push_back(trial_.floats(std::vector<float>(pairs_, 1.5F)));
-    const runtime::RopeParameters rope{static_cast<int32_t>(2 * pairs_),
-                                       trial_.toss() ? runtime::RopeMode::neox : runtime::RopeMode::normal};
+    const RopeParameters rope{static_cast<int32_t>(2 * pairs_),
+                              trial_.toss() ? RopeMode::neox : RopeMode::normal};
     const bool in_place = trial_.graph.tensors[x].is_contiguous() && trial_.toss();
     return trial_.node("ROPE", sources, in_place ? trial_.alias(x) : trial_.unaligned(shape_), rope);
   }
@@ -193,8 +193,7 @@ TEST(ConcatSplit, SharesTheRowsOfOneMatrix) {
   for_each_seed(7, [](Trial& trial) {
     const int64_t rows = trial.pick(500, 1000);
     const std::vector sources{trial.tensor({3, rows, 1, 1}), trial.scattered({1, rows, 1, 1})};
-    trial.node("CONCAT", sources, trial.output(trial.unaligned({4, rows, 1, 1})),
-               runtime::ConcatParameters{0});
+    trial.node("CONCAT", sources, trial.output(trial.unaligned({4, rows, 1, 1})), ConcatParameters{0});
     expect_same_bits_sooner(trial, "concat", {}, {.concat_split = false});
   });
 }
@@ -225,7 +224,7 @@ TEST(FlashAttention, NeverReadsAHiddenPosition) {
     const std::vector sources{trial.tensor({kSize, 2, heads, 1}), cache, cache,
                               trial.view(trial.floats(mask, Type::f16), {kPositions, 2, 1, 1})};
     const TensorId result = trial.output(trial.tensor({kSize, heads, 2, 1}));
-    trial.node("FLASH_ATTN_EXT", sources, result, runtime::FlashAttentionParameters{0.125F});
+    trial.node("FLASH_ATTN_EXT", sources, result, FlashAttentionParameters{0.125F});
     const Bytes written = trial.run().outputs.at(result);
     EXPECT_THAT(std::span(written).first(written.size() / 2), testing::Each(std::byte{0}));
   });
@@ -235,7 +234,7 @@ TEST(LayerNorm, KeepsItsDigitsWhenTheMeanDwarfsTheDeviation) {
   for_each_seed(3, [](Trial& trial) {
     std::vector<float> values(768);
     for (float& value : values) value = 10'000 + static_cast<float>(trial.pick(-1000, 1000)) / 1024;
-    trial.node("NORM", {trial.floats(values)}, trial.tensor({768, 1, 1, 1}), runtime::NormParameters{1e-6F});
+    trial.node("NORM", {trial.floats(values)}, trial.tensor({768, 1, 1, 1}), NormParameters{1e-6F});
     EXPECT_THAT(trial.run().kernels(), ElementsAre("layer_norm"));
   });
 }

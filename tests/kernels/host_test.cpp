@@ -97,17 +97,17 @@ TEST(HostLayerNorm, StaysAccurateFarFromZero) {
   std::vector<float> values(771);
   for (float& value : values) value = 10000 + static_cast<float>(builder.pick(-1000, 1000)) / 1000;
   const TensorId x = builder.floats(values);
-  builder.node("NORM", {x}, builder.alias(x), runtime::NormParameters{});
+  builder.node("NORM", {x}, builder.alias(x), NormParameters{});
   expect_definition(builder, 1e-13);
 }
 
 TEST(HostRope, StaysAccurateAtFarPositions) {
-  for (const auto mode : {runtime::RopeMode::normal, runtime::RopeMode::neox}) {
+  for (const auto mode : {RopeMode::normal, RopeMode::neox}) {
     GraphBuilder builder;
     const std::vector sources{builder.tensor({134, 3, 4, 1}),
                               builder.indices(Type::i32, {4, 1, 1, 1}, {0, -77, 131071, 1 << 20})};
     builder.node("ROPE", sources, builder.tensor({134, 3, 4, 1}),
-                 runtime::RopeParameters{.n_dims = 130, .mode = mode, .freq_base = 5e5F});
+                 RopeParameters{.n_dims = 130, .mode = mode, .freq_base = 5e5F});
     expect_definition(builder, 1e-14);
   }
 }

@@ -71,10 +71,9 @@ TEST(Q8Stream, FusesGateAndUpInEitherOrder) {
     const Product product(trial, 2);
     const TensorId first = product.add_to(trial, trial.tensor(product.shape));
     const TensorId second = product.add_to(trial, trial.tensor(product.shape));
-    trial.node(
-        "GLU", trial.toss() ? std::vector{first, second} : std::vector{second, first},
-        trial.toss() ? trial.alias(first) : trial.scattered(product.shape),
-        runtime::GluParameters{false, trial.toss() ? runtime::Activation::gelu : runtime::Activation::silu});
+    trial.node("GLU", trial.toss() ? std::vector{first, second} : std::vector{second, first},
+               trial.toss() ? trial.alias(first) : trial.scattered(product.shape),
+               GluParameters{false, trial.toss() ? Activation::gelu : Activation::silu});
     EXPECT_THAT(trial.run(kAll).kernels(), ElementsAre("gate_up_q8_0"));
   });
 }
@@ -87,7 +86,7 @@ TEST(Q8Stream, KeepsDramBusyOnTheWholeChip) {
   builder.node("MUL_MAT", {matrix(builder, kDepth, kRows, 0), builder.tensor({kDepth, 1, 1, 1})},
                builder.tensor({kRows, 1, 1, 1}));
   runtime::Device device;
-  runtime::RunOptions options;
+  RunOptions options;
   options.optimisations = kAll;
   const GraphRun run = run_graph(device, builder, options);
   ASSERT_EQ(run.failure(), "");
@@ -116,7 +115,7 @@ class Q8Conditions : public testing::Test, protected GraphBuilder {
   std::string with_glu() {
     node("MUL_MAT", {weights_, x_}, first_);
     node("MUL_MAT", {second_weights_, second_x_}, second_);
-    node("GLU", {term_.value_or(first_), second_}, result_, runtime::GluParameters{});
+    node("GLU", {term_.value_or(first_), second_}, result_, GluParameters{});
     return planned();
   }
 

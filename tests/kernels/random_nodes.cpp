@@ -8,7 +8,6 @@
 namespace etsim::test {
 namespace {
 
-using runtime::Activation;
 using runtime::Shape;
 using runtime::TensorId;
 using runtime::Type;
@@ -52,26 +51,32 @@ void element_map(GraphBuilder& builder) {
 
 void rms_norm(GraphBuilder& builder) {
   const TensorId x = builder.scattered(rows_of(builder, row_length(builder)));
-  const runtime::NormParameters parameters{one_of(builder, {0.0F, 1e-5F, 0.5F})};
+  const NormParameters parameters{one_of(builder, {0.0F, 1e-5F, 0.5F})};
   builder.node("RMS_NORM", {x}, in_place_or_not(builder, x), parameters);
 }
 
 // In a shorter row the elements may all but equal their mean, which magnifies rounding without limit.
 void layer_norm(GraphBuilder& builder) {
   const TensorId x = builder.scattered(rows_of(builder, std::max<int64_t>(row_length(builder), 4)));
-  const runtime::NormParameters parameters{one_of(builder, {0.0F, 1e-6F, 0.5F})};
+  const NormParameters parameters{one_of(builder, {0.0F, 1e-6F, 0.5F})};
   builder.node("NORM", {x}, in_place_or_not(builder, x), parameters);
 }
 
 void unary(GraphBuilder& builder) {
   const TensorId x = builder.scattered(rows_of(builder, row_length(builder)));
-  const runtime::UnaryParameters parameters{one_of(builder, {Activation::gelu, Activation::silu})};
+  const UnaryParameters parameters{one_of(builder, {Activation::gelu, Activation::silu})};
   builder.node("UNARY", {x}, in_place_or_not(builder, x), parameters);
+}
+
+void scale(GraphBuilder& builder) {
+  const TensorId x = builder.scattered(rows_of(builder, row_length(builder)));
+  const ScaleParameters parameters{one_of(builder, {0.125F, -3.3F}), one_of(builder, {0.0F, 7.5F})};
+  builder.node("SCALE", {x}, in_place_or_not(builder, x), parameters);
 }
 
 template <Type kType>
 void mul_mat(GraphBuilder& builder) {
-  const int64_t depth = kType == Type::q8_0 ? kernels::kQ8Weights * builder.pick(1, 20) : row_length(builder);
+  const int64_t depth = kernels::is_quantised(kType) ? 32 * builder.pick(1, 20) : row_length(builder);
   const Shape columns{depth, builder.pick(1, 2), builder.pick(1, 4), builder.pick(1, 2)};
   const Shape rows{depth, builder.pick(1, kType == Type::q8_0 ? 70 : 20), divisor_of(builder, columns[2]),
                    divisor_of(builder, columns[3])};
@@ -92,8 +97,8 @@ void rope(GraphBuilder& builder) {
     for (float& factor : factors) factor = static_cast<float>(builder.pick(10, 320)) / 10;
     sources.push_back(builder.floats(factors));
   }
-  const runtime::RopeParameters parameters{
-      static_cast<int32_t>(2 * pairs), one_of(builder, {runtime::RopeMode::normal, runtime::RopeMode::neox}),
+  const RopeParameters parameters{
+      static_cast<int32_t>(2 * pairs), one_of(builder, {RopeMode::normal, RopeMode::neox}),
       one_of(builder, {1e4F, 5e5F}), one_of(builder, {1.0F, 0.3F}), one_of(builder, {1.0F, 1.2F})};
   builder.node("ROPE", sources, in_place_or_not(builder, sources[0]), parameters);
 }
@@ -117,14 +122,14 @@ void soft_max(GraphBuilder& builder) {
     case 2: sources.push_back(builder.scattered(padded)); break;
     default: break;
   }
-  const runtime::SoftMaxParameters parameters{one_of(builder, {0.125F, 1.0F, 100.0F})};
+  const SoftMaxParameters parameters{one_of(builder, {0.125F, 1.0F, 100.0F})};
   builder.node("SOFT_MAX", sources, in_place_or_not(builder, sources[0]), parameters);
 }
 
 template <Activation kActivation>
 void glu(GraphBuilder& builder) {
   const Shape shape = rows_of(builder, row_length(builder));
-  const runtime::GluParameters parameters{builder.toss(), kActivation};
+  const GluParameters parameters{builder.toss(), kActivation};
   if (builder.toss()) {
     const TensorId both = builder.scattered({2 * shape[0], shape[1], shape[2], shape[3]});
     builder.node("GLU", {both}, builder.scattered(shape), parameters);
@@ -145,7 +150,7 @@ void concat(GraphBuilder& builder) {
   std::vector sources{builder.scattered(a), b[dimension] == 0 ? builder.tensor(b) : builder.scattered(b)};
   if (builder.toss()) std::swap(sources[0], sources[1]);
   builder.node("CONCAT", sources, builder.toss() ? builder.unaligned(both) : builder.scattered(both),
-               runtime::ConcatParameters{dimension});
+               ConcatParameters{dimension});
 }
 
 // From a single query, which a whole shire shares, to more queries than a shire has harts.
@@ -166,13 +171,13 @@ void flash_attention(GraphBuilder& builder) {
     default: sources.push_back(causal_mask(builder, padded, mask_type)); break;
   }
   builder.node("FLASH_ATTN_EXT", sources, builder.scattered({value_size, q[2], q[1], q[3]}, Type::f32, true),
-               runtime::FlashAttentionParameters{one_of(builder, {0.125F, 0.5F})});
+               FlashAttentionParameters{one_of(builder, {0.125F, 0.5F})});
 }
 
+template <Type kQuantised>
 void get_rows(GraphBuilder& builder) {
-  const Type type = one_of(builder, {Type::f32, Type::f16, Type::q8_0});
-  const Shape table =
-      rows_of(builder, type == Type::q8_0 ? kernels::kQ8Weights * builder.pick(1, 6) : row_length(builder));
+  const Type type = one_of(builder, {Type::f32, Type::f16, kQuantised});
+  const Shape table = rows_of(builder, type == kQuantised ? 32 * builder.pick(1, 6) : row_length(builder));
   const int64_t count = builder.pick(1, 5);
   std::vector<int64_t> rows(count * table[2] * table[3]);
   for (int64_t& row : rows) row = builder.pick(0, table[1] - 1);
@@ -219,7 +224,7 @@ constexpr std::array kRandomNodes{
     RandomNode{"rope", rope},
     RandomNode{"soft_max", soft_max},
     RandomNode{"glu", glu<Activation::silu>},
-    RandomNode{"get_rows", get_rows},
+    RandomNode{"get_rows", get_rows<Type::q8_0>},
     RandomNode{"set_rows", set_rows},
     RandomNode{"copy", copy},
     RandomNode{"layer_norm", layer_norm},
@@ -227,6 +232,9 @@ constexpr std::array kRandomNodes{
     RandomNode{"geglu", glu<Activation::gelu>},
     RandomNode{"concat", concat},
     RandomNode{"flash_attention", flash_attention},
+    RandomNode{"mul_mat_q4_0", mul_mat<Type::q4_0>},
+    RandomNode{"get_rows_q4_0", get_rows<Type::q4_0>},
+    RandomNode{"scale", scale},
 };
 
 }  // namespace

@@ -21,7 +21,7 @@ class Trial : public GraphBuilder {
   Trial(runtime::Device& device, uint32_t number) : GraphBuilder(number), seed(number), device_(device) {}
 
   GraphRun run(const runtime::Optimisations& optimisations = {}) const {
-    runtime::RunOptions options;
+    RunOptions options;
     options.optimisations = optimisations;
     options.shire_mask = seed % 7 + 1;
     options.max_cycles = 20'000'000;

@@ -10,8 +10,8 @@
 
 #include "kernels/host/operations.hpp"
 #include "kernels/host/rows.hpp"
-#include "runtime/reference/comparison.hpp"
 #include "runtime/execute/whole_graph.hpp"
+#include "runtime/reference/comparison.hpp"
 
 namespace etsim::test {
 namespace {
@@ -178,7 +178,7 @@ Contents contents_of(const workloads::Trace& trace) {
     if (tensor.view_of) continue;
     contents[id].resize(tensor.bytes());
     if (trace.fills.contains(id))
-      workloads::fill_tensor(tensor, trace.fills.at(id), trace.seed, contents[id], 1);
+      workloads::fill_tensor(tensor, trace.fills.at(id), trace.seed, contents[id]);
   }
   return contents;
 }

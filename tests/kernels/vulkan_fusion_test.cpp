@@ -10,11 +10,11 @@
 #include "tests/support/kernel.hpp"
 #include "tests/support/random_graph.hpp"
 #include "workloads/input/json_input.hpp"
+#include "workloads/trace/trace_reader.hpp"
 
 namespace etsim::test {
 namespace {
 
-using runtime::Activation;
 using runtime::Shape;
 using runtime::TensorId;
 using runtime::Type;

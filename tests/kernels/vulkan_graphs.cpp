@@ -13,7 +13,7 @@ TensorId add_norm(GraphBuilder& builder, TensorId x) {
   const Shape shape = builder.graph.tensors[x].ne;
   const TensorId weights = builder.tensor({shape[0], 1, 1, 1}, Type::f32, "norm weights");
   const TensorId norm =
-      builder.node("RMS_NORM", {x}, builder.tensor(shape, Type::f32, "norm"), runtime::NormParameters{});
+      builder.node("RMS_NORM", {x}, builder.tensor(shape, Type::f32, "norm"), NormParameters{});
   return builder.node("MUL", {norm, weights}, builder.tensor(shape, Type::f32, "scaled"));
 }
 
@@ -37,9 +37,8 @@ GraphBuilder heads_graph(const Shape& shape, const HeadParts& parts) {
   if (parts.norm) last = add_norm(builder, last);
   if (parts.rope) {
     const TensorId listed = builder.indices(Type::i32, {tokens, 1, 1, 1}, positions);
-    last = builder.node(
-        "ROPE", {last, listed}, builder.tensor(shape, Type::f32, "rotated"),
-        runtime::RopeParameters{static_cast<int32_t>(shape[0] / 2 * 2), runtime::RopeMode::neox});
+    last = builder.node("ROPE", {last, listed}, builder.tensor(shape, Type::f32, "rotated"),
+                        RopeParameters{static_cast<int32_t>(shape[0] / 2 * 2), RopeMode::neox});
   }
   if (parts.cache) {
     const TensorId rows =
@@ -67,7 +66,7 @@ GraphBuilder product_graph(const Shape& shape, Type type, const ProductParts& pa
   if (parts.gate) {
     const TensorId up = multiply("up");
     last = builder.node("GLU", {last, up}, builder.tensor(results, Type::f32, "gated"),
-                        runtime::GluParameters{.activation = *parts.gate});
+                        GluParameters{.activation = *parts.gate});
   }
   if (parts.residual) {
     const TensorId residual = builder.tensor(results, Type::f32, "residual");

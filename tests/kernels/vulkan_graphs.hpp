@@ -21,7 +21,7 @@ GraphBuilder heads_graph(const runtime::Shape& shape, const HeadParts& parts);
 
 struct ProductParts {
   bool norm = false;
-  std::optional<runtime::Activation> gate = std::nullopt;
+  std::optional<Activation> gate = std::nullopt;
   bool residual = false;
 };
 

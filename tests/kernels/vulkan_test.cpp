@@ -88,14 +88,14 @@ INSTANTIATE_TEST_SUITE_P(Every, VulkanShader, testing::ValuesIn(random_nodes().b
 TEST(VulkanVariants, ATreeAddsUpAlike) {
   GraphBuilder builder;
   const Shape shape{301, 3, 2, 1};
-  builder.node("NORM", {builder.tensor(shape)}, builder.tensor(shape), runtime::NormParameters{});
-  builder.node("SOFT_MAX", {builder.tensor(shape)}, builder.tensor(shape), runtime::SoftMaxParameters{});
+  builder.node("NORM", {builder.tensor(shape)}, builder.tensor(shape), NormParameters{});
+  builder.node("SOFT_MAX", {builder.tensor(shape)}, builder.tensor(shape), SoftMaxParameters{});
   builder.node("MUL_MAT", {builder.tensor({1024, 11, 1, 1}, Type::f16), builder.tensor({1024, 1, 1, 1})},
                builder.tensor({11, 1, 1, 1}));
   builder.node("FLASH_ATTN_EXT",
                {builder.tensor({16, 2, 2, 1}), builder.tensor({16, 70, 1, 1}, Type::f16),
                 builder.tensor({72, 70, 1, 1}, Type::f16)},
-               builder.tensor({72, 2, 2, 1}), runtime::FlashAttentionParameters{0.25F});
+               builder.tensor({72, 2, 2, 1}), FlashAttentionParameters{0.25F});
   VulkanBackend backend({.validation_layers = true, .variant = Variant{32, Reduction::tree}});
   EXPECT_EQ(failure_of(backend, builder), "");
 }
@@ -147,17 +147,17 @@ TEST(VulkanAttention, IgnoresMaskedPositionsWhateverTheyHold) {
   std::fill_n(builder.contents[cache].begin() + 16, 16, std::byte{0xff});
   const TensorId mask = builder.view(builder.floats({0, hidden, 0, hidden, hidden, hidden}), {3, 2, 1, 1});
   builder.node("FLASH_ATTN_EXT", {builder.tensor({8, 2, 1, 1}), cache, cache, mask},
-               builder.tensor({8, 1, 2, 1}), runtime::FlashAttentionParameters{});
+               builder.tensor({8, 1, 2, 1}), FlashAttentionParameters{});
   VulkanBackend backend({.validation_layers = true});
   EXPECT_EQ(failure_of(backend, builder), "");
 }
 
 TEST(VulkanActivations, HoldOverTheWholeRange) {
   GraphBuilder builder;
-  for (const runtime::Activation activation : {runtime::Activation::gelu, runtime::Activation::silu}) {
+  for (const Activation activation : {Activation::gelu, Activation::silu}) {
     for (const float size : {1e-10F, 0.5F, 3.0F, 100.0F, 1e15F}) {
       builder.node("UNARY", {builder.floats({-size, size, 0})}, builder.tensor({3, 1, 1, 1}),
-                   runtime::UnaryParameters{activation});
+                   UnaryParameters{activation});
     }
   }
   VulkanBackend backend({.validation_layers = true});
@@ -202,7 +202,7 @@ TEST(VulkanLimits, ARowOfThreeMegabytes) {
   const Shape shape{786'432, 1, 1, 1};
   GraphBuilder builder;
   const TensorId x = builder.view(builder.floats({0.1F}), shape, {0, 0, 0, 0});
-  const TensorId result = builder.node("RMS_NORM", {x}, zeros(builder, shape), runtime::NormParameters{0});
+  const TensorId result = builder.node("RMS_NORM", {x}, zeros(builder, shape), NormParameters{0});
   VulkanBackend backend({.validation_layers = true});
   backend.run(builder.graph, plan_all(backend, builder.graph)[0],
               addresses_in(builder.graph, builder.contents));
@@ -224,7 +224,7 @@ TEST(VulkanErrors, NameTheNode) {
   };
   GraphBuilder wide;
   wide.node("RMS_NORM", {wide.tensor({300, 2, 1, 1})}, wide.tensor({300, 2, 1, 1}, Type::f32, "wide"),
-            runtime::NormParameters{});
+            NormParameters{});
   EXPECT_EQ(error_of(wide),
             "node 'wide' (RMS_NORM): one result needs 1200 bytes of one operand, but a Vulkan binding holds "
             "at most 1000");
@@ -236,8 +236,7 @@ TEST(VulkanErrors, NameTheNode) {
 
 TEST(VulkanErrors, AMessageOfTheValidationLayersThrows) {
   GraphBuilder builder;
-  builder.node("RMS_NORM", {builder.tensor({8, 1, 1, 1})}, builder.tensor({8, 1, 1, 1}),
-               runtime::NormParameters{});
+  builder.node("RMS_NORM", {builder.tensor({8, 1, 1, 1})}, builder.tensor({8, 1, 1, 1}), NormParameters{});
   VulkanBackend backend({.validation_layers = true, .variant = Variant{4096, Reduction::serial}});
   EXPECT_THAT(refusal([&] { failure_of(backend, builder); }),
               HasSubstr("the Vulkan validation layers report"));

@@ -129,7 +129,7 @@ TEST_F(UsersAttention, PassesWithQueriesInF16ButNotWithOneWrongElement) {
   const TensorId q = tensor({64, 8, 8, 1}, Type::f32, "q", 40);
   const TensorId result =
       node("FLASH_ATTN_EXT", {q, tensor({64, 256, 1, 1}, Type::f16), tensor({64, 256, 1, 1}, Type::f16)},
-           tensor({64, 8, 8, 1}), FlashAttentionParameters{0.125F});
+           tensor({64, 8, 8, 1}), test::FlashAttentionParameters{0.125F});
   Device device(test::chip_of(1));
   const TensorMemory memory(device, graph);
   for (const TensorId id : graph.inputs()) std::ranges::copy(contents.at(id), memory.bytes(id).begin());

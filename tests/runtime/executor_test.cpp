@@ -25,7 +25,7 @@ class Execution : public testing::Test, protected test::GraphBuilder {
   test::GraphRun run() { return test::run_graph(device_, *this, options_); }
 
   Device device_{test::chip_of(1)};
-  RunOptions options_;
+  test::RunOptions options_;
 };
 
 TEST_F(Execution, FeedsEachResultToTheNextLaunchAndReportsProgress) {
@@ -83,7 +83,7 @@ TEST_F(Execution, SamplingTimesLaunchesWhoseIndicesOrMasksDiffer) {
     node("GET_ROWS", {table, indices(Type::i32, {1, 1, 1, 1}, {row})}, tensor({16, 1, 1, 1}));
   }
   for (const float last : {0.0F, 0.0F, 0.0F, 0.0F, -INFINITY}) {
-    node("SOFT_MAX", {floats({1, 2}), floats({0, last})}, tensor({2, 1, 1, 1}), SoftMaxParameters{});
+    node("SOFT_MAX", {floats({1, 2}), floats({0, last})}, tensor({2, 1, 1, 1}), test::SoftMaxParameters{});
   }
   options_.mode = Mode::sampled;
   EXPECT_EQ(timed_launches(run()),

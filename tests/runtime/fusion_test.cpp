@@ -47,7 +47,7 @@ class NormFusion : public Fusion {
 
   void add_nodes() {
     node("ADD", {a_, b_}, sum_);
-    node("RMS_NORM", {sum_}, norm_, NormParameters{});
+    node("RMS_NORM", {sum_}, norm_, test::NormParameters{});
     node("MUL", {norm_, weights_}, result_);
   }
 
@@ -128,7 +128,7 @@ TEST_F(NormFusion, RefusesShortWeights) {
 }
 
 TEST_F(NormFusion, RefusesAReshapeBetweenNormAndMul) {
-  node("RMS_NORM", {a_}, norm_, NormParameters{});
+  node("RMS_NORM", {a_}, norm_, test::NormParameters{});
   node("MUL", {view(norm_, {32, 2, 1, 1}), tensor({32, 1, 1, 1})}, tensor({32, 2, 1, 1}));
   EXPECT_THAT(planned(), HasSubstr("the MUL takes the norm in another shape"));
 }
@@ -210,7 +210,7 @@ class RopeFusion : public Fusion {
 
   std::string built_and_planned() {
     const TensorId positions = indices(Type::i32, {2, 1, 1, 1}, {5, 6});
-    node("ROPE", {x_, positions}, rotated_, RopeParameters{16});
+    node("ROPE", {x_, positions}, rotated_, test::RopeParameters{16});
     node("VIEW", {rotated_}, rows_);
     node("SET_ROWS", {rows_, slots_}, alias(cache_));
     return planned();
@@ -267,9 +267,9 @@ class ChainFusion : public Fusion {
   static constexpr Shape kHeads{16, 4, 2, 1};
 
   std::string built_and_planned(bool stores) {
-    node("RMS_NORM", {x_}, norm_, NormParameters{});
+    node("RMS_NORM", {x_}, norm_, test::NormParameters{});
     node("MUL", {norm_, weights_}, weighed_);
-    node("ROPE", {heads_, positions_}, rotated_, RopeParameters{16});
+    node("ROPE", {heads_, positions_}, rotated_, test::RopeParameters{16});
     if (stores) node("SET_ROWS", {view(rotated_, {64, 2, 1, 1}), slots_}, alias(cache_));
     return planned();
   }
@@ -351,7 +351,8 @@ TEST_F(Fusion, TheSplitsAreOnInBothSetsAndHaveSwitches) {
   const TensorId row = indices(Type::i32, {1, 1, 1, 1}, {0});
   for (const int64_t length : {2048, 140'000})
     node("GET_ROWS", {tensor({length, 1, 1, 1}), row}, tensor({length, 1, 1, 1}));
-  node("CONCAT", {tensor({3, 9, 1, 1}), tensor({1, 9, 1, 1})}, tensor({4, 9, 1, 1}), ConcatParameters{0});
+  node("CONCAT", {tensor({3, 9, 1, 1}), tensor({1, 9, 1, 1})}, tensor({4, 9, 1, 1}),
+       test::ConcatParameters{0});
   EXPECT_EQ(planned(), "get_rows get_rows_blocks concat");
   EXPECT_EQ(planned({}), planned());
   EXPECT_EQ(planned({.get_rows_split = false}), "get_rows_unsplit get_rows_unsplit concat");
@@ -366,7 +367,7 @@ TEST_F(Fusion, PlansFiftyThousandNodesInOneArena) {
   const TensorId weights = tensor(kRow);
   TensorId x = view(arena, kRow);
   for (size_t i = 0; i < kPairs; ++i) {
-    const TensorId norm = node("RMS_NORM", {x}, view(arena, kRow, 32 * i + 16), NormParameters{});
+    const TensorId norm = node("RMS_NORM", {x}, view(arena, kRow, 32 * i + 16), test::NormParameters{});
     x = output(node("MUL", {norm, weights}, view(arena, kRow, 32 * i + 32)));
   }
   validate(graph);

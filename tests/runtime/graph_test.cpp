@@ -88,20 +88,20 @@ TEST_F(GraphRules, RefusesOperandsThatDoNotFit) {
   const TensorId four_indices = tensor({4, 1, 1, 1}, Type::i64);
   EXPECT_THAT(refusal("ADD", {x_, tensor({5, 1, 1, 1})}, fresh()), HasSubstr("does not repeat"));
   EXPECT_THAT(refusal("MUL", {x_, tensor(kShape, Type::f16)}, fresh()), HasSubstr("is F16, but must be F32"));
-  EXPECT_THAT(refusal("RMS_NORM", {x_}, tensor(kRow), NormParameters{}),
+  EXPECT_THAT(refusal("RMS_NORM", {x_}, tensor(kRow), test::NormParameters{}),
               HasSubstr("must have [32, 4, 1, 1]"));
-  EXPECT_THAT(refusal("RMS_NORM", {x_}, fresh(), NormParameters{NAN}), HasSubstr("eps"));
+  EXPECT_THAT(refusal("RMS_NORM", {x_}, fresh(), test::NormParameters{NAN}), HasSubstr("eps"));
   EXPECT_THAT(refusal("MUL_MAT", {tensor({16, 32, 1, 1}), x_}, fresh()), HasSubstr("cannot be multiplied"));
   EXPECT_THAT(refusal("MUL_MAT", {view(x_, {4, 32, 1, 1}, {128, 4, 0, 0}), x_}, fresh()),
               HasSubstr("side by side"));
-  EXPECT_THAT(refusal("ROPE", {x_, position}, fresh(), RopeParameters{34}), HasSubstr("n_dims"));
-  EXPECT_THAT(refusal("ROPE", {x_, position}, fresh(), RopeParameters{32, RopeMode::neox, 0}),
+  EXPECT_THAT(refusal("ROPE", {x_, position}, fresh(), test::RopeParameters{34}), HasSubstr("n_dims"));
+  EXPECT_THAT(refusal("ROPE", {x_, position}, fresh(), test::RopeParameters{32, test::RopeMode::neox, 0}),
               HasSubstr("freq_base"));
-  EXPECT_THAT(refusal("ROPE", {x_, position, tensor({15, 1, 1, 1})}, fresh(), RopeParameters{32}),
+  EXPECT_THAT(refusal("ROPE", {x_, position, tensor({15, 1, 1, 1})}, fresh(), test::RopeParameters{32}),
               HasSubstr("16 frequency factors"));
-  EXPECT_THAT(refusal("SOFT_MAX", {x_, tensor(kRow)}, fresh(), SoftMaxParameters{}),
+  EXPECT_THAT(refusal("SOFT_MAX", {x_, tensor(kRow)}, fresh(), test::SoftMaxParameters{}),
               HasSubstr("does not cover"));
-  EXPECT_THAT(refusal("GLU", {tensor({7, 1, 1, 1})}, fresh(), GluParameters{}), HasSubstr("halved"));
+  EXPECT_THAT(refusal("GLU", {tensor({7, 1, 1, 1})}, fresh(), test::GluParameters{}), HasSubstr("halved"));
   EXPECT_THAT(refusal("GET_ROWS", {x_, four_indices}, fresh()), HasSubstr("must be I32"));
   EXPECT_THAT(refusal("SET_ROWS", {x_, four_indices}, fresh()), HasSubstr("view of the table"));
   EXPECT_THAT(refusal("SET_ROWS", {x_, position}, alias(fresh())), HasSubstr("do not match"));
@@ -110,13 +110,13 @@ TEST_F(GraphRules, RefusesOperandsThatDoNotFit) {
 }
 
 TEST_F(GraphRules, RefusesAttentionAndConcatenationThatDoNotFit) {
-  EXPECT_THAT(refusal("CONCAT", {x_, x_}, fresh(), ConcatParameters{4}), HasSubstr("from 0 to 3"));
-  EXPECT_THAT(refusal("CONCAT", {x_, tensor(kRow)}, fresh(), ConcatParameters{0}),
+  EXPECT_THAT(refusal("CONCAT", {x_, x_}, fresh(), test::ConcatParameters{4}), HasSubstr("from 0 to 3"));
+  EXPECT_THAT(refusal("CONCAT", {x_, tensor(kRow)}, fresh(), test::ConcatParameters{0}),
               HasSubstr("must have [32, 4, 1, 1]"));
-  EXPECT_THAT(refusal("CONCAT", {x_, tensor(kRow)}, fresh(), ConcatParameters{1}),
+  EXPECT_THAT(refusal("CONCAT", {x_, tensor(kRow)}, fresh(), test::ConcatParameters{1}),
               HasSubstr("must have [32, 5, 1, 1]"));
 
-  const FlashAttentionParameters scale;
+  const test::FlashAttentionParameters scale;
   const TensorId k = tensor({32, 10, 1, 1}, Type::f16);
   const TensorId result = tensor({32, 1, 4, 1});
   const auto attending = [&](const std::vector<TensorId>& sources) {
@@ -153,7 +153,8 @@ TEST_F(GraphRules, EmptyNodesAreLegalAndLaunchNothing) {
   EXPECT_EQ(refusal("SCALE", {view(x_, empty)}, view(x_, empty, 512)), "accepted");
   EXPECT_TRUE(plan(graph, {}).empty());
   // An empty source overlaps nothing, wherever it lies.
-  EXPECT_EQ(refusal("CONCAT", {fresh(), view(x_, empty, 128)}, alias(x_), ConcatParameters{1}), "accepted");
+  EXPECT_EQ(refusal("CONCAT", {fresh(), view(x_, empty, 128)}, alias(x_), test::ConcatParameters{1}),
+            "accepted");
   EXPECT_THAT(refusal("GET_ROWS", {tensor(empty), tensor({4, 1, 1, 1}, Type::i32)}, fresh()),
               HasSubstr("is empty"));
 }

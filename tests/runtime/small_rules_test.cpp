@@ -77,7 +77,7 @@ class AttentionFusion : public Rules {
 
   void add_nodes() {
     node("MUL_MAT", {k_, q_}, kq_);
-    node("SOFT_MAX", {kq_, mask_}, weights_, SoftMaxParameters{});
+    node("SOFT_MAX", {kq_, mask_}, weights_, test::SoftMaxParameters{});
     node("MUL_MAT", {v_, weights_}, kqv_);
     const Tensor kqv = graph.tensors[kqv_];
     node("CONT",
@@ -289,7 +289,7 @@ class SmallOperation : public Rules {
   TensorId shifted(const Shape& ne = kRows) { return placed("shifted", ne, 32); }
   TensorId index(int64_t count = 2) { return named("index", {count, 1, 1, 1}, Type::i32); }
   TensorId normalised(TensorId x) {
-    return node("RMS_NORM", {x}, rows(graph.tensors[x].ne), NormParameters{});
+    return node("RMS_NORM", {x}, rows(graph.tensors[x].ne), test::NormParameters{});
   }
 };
 
@@ -297,7 +297,7 @@ TEST_F(SmallOperation, EachSwitchActsAlone) {
   node("ADD", {rows(), rows()}, rows());
   node("CONT", {rows()}, rows());
   node("MUL", {normalised(rows()), rows()}, rows());
-  node("UNARY", {rows()}, rows(), UnaryParameters{});
+  node("UNARY", {rows()}, rows(), test::UnaryParameters{});
   EXPECT_EQ(planned({}), "element_map copy rms_norm_mul unary");
   EXPECT_EQ(planned({.line_element_map = true}), "line_element_map copy rms_norm_mul unary");
   EXPECT_EQ(planned({.vector_cont = true}), "element_map line_copy rms_norm_mul unary");
@@ -332,12 +332,13 @@ TEST_F(SmallOperation, TheTwoHartNormTakesWhatTheShireCannot) {
 }
 
 TEST_F(SmallOperation, ARopeMustRotateWholeLines) {
-  const auto rope = [&](TensorId x, TensorId result, int32_t rotated, RopeMode mode = RopeMode::normal) {
-    return alone("ROPE", {x, index(1)}, result, RopeParameters{rotated, mode});
+  const auto rope = [&](TensorId x, TensorId result, int32_t rotated,
+                        test::RopeMode mode = test::RopeMode::normal) {
+    return alone("ROPE", {x, index(1)}, result, test::RopeParameters{rotated, mode});
   };
   const Shape three_lines{48, 2, 1, 1};
   EXPECT_EQ(rope(rows(three_lines), rows(three_lines), 48), "spread_rope");
-  EXPECT_THAT(rope(rows(three_lines), rows(three_lines), 48, RopeMode::neox),
+  EXPECT_THAT(rope(rows(three_lines), rows(three_lines), 48, test::RopeMode::neox),
               HasSubstr("has halves that are not whole lines"));
   EXPECT_THAT(rope(rows(), rows(), 16), HasSubstr("is rotated only in part"));
   EXPECT_THAT(rope(strided(), rows(), 32), HasSubstr("no spread_rope: 'strided'"));
@@ -357,7 +358,7 @@ TEST_F(SmallOperation, ACacheMustBeF16WithRowsOnHalfLines) {
               HasSubstr("no line_set_rows: 'strided'"));
 
   const Shape token{64, 1, 1, 1};
-  const TensorId rotated = node("ROPE", {rows(), index(1)}, rows(), RopeParameters{32});
+  const TensorId rotated = node("ROPE", {rows(), index(1)}, rows(), test::RopeParameters{32});
   EXPECT_THAT(alone("SET_ROWS", {view(rotated, token), index(1)}, cache(16, token)),
               HasSubstr("no spread_rope_set_rows: 'cache'"));
 
@@ -390,17 +391,18 @@ TEST_F(SmallOperation, ATransposeMustBeWholeAlignedTiles) {
 }
 
 TEST_F(SmallOperation, TheOthersFallBackToo) {
-  EXPECT_THAT(alone("SOFT_MAX", {rows(), rows(kRows, Type::f16)}, rows(), SoftMaxParameters{}),
+  EXPECT_THAT(alone("SOFT_MAX", {rows(), rows(kRows, Type::f16)}, rows(), test::SoftMaxParameters{}),
               HasSubstr("is not F32"));
-  EXPECT_THAT(alone("SOFT_MAX", {rows(), strided()}, rows(), SoftMaxParameters{}),
+  EXPECT_THAT(alone("SOFT_MAX", {rows(), strided()}, rows(), test::SoftMaxParameters{}),
               HasSubstr("no spread_soft_max: 'strided'"));
   EXPECT_THAT(alone("GET_ROWS", {rows(kRows, Type::q8_0), index()}, rows()), HasSubstr("is not F32"));
   EXPECT_THAT(alone("GET_ROWS", {strided(), index()}, rows()), HasSubstr("no line_get_rows: 'strided'"));
   EXPECT_THAT(alone("GET_ROWS", {rows(), index()}, shifted()), HasSubstr("no line_get_rows: 'shifted'"));
-  EXPECT_THAT(alone("GLU", {rows(), strided()}, rows(), GluParameters{}),
+  EXPECT_THAT(alone("GLU", {rows(), strided()}, rows(), test::GluParameters{}),
               HasSubstr("no line_glu: 'strided'"));
-  EXPECT_THAT(alone("UNARY", {rows()}, shifted(), UnaryParameters{}), HasSubstr("no line_unary: 'shifted'"));
-  EXPECT_THAT(alone("NORM", {rows()}, shifted(), NormParameters{}),
+  EXPECT_THAT(alone("UNARY", {rows()}, shifted(), test::UnaryParameters{}),
+              HasSubstr("no line_unary: 'shifted'"));
+  EXPECT_THAT(alone("NORM", {rows()}, shifted(), test::NormParameters{}),
               HasSubstr("no spread_layer_norm: 'shifted'"));
 }
 
@@ -408,7 +410,7 @@ TEST_F(SmallOperation, FlashAttentionTakesAShireOnlyForFewQueries) {
   const auto attend = [&](int64_t heads, int64_t positions, uint64_t offset = 0) {
     const TensorId cache = rows({16, positions, 1, 1}, Type::f16);
     return alone("FLASH_ATTN_EXT", {rows({16, 1, heads, 1}), cache, cache},
-                 placed("result", {16, heads, 1, 1}, offset), FlashAttentionParameters{});
+                 placed("result", {16, heads, 1, 1}, offset), test::FlashAttentionParameters{});
   };
   EXPECT_EQ(attend(64, kernels::kMostShirePositions, 32), "shire_flash_attention");
   EXPECT_THAT(attend(65, 8), HasSubstr("more than 64 queries"));

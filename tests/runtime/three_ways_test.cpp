@@ -27,7 +27,7 @@ std::shared_ptr<VulkanPath> wrong_vulkan() {
 class ThreeWays : public testing::Test, protected test::GraphBuilder {
  protected:
   void SetUp() override {
-    node("RMS_NORM", {tensor(kRow)}, tensor(kRow, Type::f32, "norm"), NormParameters{});
+    node("RMS_NORM", {tensor(kRow)}, tensor(kRow, Type::f32, "norm"), test::NormParameters{});
   }
 
   // The test plays the chip's kernel.
@@ -81,7 +81,7 @@ TEST_F(ThreeWays, SeededRandomGraphsAgree) {
   for (uint32_t seed = 1; seed <= 12; ++seed) {
     test::GraphBuilder builder(seed);
     test::add_random_graph(builder);
-    RunOptions options;
+    test::RunOptions options;
     options.optimisations = *find_kernel_set(seed % 2 == 0 ? "fused" : "generic");
     options.paths = {host_, vulkan_};
     options.mode = Mode::untimed;

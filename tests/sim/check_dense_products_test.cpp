@@ -15,14 +15,14 @@ TEST(CheckDenseProducts, EachIsCleanOnRandomShapes) {
       GraphBuilder builder(seed);
       add_random_product(builder, kernel, seed);
       sim::check::Checker checker;
-      runtime::RunOptions options;
+      RunOptions options;
       options.optimisations = kernel.optimisations;
       options.shire_mask = seed % 3 + 1;
       options.watcher = &checker;
       const GraphRun run = run_graph(device, builder, options);
       EXPECT_EQ(run.failure(), "");
       EXPECT_EQ(run.launches.at(0).kernel, kernel.name);
-      for (const sim::check::Finding& finding : checker.findings()) ADD_FAILURE() << describe(finding);
+      for (const sim::Finding& finding : checker.findings()) ADD_FAILURE() << describe(finding);
     }
   }
 }

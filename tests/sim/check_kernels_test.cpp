@@ -14,12 +14,12 @@ void expect_clean(void (*add_to)(GraphBuilder&), uint32_t seeds) {
     GraphBuilder builder(seed);
     add_to(builder);
     sim::check::Checker checker;
-    runtime::RunOptions options;
+    RunOptions options;
     options.optimisations = runtime::find_kernel_set("fused").value();
     options.shire_mask = seed % 3 + 1;
     options.watcher = &checker;
     EXPECT_EQ(run_graph(device, builder, options).failure(), "") << "seed " << seed;
-    for (const sim::check::Finding& finding : checker.findings())
+    for (const sim::Finding& finding : checker.findings())
       ADD_FAILURE() << "seed " << seed << ": " << describe(finding);
   }
 }

@@ -38,11 +38,13 @@ std::string check_norm(kernels::Omission omission) {
   const kernels::FaultyNormArguments arguments{{row_of(value), row_of(1), row_of(0), 0}, omission};
 
   sim::check::Checker checker;
-  const runtime::WatchedLaunch launch{device, elf, kernel, "norm", "norm", {}, {}, 1, 0xffffffff};
+  const auto file = std::make_shared<runtime::KernelFile>(runtime::KernelFile{"norm", elf});
   const runtime::LaunchReport report =
-      runtime::launch_watched(launch, std::as_bytes(std::span(&arguments, 1)), 1'000'000, &checker);
+      runtime::Launcher(device, {.max_cycles = 1'000'000, .watcher = &checker})
+          .launch({file, kernel, "norm", std::as_bytes(std::span(&arguments, 1))})
+          .device;
   std::string text;
-  for (const sim::check::Finding& finding : checker.findings()) text += describe(finding) + '\n';
+  for (const sim::Finding& finding : checker.findings()) text += describe(finding) + '\n';
   for (const soc::Finding& finding : report.findings) text += finding.kind + '\n';
   return text;
 }

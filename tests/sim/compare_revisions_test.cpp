@@ -309,6 +309,14 @@ TEST_F(Revisions, SubmodulesAreAtEachRevisionsCommit) {
   edit("inner/add.c", add_kernel(1));
   EXPECT_THAT(compare(Words{"main"} + options()).errors,
               HasSubstr("submodule inner has uncommitted changes"));
+
+  git({"-C", "inner", "checkout", "--quiet", "add.c"});
+  git({"mv", "inner", "moved"});
+  commit("Rename the submodule", "#include \"moved/add.c\"\n");
+  EXPECT_EQ(compare(Words{"main~2", "main"} + options()).text("/verdict"), "faster");
+  git({"rm", "--quiet", "moved"});
+  commit("Remove the submodule", add_kernel(100));
+  EXPECT_EQ(compare(Words{"main~", "main"} + options()).text("/verdict"), "faster");
 }
 
 // It launches a kernel kLaunches times, and prints its argument as llama-perplexity prints its estimate.

@@ -196,7 +196,7 @@ TEST_F(Compare, NamesStayTextInMarkdown) {
 // Each launch is "NAME:KERNEL".
 Words pairings(const Words& base, const Words& head) {
   const auto launches = [](const Words& words) {
-    std::vector<sim::Measurement::Launch> list;
+    std::vector<sim::Result::Launch> list;
     for (const std::string& word : words)
       list.push_back({word.substr(0, word.find(':')), word.substr(word.find(':')), {}});
     return list;

@@ -8,8 +8,8 @@
 
 #include "kernels/host/half.hpp"
 #include "kernels/host/simd.hpp"
-#include "runtime/reference/step.hpp"
 #include "runtime/execute/whole_graph.hpp"
+#include "runtime/reference/step.hpp"
 #include "tests/support/graph_builder.hpp"
 #include "tests/support/kernel.hpp"
 #include "workloads/trace_file.hpp"
@@ -105,7 +105,7 @@ TEST_P(Mutation, EveryMistakeIsCaughtInOurKernelsAndInUsers) {
   runtime::Device device(chip_of(1));
   const runtime::TensorMemory memory(device, graph);
   for (const runtime::TensorId id : graph.inputs()) {
-    workloads::fill_tensor(graph.tensors[id], trace.fills.at(id), trace.seed, memory.bytes(id), 1);
+    workloads::fill_tensor(graph.tensors[id], trace.fills.at(id), trace.seed, memory.bytes(id));
   }
   const std::vector<size_t> nodes = runtime::nodes_with_work(graph);
   runtime::Workspace workspace(graph, memory, nodes);

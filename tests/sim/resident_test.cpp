@@ -18,8 +18,8 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-runtime::RunOptions with_kernels(std::string_view set) {
-  runtime::RunOptions options;
+RunOptions with_kernels(std::string_view set) {
+  RunOptions options;
   options.optimisations = runtime::find_kernel_set(set).value();
   return options;
 }
@@ -31,7 +31,7 @@ TEST(ResidentKernel, GivesTheBitsOfSeparateLaunchesUnderAnyLatencies) {
       SCOPED_TRACE(seed);
       GraphBuilder builder(seed);
       add_random_graph(builder);
-      runtime::RunOptions options = with_kernels(seed % 3 == 0 ? "generic" : "fused");
+      RunOptions options = with_kernels(seed % 3 == 0 ? "generic" : "fused");
       options.shire_mask = seed % 7 + 1;
       const GraphRun separate = run_graph(device, builder, options);
       ASSERT_EQ(separate.failure(), "");
@@ -43,7 +43,7 @@ TEST(ResidentKernel, GivesTheBitsOfSeparateLaunchesUnderAnyLatencies) {
       EXPECT_EQ(resident.failure(), "");
       EXPECT_THAT(resident.kernels(), ElementsAre("resident"));
       EXPECT_EQ(resident.outputs, separate.outputs);
-      for (const sim::check::Finding& finding : checker.findings()) ADD_FAILURE() << describe(finding);
+      for (const sim::Finding& finding : checker.findings()) ADD_FAILURE() << describe(finding);
     }
   }
 }
@@ -84,7 +84,7 @@ class WrongAtFirstNode : public runtime::HostPath {
 TEST(ResidentKernel, IsJudgedBeforeALaterNodeOverwritesAResult) {
   runtime::Device device(chip_of(2));
   for (const bool timed : {true, false}) {
-    runtime::RunOptions options = with_kernels("resident");
+    RunOptions options = with_kernels("resident");
     options.paths = {std::make_shared<WrongAtFirstNode>()};
     options.mode = timed ? runtime::Mode::timed : runtime::Mode::untimed;
     EXPECT_THAT(run_graph(device, chain_in_place(256), options).failure(),

@@ -85,7 +85,7 @@ class Shapes : public GraphBuilder {
 
   TensorId norm_mul(TensorId x, TensorId result) {
     const Shape ne = graph.tensors[x].ne;
-    const TensorId norm = node("RMS_NORM", {x}, tensor(ne), runtime::NormParameters{});
+    const TensorId norm = node("RMS_NORM", {x}, tensor(ne), NormParameters{});
     return node("MUL", {norm, source(repeated(ne))}, result);
   }
 
@@ -111,13 +111,11 @@ void add_element_map(Shapes& shapes) {
   shapes.node(std::array{"ADD", "SUB", "MUL"}.at(shapes.pick(0, 2)), {swaps ? b : a, swaps ? a : b}, result);
 }
 
-runtime::Activation any_activation(Shapes& shapes) {
-  return shapes.toss() ? runtime::Activation::silu : runtime::Activation::gelu;
-}
+Activation any_activation(Shapes& shapes) { return shapes.toss() ? Activation::silu : Activation::gelu; }
 
 void add_unary(Shapes& shapes) {
   const auto [x, result] = shapes.source_and_result(shapes.rows());
-  shapes.node("UNARY", {x}, result, runtime::UnaryParameters{any_activation(shapes)});
+  shapes.node("UNARY", {x}, result, UnaryParameters{any_activation(shapes)});
 }
 
 void add_glu(Shapes& shapes) {
@@ -126,7 +124,7 @@ void add_glu(Shapes& shapes) {
   std::vector sources{x, shapes.source(ne)};
   if (shapes.toss()) std::swap(sources[0], sources[1]);
   if (shapes.toss()) sources = {shapes.source({2 * ne[0], ne[1], ne[2], ne[3]})};
-  shapes.node("GLU", sources, result, runtime::GluParameters{shapes.toss(), any_activation(shapes)});
+  shapes.node("GLU", sources, result, GluParameters{shapes.toss(), any_activation(shapes)});
 }
 
 void add_copy_of(Shapes& shapes, TensorId x) {
@@ -174,7 +172,7 @@ void add_set_elements(Shapes& shapes) {
 
 void add_layer_norm(Shapes& shapes) {
   const auto [x, result] = shapes.source_and_result(shapes.rows());
-  shapes.node("NORM", {x}, result, runtime::NormParameters{});
+  shapes.node("NORM", {x}, result, NormParameters{});
 }
 
 void add_soft_max(Shapes& shapes) {
@@ -182,7 +180,7 @@ void add_soft_max(Shapes& shapes) {
   const auto [x, result] = shapes.source_and_result(ne);
   std::vector sources{x};
   if (shapes.toss()) sources.push_back(shapes.mask(ne[0], ne[1] + shapes.pick(0, 2), Type::f32));
-  shapes.node("SOFT_MAX", sources, result, runtime::SoftMaxParameters{shapes.toss() ? 0.125F : 4});
+  shapes.node("SOFT_MAX", sources, result, SoftMaxParameters{shapes.toss() ? 0.125F : 4});
 }
 
 void add_norm(Shapes& shapes) {
@@ -211,9 +209,8 @@ void add_rope(Shapes& shapes) {
   std::vector<float> factors(ne[0] / 2);
   for (float& factor : factors) factor = static_cast<float>(shapes.pick(4, 32)) / 4;
   if (shapes.toss()) sources.push_back(shapes.floats(factors));
-  const runtime::RopeParameters rope{static_cast<int32_t>(ne[0]),
-                                     neox ? runtime::RopeMode::neox : runtime::RopeMode::normal, 50'000, 0.5F,
-                                     1.25F};
+  const RopeParameters rope{static_cast<int32_t>(ne[0]), neox ? RopeMode::neox : RopeMode::normal, 50'000,
+                            0.5F, 1.25F};
   const TensorId rotated = shapes.node("ROPE", sources, kStores ? shapes.tensor(ne) : result, rope);
   if (!kStores) return;
   const std::vector stored{shapes.view(rotated, {ne[0] * ne[1], ne[2], 1, 1}),
@@ -271,9 +268,9 @@ void add_attention(Shapes& shapes) {
 
   const TensorId kq =
       shapes.node("MUL_MAT", {k, with_tokens_and_heads_swapped(shapes, queries)}, shapes.view(arena, scores));
-  const TensorId weights = shapes.node("SOFT_MAX", n.with_mask(shapes, {kq}),
-                                       shapes.toss() ? shapes.alias(kq) : shapes.tensor(scores),
-                                       runtime::SoftMaxParameters{0.125F});
+  const TensorId weights =
+      shapes.node("SOFT_MAX", n.with_mask(shapes, {kq}),
+                  shapes.toss() ? shapes.alias(kq) : shapes.tensor(scores), SoftMaxParameters{0.125F});
   const TensorId kqv = shapes.node("MUL_MAT", {v, weights}, shapes.aligned(mixed, Type::f32, 2));
   if (shapes.pick(0, 3) == 0) return;
   shapes.node("CONT", {with_tokens_and_heads_swapped(shapes, kqv)},
@@ -288,19 +285,19 @@ void add_flash_attention(Shapes& shapes) {
                             Heads::cache(shapes, {value_size, n.positions, n.key_heads, n.sequences})};
   shapes.node("FLASH_ATTN_EXT", n.with_mask(shapes, sources),
               shapes.aligned({value_size, n.heads, n.tokens, n.sequences}, Type::f32, 8),
-              runtime::FlashAttentionParameters{0.125F});
+              FlashAttentionParameters{0.125F});
 }
 
 GraphRun run_checked(runtime::Device& device, const GraphBuilder& builder, uint32_t shire_mask = UINT32_MAX) {
   sim::check::Checker checker;
-  runtime::RunOptions options;
+  RunOptions options;
   options.optimisations = kTuned;
   options.shire_mask = shire_mask;
   options.watcher = &checker;
   GraphRun run = run_graph(device, builder, options);
   EXPECT_EQ(run.failure(), "");
   for (const runtime::LaunchRecord& launch : run.launches) EXPECT_TRUE(launch.validated);
-  for (const sim::check::Finding& finding : checker.findings()) ADD_FAILURE() << describe(finding);
+  for (const sim::Finding& finding : checker.findings()) ADD_FAILURE() << describe(finding);
   return run;
 }
 
@@ -365,7 +362,7 @@ TEST(ShireFlashAttention, NeverReadsAHiddenPosition) {
   const std::vector sources{builder.tensor({kSize, 2, 2, 1}), cache, cache,
                             builder.view(builder.floats(mask, Type::f16), {kPositions, 2, 1, 1})};
   const TensorId result = builder.output(builder.tensor({kSize, 2, 2, 1}));
-  builder.node("FLASH_ATTN_EXT", sources, result, runtime::FlashAttentionParameters{0.125F});
+  builder.node("FLASH_ATTN_EXT", sources, result, FlashAttentionParameters{0.125F});
   runtime::Device device(chip_of(1));
   const GraphRun run = run_checked(device, builder);
   EXPECT_THAT(run.kernels(), ElementsAre("shire_flash_attention"));
@@ -377,8 +374,7 @@ TEST(SpreadLayerNorm, KeepsItsDigitsWhenTheMeanDwarfsTheDeviation) {
   GraphBuilder builder;
   std::vector<float> values(768);
   for (float& value : values) value = 10'000 + static_cast<float>(builder.pick(-1000, 1000)) / 1024;
-  builder.node("NORM", {builder.floats(values)}, builder.tensor({768, 1, 1, 1}),
-               runtime::NormParameters{1e-6F});
+  builder.node("NORM", {builder.floats(values)}, builder.tensor({768, 1, 1, 1}), NormParameters{1e-6F});
   runtime::Device device(chip_of(1));
   EXPECT_THAT(run_checked(device, builder).kernels(), ElementsAre("spread_layer_norm"));
 }
@@ -389,12 +385,11 @@ TEST(Attention, TakesAsManyPositionsAsItsScratchpadHolds) {
   const Shape scores{kPositions, 1, 1, 1};
   const std::vector keys_and_query{builder.tensor({1, kPositions, 1, 1}, Type::f16), builder.floats({6})};
   const TensorId kq = builder.node("MUL_MAT", keys_and_query, builder.tensor(scores));
-  const TensorId weights =
-      builder.node("SOFT_MAX", {kq}, builder.tensor(scores), runtime::SoftMaxParameters{});
+  const TensorId weights = builder.node("SOFT_MAX", {kq}, builder.tensor(scores), SoftMaxParameters{});
   builder.node("MUL_MAT", {builder.tensor({kPositions, 2, 1, 1}, Type::f16), weights},
                builder.tensor({2, 1, 1, 1}));
   runtime::Device device(chip_of(1));
-  runtime::RunOptions options;
+  RunOptions options;
   options.optimisations = kTuned;
   options.mode = runtime::Mode::untimed;
   const GraphRun run = run_graph(device, builder, options);

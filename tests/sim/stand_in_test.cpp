@@ -219,6 +219,23 @@ TEST_F(StandIn, ChecksAndProfilesWithoutTouchingStandardOutput) {
   EXPECT_THAT(faulty.errors, HasSubstr("scale.c:14"));
 }
 
+TEST_F(StandIn, HasEveryObserverThatRunHas) {
+  const Outcome outcome =
+      client({"scale", "scale", "sum"}, {"ETSIM_LOG=log", "ETSIM_TIMELINE=timeline", "ETSIM_VCD=vcd",
+                                         "ETSIM_CALLGRIND=callgrind", "ETSIM_PROFILE=1", "ETSIM_HARTS=2, 3"});
+  ASSERT_EQ(outcome.status, 0) << outcome.errors;
+  EXPECT_EQ(outcome.at("/profile/chosen_harts/1"), 3);
+  EXPECT_EQ(outcome.at("/cycles"), client({"scale", "scale", "sum"}).at("/cycles"));
+  for (const auto& [file, text] : {std::pair{"log", "scale#1"},
+                                   {"timeline", "scale#1"},
+                                   {"vcd", "$enddefinitions"},
+                                   {"callgrind", "scale.c"}}) {
+    EXPECT_THAT(runtime::read_file(scratch(file), 1 << 26), HasSubstr(text)) << file;
+  }
+  EXPECT_THAT(client({"scale"}, {"ETSIM_LOG=log", "ETSIM_MODE=untimed"}).errors,
+              HasSubstr("ETSIM_LOG needs ETSIM_MODE=timed"));
+}
+
 TEST_F(StandIn, KernelsPrintOnlyWhenTheHostListens) {
   for (const std::string setting : {"ETSIM_CHECK=1", "ETSIM_MODE=untimed"}) {
     const Outcome outcome = client({"print", "print-unheard"}, {setting});

@@ -153,7 +153,8 @@ TEST_F(Sweep, JobsWaitForMemory) {
     fs::remove(scratch("memory"));
     return "alone";
   };
-  for (const sim::JobOutcome& outcome : sim::run_child_jobs(3, 3, job, [](size_t) {}, {{6, 6, 20}, 10})) {
+  for (const runtime::JobOutcome& outcome :
+       runtime::run_child_jobs(3, 3, job, [](size_t) {}, {{6, 6, 20}, 10})) {
     EXPECT_EQ(outcome.text, "alone");
   }
 }

@@ -70,8 +70,8 @@ TEST_F(Verdicts, AHeadThatIsRightOnlyWhereItsBuffersHappenToLieIsWrong) {
   EXPECT_THAT(outcome.output, HasSubstr("--set placement.heap_lines="));
 }
 
-sim::Measurement placed(const std::vector<int64_t>& cycles) {
-  sim::Measurement result;
+sim::Result placed(const std::vector<int64_t>& cycles) {
+  sim::Result result;
   result.total = {
       .launches = 1, .cycles = cycles.front(), .kernel_cycles = cycles.front(), .error = {}, .causes = {}};
   result.launches.push_back({"y", "kernel", result.total});
@@ -80,8 +80,8 @@ sim::Measurement placed(const std::vector<int64_t>& cycles) {
 }
 
 TEST(Resolution, ARestlessKernelIsMeasuredLongerAndStillHidesNoThreePercent) {
-  const sim::Measurement base = placed({100'000, 104'000, 100'000, 104'000});
-  const sim::Measurement head = placed({107'000, 103'000, 107'000, 103'000});
+  const sim::Result base = placed({100'000, 104'000, 100'000, 104'000});
+  const sim::Result head = placed({107'000, 103'000, 107'000, 103'000});
   EXPECT_EQ(sim::placements_wanted(base, head), 8);
   const sim::ResolvedChange resolved = sim::resolve_change(base, head);
   EXPECT_DOUBLE_EQ(resolved.change, 3);

@@ -17,3 +17,8 @@ add_executable(own_memory ${CMAKE_CURRENT_LIST_DIR}/example/own_memory.cpp)
 target_link_libraries(own_memory PRIVATE etsim_soc)
 set_target_properties(own_memory PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_test(NAME soc.Example.OwnMemory COMMAND own_memory)
+
+add_executable(protocol_tests ${CMAKE_CURRENT_LIST_DIR}/systemc/protocol_test.cpp)
+target_link_libraries(protocol_tests PRIVATE etsim_runtime GTest::gmock)
+set_target_properties(protocol_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_test(NAME soc.SystemC.Protocol COMMAND protocol_tests)

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <fstream>
+#include <random>
 #include <set>
 #include <sstream>
 #include <string>
@@ -57,6 +58,23 @@ TEST(RandomProgram, EndsInTheSameStateAsOnTheVendorsSimulator) {
               {.shire_mask = program.shire_mask, .minion_mask = program.minion_mask, .timed = timed}),
           answer);
     }
+  }
+}
+
+TEST(RandomProgram, EndsTheSameAtEitherEndOfTheMinionsLatencies) {
+  std::mt19937 random(1);
+  for (const Answer& answer : recorded_answers()) {
+    soc::Config config;
+    for (const soc::ConfigKey& key : soc::config_keys()) {
+      const bool is_the_minions = key.name.starts_with("cache_op.") || key.name.starts_with("tensor.") ||
+                                  key.name.starts_with("l1.write_back") || key.name == "l1.mark_dirty_cycles";
+      if (is_the_minions) key.value(config) = random() % 2 == 0 ? key.minimum : key.maximum;
+    }
+    SCOPED_TRACE(answer.seed);
+    const RandomProgram program = random_program(answer.seed);
+    expect_answer(Bench(assemble_text(program.assembly), config)
+                      .run({.shire_mask = program.shire_mask, .minion_mask = program.minion_mask}),
+                  answer);
   }
 }
 

@@ -28,6 +28,11 @@ void GgufWriter::begin_key(const std::string& key, uint32_t type) {
   keys_ += encoded(key) + encoded(type);
 }
 
+void GgufWriter::add_key(const std::string& key, uint16_t value) {
+  begin_key(key, 2);
+  keys_ += encoded(value);
+}
+
 void GgufWriter::add_key(const std::string& key, uint32_t value) {
   begin_key(key, 4);
   keys_ += encoded(value);

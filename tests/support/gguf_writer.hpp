@@ -12,6 +12,7 @@ namespace etsim::test {
 
 class GgufWriter {
  public:
+  void add_key(const std::string& key, uint16_t value);
   void add_key(const std::string& key, uint32_t value);
   void add_key(const std::string& key, float value);
   void add_key(const std::string& key, const std::string& value);

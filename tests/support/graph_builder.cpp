@@ -43,9 +43,10 @@ TensorId GraphBuilder::tensor(const Shape& ne, Type type, const std::string& nam
   std::uniform_real_distribution<float> value(-largest, largest);
   Bytes& bytes = contents[id];
   while (bytes.size() < size) {
-    if (type == Type::q8_0) {
-      append(bytes, narrow(value(random_) / 128));
-      for (int i = 0; i < kernels::kQ8Weights / 4; ++i) append(bytes, static_cast<uint32_t>(random_()));
+    if (kernels::is_quantised(type)) {
+      append(bytes, narrow(value(random_) / (type == Type::q8_0 ? 128 : 8)));
+      for (uint64_t i = 0; i < kernels::block_bytes(type) / 4; ++i)
+        append(bytes, static_cast<uint32_t>(random_()));
     } else if (type == Type::f16) {
       append(bytes, narrow(value(random_)));
     } else {
@@ -141,12 +142,14 @@ uint64_t GraphRun::cycles() const {
   return total;
 }
 
-GraphRun run_graph(runtime::Device& device, const GraphBuilder& builder, const runtime::RunOptions& options) {
+GraphRun run_graph(runtime::Device& device, const GraphBuilder& builder, const RunOptions& options) {
   runtime::Executor executor(device, builder.graph);
   executor.fill_inputs([&](TensorId id, std::span<std::byte> bytes) {
     std::ranges::copy(builder.contents.at(id), bytes.begin());
   });
-  GraphRun run{executor.run(options), {}};
+  runtime::Launcher launcher(device, options);
+  executor.run(launcher, options);
+  GraphRun run{launcher.records(), {}};
   for (TensorId id = 0; id < builder.graph.tensors.size(); ++id) {
     if (!builder.graph.tensors[id].is_output) continue;
     run.outputs[id].assign(executor.contents(id).begin(), executor.contents(id).end());

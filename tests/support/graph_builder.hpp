@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "runtime/execute/executor.hpp"
-#include "runtime/graph/graph.hpp"
+#include "tests/support/parameters.hpp"
 
 namespace etsim::test {
 
@@ -58,6 +58,8 @@ class GraphBuilder {
 
 soc::Config chip_of(uint32_t shires);
 
+struct RunOptions : runtime::RunOptions, runtime::LauncherOptions {};
+
 struct GraphRun {
   std::vector<runtime::LaunchRecord> launches;
   std::map<runtime::TensorId, Bytes> outputs;
@@ -67,8 +69,7 @@ struct GraphRun {
   uint64_t cycles() const;  // launch costs included
 };
 
-GraphRun run_graph(runtime::Device& device, const GraphBuilder& builder,
-                   const runtime::RunOptions& options = {});
+GraphRun run_graph(runtime::Device& device, const GraphBuilder& builder, const RunOptions& options = {});
 
 // The outputs, from the host's kernels run node by node.
 std::map<runtime::TensorId, Bytes> run_on_host(const GraphBuilder& builder);

@@ -10,7 +10,6 @@
 namespace etsim::test {
 namespace {
 
-using runtime::Activation;
 using runtime::Shape;
 using runtime::TensorId;
 using runtime::Type;
@@ -85,7 +84,7 @@ class RandomGraph {
   }
 
   TensorId norm_mul(TensorId x) {
-    const TensorId norm = map("RMS_NORM", {x}, runtime::NormParameters{});
+    const TensorId norm = map("RMS_NORM", {x}, NormParameters{});
     return map("MUL", {norm, builder_.tensor({rarely() ? 2 : shape_of(x)[0], 1, 1, 1})});
   }
 
@@ -108,9 +107,8 @@ class RandomGraph {
 
   // Either the rotated heads go on, or they go to a cache and `other` does.
   TensorId rotate(TensorId heads, TensorId other) {
-    const runtime::RopeParameters parameters{
-        static_cast<int32_t>(rarely() ? head_size_ - 2 : head_size_),
-        builder_.toss() ? runtime::RopeMode::neox : runtime::RopeMode::normal};
+    const RopeParameters parameters{static_cast<int32_t>(rarely() ? head_size_ - 2 : head_size_),
+                                    builder_.toss() ? RopeMode::neox : RopeMode::normal};
     std::vector sources{heads, consecutive(Type::i32, builder_.pick(0, 5))};
     if (builder_.toss()) sources.push_back(builder_.floats(std::vector<float>(head_size_ / 2, 1.5F)));
     const TensorId rotated = reshape(map("ROPE", sources, parameters), rows());
@@ -138,17 +136,17 @@ class RandomGraph {
     const Type type = weight_type();
     const TensorId gate = product(input, type);
     const TensorId up = product(input, rarely() ? weight_type() : type);
-    return map("GLU", {gate, up}, runtime::GluParameters{false, activation()});
+    return map("GLU", {gate, up}, GluParameters{false, activation()});
   }
 
   TensorId layer_norm(TensorId x) {
-    const TensorId norm = map("NORM", {x}, runtime::NormParameters{});
-    return map("UNARY", {norm}, runtime::UnaryParameters{activation()});
+    const TensorId norm = map("NORM", {x}, NormParameters{});
+    return map("UNARY", {norm}, UnaryParameters{activation()});
   }
 
   TensorId join_and_choose(TensorId x) {
     const TensorId both = compute("CONCAT", {builder_.tensor({width_, 1, 1, 1}), x},
-                                  {width_, tokens_ + 1, 1, 1}, runtime::ConcatParameters{1});
+                                  {width_, tokens_ + 1, 1, 1}, ConcatParameters{1});
     return compute("GET_ROWS", {both, consecutive(Type::i32, 1)}, rows());
   }
 

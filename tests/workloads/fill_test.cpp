@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include "kernels/host/threads.hpp"
 
 namespace etsim::workloads {
 namespace {
@@ -27,8 +28,8 @@ std::vector<T> filled(const Request& request) {
   runtime::Tensor tensor{.name = request.name, .type = request.type, .ne = {request.elements, 1, 1, 1}};
   tensor.nb = runtime::contiguous_strides(tensor.type, tensor.ne);
   std::vector<T> contents(tensor.bytes() / sizeof(T));
-  fill_tensor(tensor, request.fill, request.seed, std::as_writable_bytes(std::span(contents)),
-              request.threads);
+  kernels::host::set_threads(request.threads);
+  fill_tensor(tensor, request.fill, request.seed, std::as_writable_bytes(std::span(contents)));
   return contents;
 }
 
@@ -44,7 +45,7 @@ void expect_distribution(const std::vector<float>& values, double mean, double d
 }
 
 TEST(Fill, DependsOnSeedAndNameButNotOnThreads) {
-  for (const Type type : {Type::f32, Type::f16, Type::q8_0}) {
+  for (const Type type : {Type::f32, Type::f16, Type::q8_0, Type::q4_0}) {
     Request request{type, 60'001 * kernels::block_elements(type), RandomFill{}};
     const auto alone = filled<uint8_t>(request);
     request.threads = 3;

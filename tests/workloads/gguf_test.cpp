@@ -78,5 +78,29 @@ TEST_F(Gguf, ADamagedByteGivesContentsOrAMessageThatNamesTheFile) {
   }
 }
 
+TEST_F(Gguf, ASplitModelIsReadAndHashedWhole) {
+  const auto write_part = [&](uint16_t number, const std::string& contents, const std::string& file = "") {
+    test::GgufWriter writer;
+    writer.add_key("split.no", number);
+    writer.add_key("split.count", uint16_t{2});
+    writer.add_tensor("of " + std::to_string(number), Type::f16, {1, 1, 1, 1}, contents);
+    return writer.write(folder_.path() /
+                        (file.empty() ? "m-0000" + std::to_string(number + 1) + "-of-00002.gguf" : file));
+  };
+  const auto refusal = [](const std::filesystem::path& path) {
+    return test::refusal([&] { GgufFile{path}; });
+  };
+  const std::filesystem::path first = write_part(0, "ab");
+  EXPECT_THAT(refusal(first), HasSubstr("m-00002-of-00002.gguf"));
+  EXPECT_THAT(refusal(write_part(1, "cd")), HasSubstr("it is part 2 of 2, where part 1 is needed"));
+  EXPECT_THAT(refusal(write_part(0, "ab", "renamed.gguf")), HasSubstr("must end in -00001-of-00002.gguf"));
+
+  EXPECT_EQ(static_cast<char>(GgufFile(first).contents(tensor("of 0", Type::f16, {1, 1, 1, 1}))[1]), 'b');
+  EXPECT_EQ(static_cast<char>(GgufFile(first).contents(tensor("of 1", Type::f16, {1, 1, 1, 1}))[1]), 'd');
+  const std::string hash = GgufFile(first).sha256();
+  write_part(1, "ce");
+  EXPECT_NE(GgufFile(first).sha256(), hash);
+}
+
 }  // namespace
 }  // namespace etsim::workloads

@@ -12,7 +12,7 @@
 #include "tests/support/kernel.hpp"
 #include "tests/support/refusal.hpp"
 #include "workloads/input/json_input.hpp"
-#include "workloads/trace/trace.hpp"
+#include "workloads/trace/trace_reader.hpp"
 
 namespace etsim::workloads {
 namespace {
@@ -50,12 +50,11 @@ std::string layout_of(const runtime::Graph& graph, TensorId id) {
 std::string describe(const runtime::Graph& graph, const runtime::Node& node) {
   std::string text = fmt::format("{} = {} into {}", node.name, node.op, layout_of(graph, node.result));
   for (const TensorId source : node.sources) text += " from " + layout_of(graph, source);
-  if (const auto* norm = std::get_if<runtime::NormParameters>(&node.parameters))
-    text += fmt::format(" {}", norm->eps);
-  if (const auto* soft_max = std::get_if<runtime::SoftMaxParameters>(&node.parameters))
-    text += fmt::format(" {}", soft_max->scale);
-  if (const auto* rope = std::get_if<runtime::RopeParameters>(&node.parameters)) {
-    text += fmt::format(" {} {} {}", rope->n_dims, static_cast<int>(rope->mode), rope->freq_base);
+  if (node.op.ends_with("NORM") || node.op == "SOFT_MAX")
+    text += fmt::format(" {}", test::real_word(node, 0));
+  if (node.op == "ROPE") {
+    const auto rope = test::RopeParameters::of(node);
+    text += fmt::format(" {} {} {}", rope.n_dims, static_cast<int>(rope.mode), rope.freq_base);
   }
   return text;
 }
@@ -127,8 +126,7 @@ std::map<std::string, std::vector<float>> results_of(const Trace& trace,
     tensor.is_output =
         std::ranges::any_of(stems, [&](const std::string& stem) { return tensor.name.starts_with(stem); });
     if (!tensor.view_of) builder.contents[id].resize(tensor.bytes());
-    if (trace.fills.contains(id))
-      fill_tensor(tensor, trace.fills.at(id), trace.seed, builder.contents[id], 1);
+    if (trace.fills.contains(id)) fill_tensor(tensor, trace.fills.at(id), trace.seed, builder.contents[id]);
   }
   std::map<std::string, std::vector<float>> results;
   for (const auto& [id, bytes] : test::run_on_host(builder)) {

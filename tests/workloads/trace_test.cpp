@@ -1,4 +1,4 @@
-#include "workloads/trace/trace.hpp"
+#include "workloads/trace/trace_reader.hpp"
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
@@ -9,9 +9,10 @@
 #include "runtime/os/files.hpp"
 #include "runtime/plan/plan.hpp"
 #include "tests/support/kernel.hpp"
+#include "tests/support/parameters.hpp"
 #include "tests/support/refusal.hpp"
-#include "workloads/trace/host_memory.hpp"
 #include "workloads/input/json_input.hpp"
+#include "workloads/trace/host_memory.hpp"
 
 namespace etsim::workloads {
 namespace {
@@ -117,8 +118,8 @@ TEST(Trace, ReadsViewsAndParameters) {
   EXPECT_EQ(view.nb[1], 256);
   const runtime::Tensor& result = trace.graph.tensors.at(3);
   EXPECT_TRUE(result.is_contiguous() && result.is_output && !result.view_of);
-  const auto rope = std::get<runtime::RopeParameters>(node_named(trace, "r").parameters);
-  EXPECT_EQ(rope.mode, runtime::RopeMode::neox);
+  const auto rope = test::RopeParameters::of(node_named(trace, "r"));
+  EXPECT_EQ(rope.mode, test::RopeMode::neox);
   EXPECT_EQ(rope.n_dims, 32);
   EXPECT_EQ(rope.freq_base, 500);
 }

@@ -51,9 +51,9 @@ std::string GraphRecorder::unique(const std::string& name) {
 }
 
 json::object GraphRecorder::begin_entry(const ggml_tensor* tensor) {
-  if (entries_.size() + pass_.size() > kMaxTensors) {
+  if (entries_.size() + pass_.size() > runtime::kMaxTensors) {
     throw std::invalid_argument(
-        fmt::format("the trace grows past {} tensors; record fewer steps", kMaxTensors));
+        fmt::format("the trace grows past {} tensors; record fewer steps", runtime::kMaxTensors));
   }
   const std::string base = tensor->view_src != nullptr ? name_of(tensor->view_src) : "";
   names_[tensor] = unique(tensor->name[0] != '\0' ? tensor->name : "unnamed");

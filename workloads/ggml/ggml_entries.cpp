@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 #include <boost/json/array.hpp>
 #include <boost/json/value.hpp>
 #include <cmath>
@@ -19,51 +18,23 @@ namespace {
 // The float's shortest decimal, so that 1e-5 is not stored as 9.999999747e-6.
 double decimal(float value) { return std::strtod(fmt::format("{}", value).c_str(), nullptr); }
 
-// Each adds the parameters to the entry, and returns the variant if it is one that etsim lacks.
-using Variant = std::optional<std::string>;
-
-double real(const GgmlOperation& operation, size_t word) {
-  return decimal(std::bit_cast<float>(operation.words[word]));
-}
-
-Variant add_rope(json::object& entry, const GgmlOperation& rope) {
-  const int32_t mode = rope.words[2];
-  entry.insert({{"n_dims", rope.words[1]},
-                {"mode", mode == 0 ? "normal" : "neox"},
-                {"freq_base", real(rope, 5)},
-                {"freq_scale", real(rope, 6)},
-                {"attn_factor", real(rope, 8)},
-                {"n_ctx_orig", rope.words[4]},
-                {"beta_fast", real(rope, 9)},
-                {"beta_slow", real(rope, 10)}});
-  if (mode != 0 && mode != 2) return fmt::format("in mode {}", mode);
-  if (real(rope, 7) != 0) return "with YaRN";
-  return rope.words[15] != 0 ? Variant("from an offset in the row") : std::nullopt;
-}
-
-Variant add_attention(json::object& entry, const GgmlOperation& operation, size_t sources_before_sinks) {
-  entry["scale"] = real(operation, 0);
-  if (operation.sources.size() > sources_before_sinks) return "with sinks";
-  if (real(operation, 1) != 0) return "with ALiBi";
-  return real(operation, 2) != 0 ? Variant("with a soft cap") : std::nullopt;
-}
-
-Variant add_function(json::object& entry, const GgmlOperation& operation) {
-  const std::string function = ggml_function_name(operation.op, operation.words[0]);
-  const bool is_gelu = function == "GELU" || function == "GEGLU";
-  entry[operation.op == "GLU" ? "activation" : "function"] = is_gelu ? "gelu" : "silu";
-  if (operation.op == "GLU" && operation.words[1] != 0) entry["swapped"] = true;
-  return is_gelu || function == "SILU" || function == "SWIGLU" ? std::nullopt : Variant(function);
-}
-
-Variant add_parameters(json::object& entry, const GgmlOperation& operation) {
-  const std::string& op = operation.op;
-  if (op == "ROPE") return add_rope(entry, operation);
-  if (op == "SOFT_MAX") return add_attention(entry, operation, 2);
-  if (op == "FLASH_ATTN_EXT") return add_attention(entry, operation, 4);
-  if (op == "GLU" || op == "UNARY") return add_function(entry, operation);
-  if (op == "RMS_NORM" || op == "NORM") entry["eps"] = real(operation, 0);
-  if (op == "CONCAT") entry["dimension"] = operation.words[0];
+// Returns the variant if it is one that etsim lacks.
+std::optional<std::string> add_parameters(json::object& entry, const GgmlOperation& given,
+                                          const runtime::Operation& operation) {
+  using enum runtime::Parameter::Kind;
+  if (operation.mask && given.sources.size() > operation.sources.most) return "with sinks";
+  for (const runtime::Parameter& parameter : operation.parameters) {
+    const int32_t word = given.words[parameter.word];
+    if (parameter.kind == unsupported && (word & INT32_MAX) != 0) return std::string(parameter.key);
+    if (parameter.kind == real) entry[parameter.key] = decimal(parameter.value(given.words));
+    if (parameter.kind == integer) entry[parameter.key] = word;
+    if (parameter.kind == boolean && word != 0) entry[parameter.key] = true;
+    for (const auto& [name, number] : parameter.choices) {
+      if (number == word) entry[parameter.key] = name;
+    }
+    if (parameter.kind != choice || entry.contains(parameter.key)) continue;
+    return parameter.key == "mode" ? fmt::format("in mode {}", word) : ggml_function_name(given.op, word);
+  }
   return std::nullopt;
 }
 
@@ -106,7 +77,9 @@ void GgmlEntries::add_operation(json::object& entry, const GgmlOperation& operat
   // A node without elements launches nothing, whatever it is.
   if (std::ranges::count(entry["shape"].as_array(), 0) != 0 && !runtime::is_known_op(operation.op)) return;
   if (!runtime::is_known_op(operation.op)) return lack(operation.op, place);
-  if (const Variant variant = add_parameters(entry, operation)) lack(operation.op + ' ' + *variant, place);
+  if (runtime::is_view_op(operation.op)) return;
+  if (const auto variant = add_parameters(entry, operation, *runtime::find_operation(operation.op)))
+    lack(operation.op + ' ' + *variant, place);
 }
 
 void GgmlEntries::refuse_what_is_lacking(const std::string& file) const {

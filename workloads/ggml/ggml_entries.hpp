@@ -1,7 +1,6 @@
 // Turns ggml's tensors and operations into a trace's entries, and collects what etsim has no kernel for.
 #pragma once
 
-#include <array>
 #include <boost/json/object.hpp>
 #include <cstdint>
 #include <map>
@@ -9,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/graph/graph.hpp"
+#include "runtime/graph/operations.hpp"
 
 namespace etsim::workloads {
 
@@ -21,7 +20,7 @@ struct GgmlLayout {
 
 struct GgmlOperation {
   std::string op;
-  std::array<int32_t, 16> words{};   // ggml's op_params
+  runtime::OpParameters words{};
   std::vector<std::string> sources;  // the entries' names
 };
 

@@ -9,11 +9,13 @@
 #include <cstring>
 #include <stdexcept>
 
+#include "runtime/os/hash.hpp"
 #include "workloads/ggml/ggml_numbers.hpp"
 
 namespace etsim::workloads {
 namespace {
 
+constexpr uint32_t kUint16 = 2;
 constexpr uint32_t kUint32 = 4;
 constexpr uint32_t kString = 8;
 constexpr uint32_t kArray = 9;
@@ -81,16 +83,24 @@ void check_header(Cursor& cursor, std::span<const std::byte> bytes) {
   }
 }
 
-// The one key that the tensors' places depend on.
-uint32_t read_alignment(Cursor& cursor, uint64_t keys) {
+// The keys that the tensors' places depend on.
+struct Keys {
   uint32_t alignment = 32;
+  uint16_t part = 0;
+  uint16_t parts = 1;
+};
+
+Keys read_keys(Cursor& cursor, uint64_t keys) {
+  Keys read;
   for (uint64_t i = 0; i < keys; ++i) {
     const std::string_view key = cursor.text();
     const auto type = cursor.read<uint32_t>();
     if (key == "general.alignment") {
-      alignment = type == kUint32 ? cursor.read<uint32_t>() : 0;
-      if (!std::has_single_bit(alignment))
+      read.alignment = type == kUint32 ? cursor.read<uint32_t>() : 0;
+      if (!std::has_single_bit(read.alignment))
         cursor.refuse("general.alignment is not a power of two in 32 bits");
+    } else if ((key == "split.no" || key == "split.count") && type == kUint16) {
+      (key == "split.no" ? read.part : read.parts) = cursor.read<uint16_t>();
     } else if (type == kArray) {
       const auto element_type = cursor.read<uint32_t>();
       cursor.skip_values(element_type, cursor.read<uint64_t>());
@@ -98,17 +108,40 @@ uint32_t read_alignment(Cursor& cursor, uint64_t keys) {
       cursor.skip_values(type, 1);
     }
   }
-  return alignment;
+  return read;
 }
 
 }  // namespace
 
-GgufFile::GgufFile(const std::filesystem::path& path) : name_(path.string()), file_(path) {
+GgufFile::GgufFile(const std::filesystem::path& path) : name_(path.string()) {
+  const uint64_t parts = add_part(path);
+  const auto ending = [parts](uint64_t part) { return fmt::format("-{:05}-of-{:05}.gguf", part, parts); };
+  for (uint64_t part = 2; part <= parts; ++part) {
+    if (!name_.ends_with(ending(1))) {
+      throw std::invalid_argument(fmt::format("{}: the model has {} parts, so this one's name must end in {}",
+                                              name_, parts, ending(1)));
+    }
+    add_part(name_.substr(0, name_.size() - ending(1).size()) + ending(part));
+  }
+}
+
+std::string GgufFile::sha256() const {
+  std::string hashes;
+  for (const runtime::MappedFile& file : files_) hashes += runtime::sha256(file.bytes());
+  return files_.size() == 1 ? hashes : runtime::sha256(hashes);
+}
+
+uint64_t GgufFile::add_part(const std::filesystem::path& path) {
   constexpr size_t kMaxNameBytes = 64;
-  Cursor cursor(name_, bytes());
-  check_header(cursor, bytes());
+  const std::span<const std::byte> bytes = files_.emplace_back(paths_.emplace_back(path)).bytes();
+  Cursor cursor(path.native(), bytes);
+  check_header(cursor, bytes);
   const uint64_t tensors = cursor.count(kMaxEntries, "tensors");
-  const uint32_t alignment = read_alignment(cursor, cursor.count(kMaxEntries, "keys"));
+  const auto [alignment, part, parts] = read_keys(cursor, cursor.count(kMaxEntries, "keys"));
+  if (part != data_.size()) {
+    cursor.refuse(
+        fmt::format("it is part {} of {}, where part {} is needed", part + 1, parts, data_.size() + 1));
+  }
   for (uint64_t i = 0; i < tensors; ++i) {
     const std::string_view name = cursor.text();
     if (name.size() > kMaxNameBytes)
@@ -116,7 +149,7 @@ GgufFile::GgufFile(const std::filesystem::path& path) : name_(path.string()), fi
     const auto dimensions = cursor.read<uint32_t>();
     if (dimensions > kernels::kDimensions)
       cursor.refuse(fmt::format("tensor {} has {} dimensions", i, dimensions));
-    Entry entry;
+    Entry entry{.part = part};
     for (uint32_t d = 0; d < dimensions; ++d) entry.ne[d] = cursor.read<int64_t>();
     entry.type = cursor.read<uint32_t>();
     entry.offset = cursor.read<uint64_t>();
@@ -124,7 +157,8 @@ GgufFile::GgufFile(const std::filesystem::path& path) : name_(path.string()), fi
       cursor.refuse(fmt::format("tensor {} has an earlier one's name", i));
   }
   const uint64_t start = (cursor.position() + alignment - 1) / alignment * alignment;
-  data_ = bytes().subspan(std::min<uint64_t>(start, bytes().size()));
+  data_.push_back(bytes.subspan(std::min<uint64_t>(start, bytes.size())));
+  return parts;
 }
 
 std::span<const std::byte> GgufFile::contents(const runtime::Tensor& tensor) const {
@@ -138,10 +172,11 @@ std::span<const std::byte> GgufFile::contents(const runtime::Tensor& tensor) con
                               entry.ne, runtime::type_name(tensor.type), tensor.ne,
                               tensor.is_contiguous() ? "" : " with gaps"));
   }
-  if (entry.offset > data_.size() || tensor.bytes() > data_.size() - entry.offset) {
-    throw refusal("the file is cut short");
+  const std::span<const std::byte> data = data_[entry.part];
+  if (entry.offset > data.size() || tensor.bytes() > data.size() - entry.offset) {
+    throw refusal(entry.part == 0 ? "the file is cut short" : paths_[entry.part].string() + " is cut short");
   }
-  return data_.subspan(entry.offset, tensor.bytes());
+  return data.subspan(entry.offset, tensor.bytes());
 }
 
 }  // namespace etsim::workloads

@@ -215,8 +215,8 @@ json::object trace_of_operation_list(const std::string& file, std::string_view t
     ++number;
     if (words.empty()) continue;
     Line line(words, fmt::format("{}:{}", file, number));
-    if (graph.size() > kMaxTensors)
-      line.refuse(fmt::format("the list grows past the limit of {} tensors", kMaxTensors));
+    if (graph.size() > runtime::kMaxTensors)
+      line.refuse(fmt::format("the list grows past the limit of {} tensors", runtime::kMaxTensors));
     add_line(line, number, ++operations, ggml_minor_version, entries, graph);
   }
   entries.refuse_what_is_lacking(file);

@@ -4,8 +4,6 @@
 
 #include <stdexcept>
 
-#include "runtime/os/hash.hpp"
-
 namespace etsim::workloads {
 namespace {
 
@@ -18,7 +16,7 @@ std::filesystem::path recorded_file(const Trace& trace, const std::filesystem::p
 }
 
 void check_hash(const GgufFile& file, const std::filesystem::path& path, const std::string& expected) {
-  const std::string found = runtime::sha256(file.bytes());
+  const std::string found = file.sha256();
   if (found == expected) return;
   throw std::invalid_argument(
       fmt::format("{}: not the file that the trace was captured with: its SHA-256 is {}, not {}",

@@ -9,9 +9,9 @@ using runtime::Type;
 
 // Queries, keys and the GELU's input have a deviation near 1.3. Each layer adds about 0.4 to that of the
 // residual stream.
-class Layer {
+class VisionLayer {
  public:
-  explicit Layer(const Dimensions& model) : model_(model) {}
+  explicit VisionLayer(const Dimensions& model) : model_(model) {}
 
   Entries build() && {
     const Name attended = self_attention(normalised("ln1", "embd"));
@@ -93,7 +93,7 @@ boost::json::array vision_graph(const JsonField& model) {
   const Dimensions dimensions = read_dimensions(model, {});
   Entries entries;
   entries.input("embd", Type::f32, {dimensions.width, dimensions.tokens}, random_fill(1));
-  entries.repeat(dimensions.layers, "embd", "layer_out", Layer(dimensions).build());
+  entries.repeat(dimensions.layers, "embd", "layer_out", VisionLayer(dimensions).build());
   return entries.take();
 }
 

@@ -4,10 +4,10 @@
 #include <array>
 #include <cmath>
 #include <cstring>
-#include <functional>
 #include <limits>
 #include <numbers>
-#include <thread>
+
+#include "kernels/host/threads.hpp"
 
 namespace etsim::workloads {
 namespace {
@@ -46,12 +46,10 @@ void store(std::byte* place, T value) {
 }
 
 void store_element(std::byte* place, Type type, double value) {
-  switch (type) {
-    case Type::f16: return store(place, to_half(value));
-    case Type::i32: return store(place, static_cast<int32_t>(std::llround(value)));
-    case Type::i64: return store(place, static_cast<int64_t>(std::llround(value)));
-    default: return store(place, static_cast<float>(value));
-  }
+  if (type == Type::f32) store(place, static_cast<float>(value));
+  if (type == Type::f16) store(place, to_half(value));
+  if (type == Type::i32) store(place, static_cast<int32_t>(std::llround(value)));
+  if (type == Type::i64) store(place, static_cast<int64_t>(std::llround(value)));
 }
 
 double element(const runtime::Tensor& tensor, const Fill& fill, const RandomStream& stream, uint64_t index) {
@@ -75,51 +73,41 @@ uint64_t without_lowest_bytes(uint64_t bytes) {
 }
 
 // Quantising a billion floats would take longer than simulating them, so blocks are made directly.
-void fill_q8_blocks(const RandomFill& fill, RandomStream stream, std::byte* bytes, uint64_t first,
-                    uint64_t last) {
-  constexpr double kByteDeviation = 73.5;
-  constexpr uint64_t kWords = kernels::kQ8Weights / sizeof(uint64_t);
+void fill_blocks(const kernels::Format format, const RandomFill& fill, RandomStream stream, std::byte* bytes,
+                 uint64_t first, uint64_t last) {
   // Scales differ from block to block, so that a kernel that takes the wrong one is caught.
   std::array<uint16_t, 64> scales{};
   for (size_t i = 0; i < scales.size(); ++i) {
-    scales[i] = to_half(fill.deviation / kByteDeviation * (0.75 + 0.5 * i / scales.size()));
+    scales[i] = to_half(fill.deviation / format.deviation * (0.75 + 0.5 * i / scales.size()));
   }
+  const size_t scale_bytes = format.scales * sizeof(uint16_t);
+  const size_t after_scales = format.bytes - format.scales_at - scale_bytes;
+  std::vector<uint64_t> words((format.bytes - scale_bytes + 7) / 8);
   for (uint64_t block = first; block < last; ++block) {
-    std::byte* const place = bytes + block * kernels::kQ8BlockBytes;
-    const uint64_t position = block * (kWords + 1);
-    store(place, scales[stream.at(position + kWords) % scales.size()]);
-    for (uint64_t word = 0; word < kWords; ++word) {
-      store(place + kernels::kQ8ScaleBytes + word * sizeof(uint64_t),
-            without_lowest_bytes(stream.at(position + word)));
-    }
+    std::byte* const place = bytes + block * format.bytes;
+    uint64_t position = block * (words.size() + format.scales);
+    for (uint64_t& word : words) word = without_lowest_bytes(stream.at(position++));
+    const auto* const random = reinterpret_cast<const std::byte*>(words.data());
+    std::copy_n(random, format.scales_at, place);
+    std::copy_n(random + format.scales_at, after_scales, place + format.bytes - after_scales);
+    for (size_t at = 0; at < scale_bytes; at += sizeof(uint16_t))
+      store(place + format.scales_at + at, scales[stream.at(position++) % scales.size()]);
   }
-}
-
-void in_parallel(uint64_t count, unsigned threads, const std::function<void(uint64_t, uint64_t)>& work) {
-  constexpr uint64_t kFewestForAThread = 16384;
-  const uint64_t parts = std::clamp<uint64_t>(count / kFewestForAThread, 1, threads);
-  std::vector<std::jthread> helpers;
-  for (uint64_t part = 1; part < parts; ++part) {
-    helpers.emplace_back(work, count * part / parts, count * (part + 1) / parts);
-  }
-  work(0, count / parts);
 }
 
 }  // namespace
 
-void fill_tensor(const runtime::Tensor& tensor, const Fill& fill, uint64_t seed, std::span<std::byte> bytes,
-                 unsigned threads) {
+void fill_tensor(const runtime::Tensor& tensor, const Fill& fill, uint64_t seed, std::span<std::byte> bytes) {
   if (std::holds_alternative<ScratchFill>(fill)) return;
   const RandomStream stream(seed, tensor.name);
-  const uint64_t step = kernels::block_bytes(tensor.type);
-  in_parallel(bytes.size() / step, threads, [&](uint64_t first, uint64_t last) {
-    if (tensor.type == Type::q8_0) {
-      fill_q8_blocks(std::get<RandomFill>(fill), stream, bytes.data(), first, last);
-      return;
-    }
-    for (uint64_t i = first; i < last; ++i)
-      store_element(&bytes[i * step], tensor.type, element(tensor, fill, stream, i));
-  });
+  const kernels::Format& format = kernels::format_of(tensor.type);
+  kernels::host::share(
+      bytes.size() / format.bytes, kernels::host::grain_for(8), [&](int64_t first, int64_t last) {
+        if (format.elements > 1)
+          return fill_blocks(format, std::get<RandomFill>(fill), stream, bytes.data(), first, last);
+        for (int64_t i = first; i < last; ++i)
+          store_element(&bytes[i * format.bytes], tensor.type, element(tensor, fill, stream, i));
+      });
 }
 
 }  // namespace etsim::workloads

@@ -13,19 +13,19 @@
 
 namespace etsim::workloads {
 
-// Uniformly distributed. For F32, F16 and, with a mean of 0, Q8_0.
+// Uniformly distributed. For F32, F16 and, with a mean of 0, blocks.
 struct RandomFill {
   double mean = 0;
   double deviation = 1;
 };
 
-// Element i is start + i * step. Not for Q8_0.
+// Element i is start + i * step. Not for blocks.
 struct SequenceFill {
   double start = 0;
   double step = 1;
 };
 
-// Repeated until the tensor is full. Not for Q8_0.
+// Repeated until the tensor is full. Not for blocks.
 struct ValuesFill {
   explicit ValuesFill(std::vector<double> list)
       : values(std::make_shared<std::vector<double>>(std::move(list))) {}
@@ -45,7 +45,6 @@ using Fill = std::variant<RandomFill, SequenceFill, ValuesFill, CausalMaskFill, 
 
 // The bytes depend on the seed and the tensor's name alone: not on the threads, nor on other tensors.
 // Elements are counted as they lie in memory, gaps between rows included.
-void fill_tensor(const runtime::Tensor& tensor, const Fill& fill, uint64_t seed, std::span<std::byte> bytes,
-                 unsigned threads);
+void fill_tensor(const runtime::Tensor& tensor, const Fill& fill, uint64_t seed, std::span<std::byte> bytes);
 
 }  // namespace etsim::workloads

@@ -12,11 +12,8 @@
 
 namespace etsim::workloads {
 
-class JsonDocument;
-
 inline constexpr std::string_view kTraceFormat = "etsim-trace";
 inline constexpr int kTraceVersion = 1;
-inline constexpr size_t kMaxTensors = 100'000;  // with every repeat written out
 
 // What llama.cpp computed with the real weights while the trace was captured.
 struct Recording {
@@ -36,9 +33,5 @@ struct Trace {
   runtime::Graph graph;
   std::map<runtime::TensorId, Fill> fills;  // one for each of the graph's inputs
 };
-
-// The graph has passed runtime::validate. Throws std::invalid_argument with the file, the place and the
-// cause.
-Trace read_trace(const JsonDocument& document, std::optional<uint32_t> max_layers = std::nullopt);
 
 }  // namespace etsim::workloads

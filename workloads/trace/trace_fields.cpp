@@ -21,9 +21,10 @@ constexpr size_t kMaxValues = 1 << 20;
 
 Type read_type(const JsonField& field) {
   const std::optional<Type> type = runtime::find_type(upper_case(field.text()));
-  if (!type)
-    field.refuse(fmt::format("unknown type \"{}\"; there are F32, F16, Q8_0, I32 and I64", field.text()));
-  return *type;
+  if (type) return *type;
+  std::vector<std::string_view> names;
+  for (const Type known : runtime::all_types()) names.push_back(runtime::type_name(known));
+  field.refuse(fmt::format("unknown type \"{}\"; there are {}", field.text(), fmt::join(names, ", ")));
 }
 
 runtime::Shape read_shape(const JsonField& field) {
@@ -37,8 +38,8 @@ runtime::Shape read_shape(const JsonField& field) {
 // In floating point, which cannot overflow. All later arithmetic on sizes relies on these two checks.
 void check_elements(const JsonField& entry, const runtime::Tensor& tensor) {
   if (tensor.ne[0] % kernels::block_elements(tensor.type) != 0) {
-    entry.refuse(
-        fmt::format("a Q8_0 row is a multiple of {} elements, not {}", kernels::kQ8Weights, tensor.ne[0]));
+    entry.refuse(fmt::format("a {} row is a multiple of {} elements, not {}", runtime::type_name(tensor.type),
+                             kernels::block_elements(tensor.type), tensor.ne[0]));
   }
   double bytes =
       static_cast<double>(kernels::block_bytes(tensor.type)) / kernels::block_elements(tensor.type);
@@ -61,13 +62,10 @@ void check_strides(const JsonField& entry, const runtime::Tensor& tensor) {
 bool is_integer(Type type) { return type == Type::i32 || type == Type::i64; }
 
 double largest_value(Type type) {
-  switch (type) {
-    case Type::f16: return 65504;
-    case Type::q8_0: return 1e6;
-    case Type::i32: return std::numeric_limits<int32_t>::max();
-    case Type::i64: return 0x1p53;
-    default: return std::numeric_limits<float>::max();
-  }
+  if (kernels::is_quantised(type))
+    return 13'606 * kernels::format_of(type).deviation;  // its scales stay finite
+  if (is_integer(type)) return type == Type::i32 ? std::numeric_limits<int32_t>::max() : 0x1p53;
+  return type == Type::f16 ? 65504 : std::numeric_limits<float>::max();
 }
 
 double read_value(const JsonField& field, Type type) {
@@ -95,7 +93,8 @@ RandomFill read_random(const JsonField& field, Type type) {
   if (is_integer(type)) field.refuse("integers are filled with \"sequence\" or \"values\"");
   const RandomFill fill{.mean = value_or(field, "mean", type, 0),
                         .deviation = field.at("deviation").number(0, largest_value(type))};
-  if (type == Type::q8_0 && fill.mean != 0) field.refuse("a Q8_0 fill has a mean of 0");
+  if (kernels::is_quantised(type) && fill.mean != 0)
+    field.refuse(fmt::format("a {} fill has a mean of 0", runtime::type_name(type)));
   check_fits(field, std::abs(fill.mean) + std::sqrt(3) * fill.deviation, type);
   return fill;
 }
@@ -125,7 +124,31 @@ CausalMaskFill read_causal_mask(const JsonField& field, const runtime::Tensor& t
   return {first ? first->integer(0, kMaxExtent) : 0};
 }
 
+double read_parameter(const JsonField& field, const runtime::Parameter& parameter) {
+  using enum runtime::Parameter::Kind;
+  if (parameter.kind == real) return field.number(parameter.least, parameter.most);
+  if (parameter.kind == boolean) return field.boolean() ? 1 : 0;
+  if (parameter.kind == integer) return field.integer(parameter.least, parameter.most);
+  std::vector<std::string_view> names;
+  for (const auto& [name, number] : parameter.choices) names.push_back(name);
+  return parameter.choices[std::ranges::find(names, field.keyword(names)) - names.begin()].second;
+}
+
 }  // namespace
+
+runtime::OpParameters read_parameters(const JsonField& entry, const runtime::Operation* operation,
+                                      int64_t row_length, std::vector<std::string_view> keys) {
+  runtime::OpParameters words{};
+  for (size_t i = 0; operation != nullptr && i < operation->parameters.size(); ++i) {
+    const runtime::Parameter& parameter = operation->parameters[i];
+    if (parameter.kind == runtime::Parameter::Kind::unsupported) continue;
+    const std::optional<JsonField> field = entry.find(keys.emplace_back(parameter.key));
+    const double absent = parameter.absent == runtime::Parameter::kRowLength ? row_length : parameter.absent;
+    parameter.set(words, field ? read_parameter(*field, parameter) : absent);
+  }
+  entry.allow_only(keys);
+  return words;
+}
 
 void read_layout(const JsonField& entry, runtime::Tensor& tensor) {
   const std::optional<JsonField> type = entry.find("type");
@@ -159,7 +182,8 @@ Fill read_fill(const JsonField& field, const runtime::Tensor& tensor) {
     return ScratchFill{};
   }
   if (kind == "random") return read_random(field, tensor.type);
-  if (tensor.type == Type::q8_0) field.refuse("Q8_0 is filled with \"random\"");
+  if (kernels::is_quantised(tensor.type))
+    field.refuse(fmt::format("{} is filled with \"random\"", runtime::type_name(tensor.type)));
   if (kind == "causal_mask") return read_causal_mask(field, tensor);
   if (kind == "sequence") return read_sequence(field, tensor);
   return read_values(field, tensor);

@@ -11,7 +11,7 @@
 #include "kernels/resident_arguments.hpp"
 
 #define ETSIM_DECLARE(name) extern "C" int name##_entry_point(void* params, void* env);
-ETSIM_KERNELS(ETSIM_DECLARE)
+ETSIM_HELD(ETSIM_DECLARE)
 
 // A kernel may overwrite every other register, and the stack would have left the caches by its end.
 #define ETSIM_KEPT_IN(Type, name, reg)          \
@@ -42,7 +42,7 @@ constexpr uint64_t kLinesPerPiece = kPrefetchRoundBytes / kShires / kWeightMinio
 
 enum KernelNumber : uint8_t {
 #define ETSIM_NUMBER(name) name##_number,
-  ETSIM_KERNELS(ETSIM_NUMBER)
+  ETSIM_HELD(ETSIM_NUMBER)
 };
 
 ETSIM_INLINE int run_kernel() {
@@ -50,7 +50,7 @@ ETSIM_INLINE int run_kernel() {
   switch (step()->kernel) {
 #define ETSIM_CALL(name) \
   case name##_number: return name##_entry_point(arguments, environment());
-    ETSIM_KERNELS(ETSIM_CALL)
+    ETSIM_HELD(ETSIM_CALL)
     default: return kUnsupported;
   }
 }

@@ -8,6 +8,7 @@
 // bank is the up weights' rows, or else the next four.
 #include "lib/tensors.glsl"
 #include "lib/wide_loads.glsl"
+#include "lib/formats.glsl"
 #include "lib/math.glsl"
 
 const uint kWeights = 0, kUpWeights = 1, kX = 2, kNormWeights = 3, kResidual = 4, kNormalised = 5, kResult = 6;
@@ -16,11 +17,11 @@ const uint kGelu = 1, kFourColumns = 2;  // bits of kMode
 const bool kGated = kType1 != kAbsent;
 const uint kRows = kGated ? 4 : 8;
 const uint kColumns = (kMode & kFourColumns) != 0 ? 4 : 1;
-const uint kQuads = kType0 == kQ8 ? 8 : 2;  // of elements, in one step along a row
+const uint kQuads = kQuantised ? 8 : 2;  // of elements, in one step along a row
 
 // Returns the factor that the weights still lack.
 float load_step(Row row, uint step, uint depth, out vec4 weights[8]) {
-  if (kType0 == kQ8) return load_q8_block(row, step, weights);
+  if (kQuantised) return load_32(row, step, weights);
   load_8(row, 8 * step, depth, weights[0], weights[1]);
   return 1;
 }

@@ -6,6 +6,7 @@
 
 #include "tests/sim/program.hpp"
 #include "tests/support/gguf_writer.hpp"
+#include "tests/support/parameters.hpp"
 #include "workloads/trace_file.hpp"
 
 namespace etsim::test {
@@ -29,13 +30,11 @@ std::vector<std::string> outline(const runtime::Graph& graph) {
   for (const runtime::Node& node : graph.nodes) {
     std::string line = node.op + ' ' + describe(node.result);
     for (const runtime::TensorId source : node.sources) line += ", " + describe(source);
-    if (const auto* rope = std::get_if<runtime::RopeParameters>(&node.parameters)) {
-      line += testing::PrintToString(std::tuple(rope->n_dims, static_cast<int>(rope->mode), rope->freq_base));
+    if (node.op == "ROPE") {
+      const auto rope = RopeParameters::of(node);
+      line += testing::PrintToString(std::tuple(rope.n_dims, static_cast<int>(rope.mode), rope.freq_base));
     }
-    if (const auto* norm = std::get_if<runtime::NormParameters>(&node.parameters))
-      line += std::to_string(norm->eps);
-    if (const auto* soft = std::get_if<runtime::SoftMaxParameters>(&node.parameters))
-      line += std::to_string(soft->scale);
+    if (node.op.ends_with("NORM") || node.op == "SOFT_MAX") line += std::to_string(real_word(node, 0));
     producers[node.result] = lines.size();
     lines.push_back(line);
   }

@@ -1,8 +1,7 @@
 // Loads and stores. An operand's slot is its place in the list that operations.cpp gives the shader.
 #include "items.glsl"
 
-const uint kF32 = 0, kF16 = 1, kQ8 = 8, kAbsent = 255;
-const uint kQ8Weights = 32, kQ8BlockBytes = 34;
+const uint kF32 = 0, kF16 = 1, kAbsent = 255;
 
 // Every row that load_16_bytes reads starts on a multiple of 16 bytes, and is a multiple of 8 elements long.
 layout(constant_id = 3) const bool kAligned = false;

@@ -40,21 +40,3 @@ void load_8(Row row, uint i, uint count, out vec4 low, out vec4 high) {
     high = load_4(row, i + 4, count);
   }
 }
-
-// Returns the scale. Wherever its 34 bytes start, they touch exactly three granules.
-float load_q8_block(Row row, uint block, out vec4 weights[8]) {
-  const uint address = row.first + block * kQ8BlockBytes;
-  uint words[12];
-  [[unroll]] for (uint i = 0; i < 3; ++i) {
-    const uvec4 quad = load_granule(row.slot, address / 16 + i);
-    [[unroll]] for (uint j = 0; j < 4; ++j) words[4 * i + j] = quad[j];
-  }
-  [[unroll]] for (uint i = 0; i < 10; ++i) words[i] = (address & 8) != 0 ? words[i + 2] : words[i];
-  [[unroll]] for (uint i = 0; i < 9; ++i) words[i] = (address & 4) != 0 ? words[i + 1] : words[i];
-  const bool by_2 = (address & 2) != 0;
-  [[unroll]] for (uint i = 0; i < 8; ++i) {
-    const int bytes = int(by_2 ? words[i + 1] : words[i] >> 16 | words[i + 1] << 16);
-    weights[i] = vec4(ivec4(bytes) << ivec4(24, 16, 8, 0) >> 24);
-  }
-  return uintBitsToFloat(widen_bits(by_2 ? words[0] >> 16 : words[0] & 0xffff));
-}

@@ -1,0 +1,62 @@
+// What is kept of a launch, whoever asked for it.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "runtime/device.hpp"
+
+namespace etsim::runtime {
+
+inline constexpr const char* kBuiltIn = "built in";
+
+struct KernelFile {
+  std::string name;
+  ElfFile elf;
+  std::string origin = kBuiltIn;  // or its path, or "program"
+
+  bool built_in() const { return origin == kBuiltIn; }
+};
+
+// What one reference made of a launch.
+struct PathCheck {
+  double seconds = 0;
+  double error = 0;  // the chip's NMSE against it, the largest among the launch's outputs
+};
+
+// How exact one result of a launch is.
+struct ResultError {
+  std::vector<std::string> nodes;  // that went into it
+  double error = 0;                // the largest NMSE against any path
+  double rounding_error = 0;       // the NMSE that a kernel of full precision may have
+};
+
+struct PhaseRecord {
+  std::string name;  // of the last node that it computes
+  std::string kernels;
+  uint64_t cycles = 0;  // 0 when untimed
+};
+
+// What only a launch with a graph has.
+struct Validation {
+  std::vector<PhaseRecord> phases;  // of the resident kernel
+  bool validated = false;
+  std::vector<PathCheck> checks;  // if so, one for each of the run's paths
+  std::vector<ResultError> results;
+  std::string failure;  // names the node and what went wrong; empty if the launch passed
+};
+
+struct LaunchRecord : Validation {
+  std::string name;
+  std::string kernel;
+  std::shared_ptr<const KernelFile> file;
+  std::vector<std::string> nodes;  // the names of all that it computes
+  std::string fallback;            // why another kernel ran than was asked for; else empty
+  bool timed = true;
+  LaunchReport device;  // its findings have link addresses; if sampled and not timed, its cycles are credited
+
+  bool passed() const { return failure.empty() && device.succeeded(); }
+};
+
+}  // namespace etsim::runtime

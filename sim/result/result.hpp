@@ -1,0 +1,86 @@
+// A stored result of any version of etsim, as `compare`, `sweep` and `report` read it.
+#pragma once
+
+#include <boost/json/object.hpp>
+#include <boost/json/value.hpp>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "sim/result/finding.hpp"
+
+namespace etsim::sim {
+
+// Of a launch, or of several.
+struct Cost {
+  int64_t launches = 0;
+  int64_t cycles = 0;
+  int64_t kernel_cycles = 0;
+  int64_t launch_cycles = 0;
+  int64_t instructions = 0;
+  double joules = 0;
+  std::optional<double> error;            // the worst of those validated; infinite for a NaN
+  std::map<std::string, int64_t> causes;  // hart-cycles, if profiled
+  // The references' times, if each launch has them.
+  std::optional<double> simd_seconds = {};
+  std::optional<double> vulkan_seconds = {};
+
+  Cost& operator+=(const Cost& more);
+};
+
+struct Result {
+  struct Launch {
+    std::string name;
+    std::string kernel;
+    Cost cost;
+  };
+
+  // One result of a launch.
+  struct Precision {
+    std::string launch;
+    std::string kernel;
+    std::vector<std::string> nodes;
+    double error = 0;
+    double rounding_error = 0;
+  };
+
+  std::string name;
+  std::string mode;
+  boost::json::object origin;  // the fields that say what ran, and on what
+  boost::json::object config;
+  Cost total;
+  std::vector<Launch> launches;
+  std::vector<Finding> findings;
+  std::vector<Finding> notes;
+  std::vector<Precision> precisions;
+  std::map<std::string, std::string> loaded_hashes;  // by kernel
+  // The total at each further placement. Absent unless `compare` made this result, and so could try some.
+  std::optional<std::vector<int64_t>> placed_cycles;
+  std::optional<std::string> placement_failure;
+  std::optional<double> tokens_per_second;
+  std::optional<int64_t> last_pass_cycles;  // of a program; in a decode, its last token
+  std::vector<double> perplexities;         // infinite for a NaN
+  bool validated = false;
+  bool checked = false;
+  uint64_t checked_launches = 0;
+  bool profiled = false;
+  bool wrong = false;  // a launch failed, and so the figures may cover only a part of the work
+
+  bool timed() const { return mode != "untimed"; }
+  std::optional<double> perplexity() const {
+    return perplexities.empty() ? std::nullopt : std::optional(perplexities.back());
+  }
+};
+
+// These throw std::invalid_argument, with the file, the place and the cause.
+boost::json::value read_document(const std::filesystem::path& path);
+Result result_of(const boost::json::value& document, const std::string& file);
+// Of the programs that one command ran, added up.
+Result result_of(std::span<const boost::json::value> documents, const std::string& file);
+Result read_result(const std::filesystem::path& path);
+
+}  // namespace etsim::sim

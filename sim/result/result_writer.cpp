@@ -1,0 +1,153 @@
+#include "sim/result/result_writer.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "runtime/code_map.hpp"
+#include "runtime/os/hash.hpp"
+#include "sim/options/configuration.hpp"
+#include "sim/result/result_file.hpp"
+
+namespace etsim::sim {
+namespace json = boost::json;
+namespace {
+
+// Of what loading the ELF puts on the card, which symbols and source lines are no part of.
+std::string loaded_sha256(const runtime::ElfFile& elf) {
+  std::string text = fmt::format("{} {} {} {}\n", elf.entry(), elf.code().begin, elf.code().end,
+                                 fmt::join(elf.absolute_pointers(), " "));
+  for (const runtime::ElfFile::Segment& segment : elf.segments()) {
+    text += fmt::format("{} {} {}\n", segment.address, segment.memory_size,
+                        runtime::sha256(elf.image().subspan(segment.file_offset, segment.file_size)));
+  }
+  return runtime::sha256(text);
+}
+
+// Most launches have one result, which their own fields describe.
+void add_results(json::object& launch, std::span<const runtime::ResultError> results) {
+  if (results.size() == 1) launch["rounding_error"] = results.front().rounding_error;
+  if (results.size() <= 1) return;
+  json::array& list = launch["results"].emplace_array();
+  for (const auto& [nodes, error, rounding_error] : results) {
+    list.push_back(json::object{{"nodes", json::array(nodes.begin(), nodes.end())},
+                                {"error", error},
+                                {"rounding_error", rounding_error}});
+  }
+}
+
+json::object launch_json(const ResultWriter& writer, const runtime::LaunchRecord& record) {
+  json::object fields{{"name", record.name}, {"kernel", record.kernel}, {"timed", record.timed}};
+  const Totals alone({&record, 1});
+  writer.add_costs(fields, alone);
+  if (record.validated) fields["error"] = alone.worst_error();
+  add_results(fields, record.results);
+  for (size_t path = 0; path < record.checks.size(); ++path) {
+    fields[writer.references[path] == "simd" ? "host_seconds" : "vulkan_seconds"] =
+        record.checks[path].seconds;
+  }
+  if (!record.fallback.empty()) fields["fallback"] = record.fallback;
+  if (!record.nodes.empty()) fields["nodes"] = json::array(record.nodes.begin(), record.nodes.end());
+  if (record.phases.empty()) return fields;
+  json::array& phases = fields["phases"].emplace_array();
+  for (const runtime::PhaseRecord& phase : record.phases) {
+    json::object entry{{"name", phase.name}, {"kernels", phase.kernels}};
+    if (writer.mode != Mode::untimed) entry["kernel_cycles"] = phase.cycles;
+    phases.push_back(std::move(entry));
+  }
+  return fields;
+}
+
+}  // namespace
+
+Totals::Totals(std::span<const runtime::LaunchRecord> records) {
+  for (const runtime::LaunchRecord& record : records) *this += record;
+}
+
+double Totals::worst_error() const {
+  return checks.empty() ? 0 : std::ranges::max(checks, {}, &runtime::PathCheck::error).error;
+}
+
+Totals& Totals::operator+=(const runtime::LaunchRecord& record) {
+  ++launches;
+  kernel_cycles += record.device.cycles;
+  launch_cycles += record.device.launch_cycles;
+  instructions += record.device.instructions;
+  counters += record.device.counters;
+  if (record.timed) {
+    ++timed_launches;
+    timed_instructions += record.device.instructions;
+  }
+  if (record.validated) ++validated_launches;
+  checks.resize(std::max(checks.size(), record.checks.size()));
+  for (size_t path = 0; path < record.checks.size(); ++path) {
+    checks[path].seconds += record.checks[path].seconds;
+    checks[path].error = std::max(checks[path].error, record.checks[path].error);
+  }
+  return *this;
+}
+
+Energy ResultWriter::energy(const Totals& sum) const {
+  return energy_model.estimate(sum.counters, seconds_of(sum.cycles(), config));
+}
+
+void ResultWriter::add_costs(json::object& fields, const Totals& sum) const {
+  if (mode != Mode::untimed) {
+    fields.insert({{"cycles", sum.cycles()},
+                   {"kernel_cycles", sum.kernel_cycles},
+                   {"launch_cycles", sum.launch_cycles},
+                   {"estimated_joules", energy(sum).joules()}});
+  }
+  fields["instructions"] = sum.instructions;
+}
+
+void ResultWriter::add_launches(json::object& fields, std::span<const runtime::LaunchRecord> launches,
+                                std::span<const Finding> findings) const {
+  const Totals all(launches);
+  fields["mode"] = mode == Mode::timed ? "timed" : mode == Mode::sampled ? "sampled" : "untimed";
+  json::array& files = fields["kernel_files"].emplace_array();
+  for (const runtime::KernelFile* file : kernel_files(launches)) files.push_back(to_json(*file));
+  add_costs(fields, all);
+  fields["timed_instructions"] = all.timed_instructions;
+
+  json::array found;
+  json::array list;
+  for (const runtime::LaunchRecord& record : launches) {
+    for (const Finding& finding : findings_of(record)) found.push_back(to_json(finding));
+    list.push_back(launch_json(*this, record));
+  }
+  const bool passed =
+      found.empty() && std::ranges::none_of(findings, [](const Finding& f) { return f.missing.empty(); });
+  for (const Finding& finding : findings) found.push_back(to_json(finding));
+  // What was not checked can fail, but not pass.
+  json::object validation{
+      {"reference", references.empty() ? "none" : fmt::format("{}", fmt::join(references, ","))},
+      {"launches", all.validated_launches},
+      {"passed", references.empty() && passed ? json::value() : json::value(passed)}};
+  if (all.validated_launches > 0) validation["worst_error"] = all.worst_error();
+  fields["validation"] = std::move(validation);
+  fields["findings"] = std::move(found);
+  fields["launches"] = std::move(list);
+  if (mode != Mode::untimed) fields["counters"] = to_json(all.counters);
+}
+
+std::vector<const runtime::KernelFile*> kernel_files(std::span<const runtime::LaunchRecord> launches) {
+  std::vector<const runtime::KernelFile*> files;
+  for (const runtime::LaunchRecord& record : launches) {
+    if (std::ranges::count(files, record.file.get()) == 0) files.push_back(record.file.get());
+  }
+  return files;
+}
+
+json::object to_json(const runtime::KernelFile& file) {
+  json::object fields{{"name", file.name},
+                      {"origin", file.origin},
+                      {"sha256", runtime::sha256(file.elf.image())},
+                      {"loaded_sha256", loaded_sha256(file.elf)},
+                      {"compiler", file.elf.compiler()}};
+  const bool of_a_folder = file.name != file.elf.name();
+  if (of_a_folder) fields["names_sha256"] = runtime::CodeMap(file.elf).names_sha256();
+  return fields;
+}
+
+}  // namespace etsim::sim

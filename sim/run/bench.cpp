@@ -1,0 +1,61 @@
+#include "sim/run/bench.hpp"
+
+#include <fmt/core.h>
+
+#include "sim/check/checker.hpp"
+#include "sim/options/configuration.hpp"
+#include "sim/profile/instruments.hpp"
+
+namespace etsim::sim {
+
+Bench::Bench(const Options& options, const std::filesystem::path& input, const std::filesystem::path& data)
+    : writer{configure(options), EnergyModel(data / "probes"),
+             options.untimed  ? Mode::untimed
+             : options.sample ? Mode::sampled
+                              : Mode::timed},
+      file(options, input),
+      options_(options) {
+  if (options.check) instruments_.add(std::make_unique<check::Checker>());
+  if (auto profiler = make_profiler(options, input, writer.config)) instruments_.add(std::move(profiler));
+}
+
+runtime::Launcher& Bench::launcher() {
+  if (launcher_ == nullptr) {
+    device_ = std::make_unique<runtime::Device>(writer.config, options_.threads);
+    launcher_ = std::make_unique<runtime::Launcher>(
+        *device_, runtime::LauncherOptions{writer.mode, options_.max_cycles, &instruments_});
+  }
+  return *launcher_;
+}
+
+std::span<const runtime::LaunchRecord> Bench::launches() const {
+  return launcher_ != nullptr ? launcher_->records() : std::span<const runtime::LaunchRecord>();
+}
+
+void Bench::print_instruments() const {
+  if (!options_.check) {
+    fmt::print("Coherence:     not checked; {}\n",
+               options_.untimed ? "an untimed run has no caches, so it hides a missing flush or evict"
+                                : "that takes --check, or ETSIM_CHECK=1 for a program");
+  }
+  instruments_.print();
+}
+
+boost::json::object Bench::result(boost::json::object fields) const {
+  writer.add_launches(fields, launches(), findings);
+  fields["coherence"] = "not checked";
+  if (!launches().empty()) instruments_.add_to(fields);
+  return fields;
+}
+
+void Bench::save(std::string_view format, const boost::json::object& result) const {
+  file.write(format, writer.config, result);
+  instruments_.write_files();
+}
+
+bool Bench::passed() const {
+  return findings.empty() && std::ranges::all_of(launches(), &runtime::LaunchRecord::passed) &&
+         !instruments_.found_errors();
+}
+
+}  // namespace etsim::sim

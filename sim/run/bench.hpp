@@ -1,0 +1,38 @@
+// All that a front end needs around its launches: the chip, the instruments, the launcher and the result.
+#pragma once
+
+#include "sim/instrument/instrument.hpp"
+#include "sim/options/data_folder.hpp"
+#include "sim/result/result_file.hpp"
+#include "sim/result/result_writer.hpp"
+
+namespace etsim::sim {
+
+class Bench {
+ public:
+  // Throws std::invalid_argument now, before a long run, for a bad option. No output may replace `input`.
+  Bench(const Options& options, const std::filesystem::path& input,
+        const std::filesystem::path& data = data_folder());
+
+  // The first call makes the chip, which takes much memory.
+  runtime::Launcher& launcher();
+  std::span<const runtime::LaunchRecord> launches() const;
+
+  void print_instruments() const;
+  // The front end's own fields, then those of the launches and the instruments.
+  boost::json::object result(boost::json::object fields) const;
+  void save(std::string_view format, const boost::json::object& result) const;
+  bool passed() const;
+
+  ResultWriter writer;
+  const ResultFile file;
+  std::vector<Finding> findings;  // that belong to no launch
+
+ private:
+  const Options& options_;
+  Instruments instruments_;
+  std::unique_ptr<runtime::Device> device_;
+  std::unique_ptr<runtime::Launcher> launcher_;
+};
+
+}  // namespace etsim::sim
