@@ -6,7 +6,7 @@ root=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
 source "$root/cmake/build.sh"
 
 install_build_packages
-[[ -f $build/build.ninja || -f $build/Makefile ]] || configure -DETSIM_BUILD_TESTS=OFF
+is_configured || configure -DETSIM_BUILD_TESTS=OFF
 [[ -z ${ETSIM_LLAMA_PREFIX:-} ]] || configure
 build_target all
 

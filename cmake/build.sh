@@ -4,40 +4,68 @@
 
 build=${root:?}/build
 
-# Installs those of the given Debian packages that are missing.
+is_configured() { [[ -f $build/build.ninja || -f $build/Makefile ]]; }
+is_installed() { [[ $(dpkg-query -W -f='${db:Status-Status} ' "$1" 2>/dev/null) == installed* ]]; }
+is_offered() { [[ $(LC_ALL=C apt-cache policy "$1" 2>/dev/null) =~ Candidate:\ [0-9] ]]; }
+
+# Prints the first of the names in `a|b` that passes the test.
+first_that() {
+  local name
+  for name in ${2//|/ }; do
+    if "$1" "$name"; then
+      echo "$name"
+      return 0
+    fi
+  done
+  return 1
+}
+
+apt_as_root() {
+  local sudo=sudo
+  ((EUID != 0)) || sudo=
+  $sudo env DEBIAN_FRONTEND=noninteractive apt-get -q -y "$@" >&2
+}
+
+# Installs those of the packages that are missing; `a|b` is either. What apt cannot give is named and left to CMake,
+# which may find it elsewhere.
 install_missing() {
-  local package missing=() as_root=()
-  if ! command -v dpkg-query >/dev/null; then
-    echo "This script needs Debian 12. Elsewhere, install the equivalents of these and use CMake: $*" >&2
-    return 2
-  fi
-  for package in "$@"; do
-    [[ $(dpkg-query -W -f='${db:Status-Status} ' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+  local wanted name missing=() offered=() left=()
+  for wanted in "$@"; do
+    first_that is_installed "$wanted" >/dev/null || missing+=("$wanted")
   done
   ((${#missing[@]} > 0)) || return 0
 
-  echo "Installing the missing packages: ${missing[*]}" >&2
-  if ((EUID != 0)); then
-    if ! command -v sudo >/dev/null; then
-      echo "That needs root, and there is no sudo. As root: apt-get install ${missing[*]}" >&2
-      return 2
-    fi
-    as_root=(sudo)
+  if ! command -v apt-get >/dev/null; then
+    is_configured || echo "There is no apt here. The build needs the equivalents of these Debian packages: $*" >&2
+    return 0
   fi
-  "${as_root[@]}" apt-get update -q >&2
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -q -y --no-install-recommends "${missing[@]}" >&2
+  # A build that has done without them needs no password each time. Empty package lists prove nothing.
+  if is_configured && is_offered hello && ! first_that is_offered "${missing[*]}" >/dev/null; then
+    return 0
+  fi
+  echo "Installing the missing packages: ${missing[*]}" >&2
+  if apt_as_root update; then
+    for wanted in "${missing[@]}"; do
+      if name=$(first_that is_offered "$wanted"); then offered+=("$name"); fi
+    done
+    ((${#offered[@]} == 0)) || apt_as_root install --no-install-recommends "${offered[@]}" || true
+  fi
+  for wanted in "${missing[@]}"; do
+    first_that is_installed "$wanted" >/dev/null || left+=("$wanted")
+  done
+  ((${#left[@]} == 0)) || echo "Not installed: ${left[*]}. Going on, in case CMake finds them elsewhere." >&2
 }
 
+# Debian 12's default Boost is too old to have JSON.
 install_build_packages() {
-  install_missing g++ cmake ninja-build pkg-config gcc-riscv64-unknown-elf libsystemc-dev libboost1.81-dev \
-    libboost-json1.81-dev libfmt-dev libhwy-dev libcli11-dev libelf-dev libdw-dev libssl-dev \
+  install_missing g++ cmake ninja-build pkg-config gcc-riscv64-unknown-elf libsystemc-dev \
+    'libboost-json-dev|libboost-json1.81-dev' libfmt-dev libhwy-dev libcli11-dev libelf-dev libdw-dev libssl-dev \
     git glslc libvulkan-dev libvulkan1 mesa-vulkan-drivers
 }
 
 configure() {
   local generator=()
-  [[ -f $build/CMakeCache.txt ]] || generator=(-G Ninja)
+  if [[ ! -f $build/CMakeCache.txt ]] && command -v ninja >/dev/null; then generator=(-G Ninja); fi
   cmake -S "$root" -B "$build" "${generator[@]}" --log-level=WARNING \
     ${ETSIM_LLAMA_PREFIX:+"-DETSIM_LLAMA_PREFIX=$ETSIM_LLAMA_PREFIX"} "$@" >&2
 }

@@ -11,6 +11,11 @@ target_compile_definitions(etsim_test_support PRIVATE ETSIM_SOURCE_DIR="${PROJEC
 target_compile_definitions(etsim_test_support PRIVATE ETSIM_ISA_MACROS="${ETSIM_ISA_MACROS}")
 add_dependencies(etsim_test_support etsim_isa_macros)
 
+# These need large packages, or minutes. They get the label `extra`, and only `./test.sh --all` runs them.
+string(JOIN : extra_tests
+  Accuracy.TheSlowestProbes* Cc.OffersTheCLibrary* Installed.TheDebianPackage* Profile.CallgrindAnnotate*
+  Profile.TheGuides* Report.Draws* Report.NamesStay* Report.SaysWhat* Sweep.GoesOutAsASlurmArray*)
+
 # Each folder is one program, FOLDER_tests. Its extra.cmake, if it has one, may add to that target.
 foreach(folder soc kernels runtime workloads sim)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
@@ -20,8 +25,11 @@ foreach(folder soc kernels runtime workloads sim)
                             <boost/json/value.hpp> <fmt/format.h>)
   set_target_properties(${folder}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   include(${CMAKE_CURRENT_SOURCE_DIR}/${folder}/extra.cmake OPTIONAL)
-  gtest_discover_tests(${folder}_tests TEST_PREFIX ${folder}. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+  gtest_discover_tests(${folder}_tests TEST_PREFIX ${folder}. TEST_FILTER -${extra_tests}
+                       DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 endforeach()
+gtest_discover_tests(sim_tests TEST_PREFIX sim. TEST_FILTER ${extra_tests} PROPERTIES LABELS extra
+                     DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 
 add_executable(etsim_benchmark benchmarks/speed.cpp)
 target_link_libraries(etsim_benchmark PRIVATE etsim_sim)
@@ -34,8 +42,6 @@ target_link_libraries(etsim_host_benchmark PRIVATE etsim_kernels fmt::fmt)
 if(TARGET etsim-capture)
   target_sources(sim_tests PRIVATE sim/capture/capture_test.cpp)
   add_dependencies(sim_tests etsim-capture)
-else()
-  message(NOTICE "Without ETSIM_LLAMA_PREFIX, `etsim capture` is neither built nor tested")
 endif()
 
 add_subdirectory(fuzz)

@@ -95,13 +95,16 @@ void Context::create_instance(bool validation_layers) {
   const vk::ValidationFeaturesEXT features(hazards, {});
   instance_ = vk::raii::Instance(
       *loader_, vk::InstanceCreateInfo({}, &application, kValidationLayer, extensions, &features));
-  using Severity = vk::DebugUtilsMessageSeverityFlagBitsEXT;
-  using Kind = vk::DebugUtilsMessageTypeFlagBitsEXT;
-  messenger_ = instance_.createDebugUtilsMessengerEXT({{},
-                                                       Severity::eWarning | Severity::eError,
-                                                       Kind::eValidation | Kind::ePerformance,
-                                                       keep_message,
-                                                       &messages_});
+  // In C, because the C++ type of the callback differs between versions of the headers.
+  const VkDebugUtilsMessengerCreateInfoEXT messenger{
+      VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,
+      nullptr,
+      0,
+      VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT | VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT,
+      VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT | VK_DEBUG_UTILS_MESSAGE_TYPE_PERFORMANCE_BIT_EXT,
+      keep_message,
+      &messages_};
+  messenger_ = instance_.createDebugUtilsMessengerEXT(messenger);
 }
 
 void Context::choose_device() {

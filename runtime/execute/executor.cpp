@@ -67,8 +67,7 @@ bool Executor::run_launch(Launcher& launcher, const KernelLaunch& launch, uint32
 
 void Executor::run(Launcher& launcher, const RunOptions& options) {
   const uint32_t shires = options.shire_mask & device_.shire_mask();
-  soc::Config config = device_.config();
-  config.chip.shires = std::max(std::popcount(shires), 1);
+  const soc::Config& config = device_.config();
   const std::vector<KernelLaunch> launches =
       options.folder ? folder_launches(graph_, *options.folder, config)
                      : BuiltInKernels().launches(graph_, options.optimisations, config);

@@ -13,7 +13,7 @@ using kernels::Kernel;
 constexpr uint64_t kVectorOfHalvesBytes = 16;
 constexpr int64_t kVectorElements = 8;
 
-// Below these numbers of columns the vector kernels are faster: see docs/matrix-engine.md.
+// Below these numbers of columns the vector kernels are faster: see docs/kernels.md.
 constexpr int64_t kFewestF16EngineColumns = 6;
 constexpr int64_t kFewestQ8EngineColumns = 4;
 

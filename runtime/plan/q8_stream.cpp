@@ -11,7 +11,7 @@ namespace {
 
 using kernels::Kernel;
 
-// With more rows DRAM is the limit, and the exchange between the harts only costs: see docs/tuning.md.
+// With more rows DRAM is the limit, and the exchange between the harts only costs: see docs/kernels.md.
 constexpr int64_t kMostRowsToSplit = 24;  // for each shire
 
 bool is_q8_product(const Graph& graph, size_t node) {

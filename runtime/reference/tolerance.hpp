@@ -1,4 +1,4 @@
-// How close each operation must come to its reference. docs/kernels.md gives the reasons.
+// How close each operation must come to its reference. docs/references.md gives the reasons.
 #pragma once
 
 #include "runtime/graph/operations.hpp"

@@ -27,7 +27,7 @@ fs::path find_recorder() {
   if (fs::exists(program)) return program;
   throw std::invalid_argument(
       "this etsim was built without llama.cpp; configure it with -DETSIM_LLAMA_PREFIX=DIR (see "
-      "docs/capture.md)");
+      "docs/traces.md)");
 }
 
 uint32_t context_of(const Options& options) {

@@ -1,4 +1,4 @@
-// The `profile` of a JSON result. docs/profiling.md lists the fields.
+// The `profile` of a JSON result. docs/checking.md lists the fields.
 #include <boost/json/array.hpp>
 #include <boost/json/value.hpp>
 #include <span>

@@ -37,8 +37,8 @@ runtime::Environment outside_any_repository() {
   return environment;
 }
 
-Repository::Repository(const fs::path& folder, const fs::path& scratch)
-    : folder_(fs::absolute(folder)), scratch_(scratch) {
+Repository::Repository(const fs::path& folder, const fs::path& scratch, runtime::Environment environment)
+    : folder_(fs::absolute(folder)), scratch_(scratch), environment_(std::move(environment)) {
   if (!fs::is_directory(folder_))
     throw std::invalid_argument(printable(folder.string()) + ": no such folder");
   const runtime::ProcessResult found = try_git({"rev-parse", "--absolute-git-dir"});
@@ -193,8 +193,8 @@ std::optional<Repository> Repository::submodule(const Entry& entry, const std::s
   if (!name.empty() && name.find("..") == std::string::npos && fs::exists(kept / "HEAD")) {
     const std::string files =
         without_last_newline(try_git({"config", "--file", kept / "config", "core.worktree"}).output);
-    if (files.empty() || fs::exists(kept / files / ".git"))
-      return Repository(files.empty() ? kept : kept / files, scratch);
+    if (!files.empty() && fs::exists(kept / files / ".git")) return Repository(kept / files, scratch);
+    return Repository(kept, scratch, {{"GIT_DIR", kept}, {"GIT_WORK_TREE", kept}});  // its files are gone
   }
   if (!fs::exists(folder_ / entry.name / ".git")) return std::nullopt;
   return Repository(folder_ / entry.name, scratch);

@@ -30,7 +30,8 @@ runtime::Environment outside_any_repository();
 class Repository {
  public:
   // `folder` may lie anywhere in the repository. The objects made here go to `scratch`.
-  Repository(const std::filesystem::path& folder, const std::filesystem::path& scratch);
+  Repository(const std::filesystem::path& folder, const std::filesystem::path& scratch,
+             runtime::Environment environment = {});
 
   Revision resolve(const std::string& name) const;
   Revision working_tree() const;  // with the new files that git does not ignore

@@ -10,7 +10,7 @@
 
 namespace etsim::sim {
 
-// docs/capture.md has the measurements behind both.
+// docs/traces.md has the measurements behind both.
 inline constexpr double kLogitNmseLimit = 1e-4;
 inline constexpr double kCoarseLogitNmseLimit = 1e-1;  // for kernels that round activations to 8 bits
 

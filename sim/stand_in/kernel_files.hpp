@@ -10,6 +10,8 @@ class KernelFiles {
   // The same bytes give the same file. No two files share a name.
   std::shared_ptr<const runtime::KernelFile> add(std::span<const std::byte> image);
 
+  const auto& all() const { return files_; }
+
  private:
   std::string unused_name(const std::string& wanted) const;
 

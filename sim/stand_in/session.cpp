@@ -144,6 +144,8 @@ void Session::save() {
                                                 {"kernels", "program"},
                                                 {"optimisations", boost::json::array()},
                                                 {"passes", passes_.to_json()}});
+    boost::json::array& files = fields["kernel_files"].emplace_array();  // also those never launched
+    for (const auto& file : kernel_files_.all()) files.push_back(sim::to_json(*file));
     const runtime::HostCopies& copies = device().host_copies();
     boost::json::object& host = fields["host_copies"].emplace_object();
     host = {{"count", copies.count}, {"bytes_in", copies.bytes_in}, {"bytes_out", copies.bytes_out}};

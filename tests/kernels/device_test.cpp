@@ -27,7 +27,8 @@ class GenericKernel : public testing::TestWithParam<RandomNode> {};
 TEST_P(GenericKernel, ValidatesOnRandomShapes) {
   for_each_seed(kSeeds, [](Trial& trial) {
     GetParam().add_to(trial);
-    EXPECT_THAT(trial.run().kernels(), ElementsAre(GetParam().kernel));
+    const std::string kernel(GetParam().kernel);
+    EXPECT_THAT(trial.run().kernels(), ElementsAre(testing::AnyOf(kernel, kernel + "_blocks")));
   });
 }
 

@@ -141,7 +141,7 @@ TEST_F(HostThreads, OnlyFewLongRowsAreCutIntoColumnBlocks) {
     return std::pair<int, int>(cut.count, cut.width);
   };
   EXPECT_EQ(blocks(1, 786432, 4), std::pair(4, 196608));
-  EXPECT_EQ(blocks(3, 3200, 4), std::pair(3, 1056));
+  EXPECT_EQ(blocks(3, 4000, 4), std::pair(3, 1280));
   EXPECT_EQ(blocks(1, 2048, 4), std::pair(2, 1024));
   EXPECT_EQ(blocks(1, 2047, 4), std::pair(1, 2047));
   EXPECT_EQ(blocks(4, 786432, 4), std::pair(1, 786432));

@@ -61,8 +61,9 @@ TEST(Q8Stream, AddsABiasWithOneHartOrTwo) {
                             trial.alias(repeats ? sums : bias)};
     trial.node("ADD", repeats || trial.toss() ? std::vector{sums, bias} : std::vector{bias, sums},
                places.at(trial.pick(0, 2)));
+    const bool has_few_rows = product.shape[1] == 1 && product.shape[0] <= 3 * 24;
     EXPECT_THAT(trial.run(kAll).kernels(),
-                ElementsAre(product.shape[1] == 1 ? "mul_mat_q8_0_split_k" : "mul_mat_q8_0_stream"));
+                ElementsAre(has_few_rows ? "mul_mat_q8_0_split_k" : "mul_mat_q8_0_stream"));
   });
 }
 

@@ -176,7 +176,8 @@ void flash_attention(GraphBuilder& builder) {
 
 template <Type kQuantised>
 void get_rows(GraphBuilder& builder) {
-  const Type type = one_of(builder, {Type::f32, Type::f16, kQuantised});
+  const Type type =
+      kQuantised == Type::q8_0 ? one_of(builder, {Type::f32, Type::f16, kQuantised}) : kQuantised;
   const Shape table = rows_of(builder, type == kQuantised ? 32 * builder.pick(1, 6) : row_length(builder));
   const int64_t count = builder.pick(1, 5);
   std::vector<int64_t> rows(count * table[2] * table[3]);
@@ -232,8 +233,8 @@ constexpr std::array kRandomNodes{
     RandomNode{"geglu", glu<Activation::gelu>},
     RandomNode{"concat", concat},
     RandomNode{"flash_attention", flash_attention},
-    RandomNode{"mul_mat_q4_0", mul_mat<Type::q4_0>},
-    RandomNode{"get_rows_q4_0", get_rows<Type::q4_0>},
+    RandomNode{"mul_mat_quantised", mul_mat<Type::q4_0>},
+    RandomNode{"get_rows_quantised", get_rows<Type::q4_0>},
     RandomNode{"scale", scale},
 };
 

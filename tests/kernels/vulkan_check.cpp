@@ -76,7 +76,7 @@ Tolerance tolerance_of_copy(const Graph& graph, const Node& node) {
   return {.kind = narrows ? Tolerance::Kind::narrowing : Tolerance::Kind::bits, .element_limit = 0};
 }
 
-// Returns docs/kernels.md's tolerance for the last result.
+// Returns docs/references.md's tolerance for the last result.
 Tolerance run_on_host(const Graph& graph, const std::vector<size_t>& nodes, const AddressOf& address_of,
                       std::optional<runtime::Terms>& terms) {
   Tolerance tolerance;

@@ -76,7 +76,6 @@ TEST_F(GraphRules, RefusesMalformedNodes) {
   EXPECT_EQ(refusal("TANH", {x_}, fresh()), "node 'it' (TANH): there is no kernel for this operation");
   EXPECT_THAT(refusal("ADD", {x_}, fresh()), HasSubstr("it has 1 sources"));
   EXPECT_THAT(refusal("ADD", {x_, 999}, fresh()), HasSubstr("does not exist"));
-  EXPECT_THAT(refusal("RMS_NORM", {x_}, fresh()), HasSubstr("lacks"));
   EXPECT_THAT(refusal("RESHAPE", {x_}, fresh()), HasSubstr("view of its source"));
   const TensorId later = fresh();
   graph.nodes = {{"early", "CONT", {later}, fresh()}, {"late", "CONT", {x_}, later}};
@@ -133,7 +132,7 @@ TEST_F(GraphRules, RefusesAttentionAndConcatenationThatDoNotFit) {
 
 TEST_F(GraphRules, KnowsViewsAndTheOperationsThatHaveKernels) {
   for (const char* op : {"PERMUTE", "NORM", "FLASH_ATTN_EXT"}) EXPECT_TRUE(is_known_op(op)) << op;
-  EXPECT_FALSE(is_known_op("SCALE"));
+  EXPECT_FALSE(is_known_op("SQR"));
 }
 
 TEST_F(GraphRules, AllowsOnlyAliasingThatHartsCannotRaceOn) {

@@ -78,10 +78,10 @@ TEST(Accuracy, TheManualGivesEachTablesMeanAndWorst) {
   for (const char* page : {"README.md", "docs/accuracy.md"}) {
     for (const std::string_view table : sim::kProbeTables) {
       const sim::ErrorSummary errors = sim::summarise(pinned_results(), table);
-      EXPECT_THAT(runtime::read_file(source_path(page), 1 << 20),
-                  testing::HasSubstr(fmt::format("| {} | {:.1f} % | {:.1f} % |", errors.probes,
-                                                 100 * errors.mean, 100 * errors.worst)))
-          << page;
+      const std::string row =
+          fmt::format("| {} | {:.1f} % | {:.1f} % |", errors.probes, 100 * errors.mean, 100 * errors.worst);
+      EXPECT_NE(runtime::read_file(source_path(page), 1 << 20).find(row), std::string::npos)
+          << page << " lacks " << row;
     }
   }
 }

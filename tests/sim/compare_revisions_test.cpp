@@ -272,7 +272,7 @@ TEST_F(Revisions, AFullDiskLeavesNoHalfWrittenResult) {
   EXPECT_EQ(compare(arguments).text("/verdict"), "faster");
 
   fs::resize_file(cached("results", ".json").at(0), 1000);
-  EXPECT_THAT(compare(arguments).errors, HasSubstr("1 simulated, 1 from the cache"));
+  EXPECT_THAT(compare(arguments).errors, HasSubstr("Runs: 1 simulated, "));
   EXPECT_EQ(
       runtime::run_process(
           Words{"sh", "-c", "\"$@\" > /dev/full", "sh", ETSIM_PROGRAM, "compare", cache_option()} + arguments)

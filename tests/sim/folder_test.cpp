@@ -155,7 +155,8 @@ TEST_F(KernelFolder, ShiresThatRepeatEachOtherInPlaceGetANoteOfTheirOwn) {
 TEST_F(KernelFolder, OptionsThatDoNotGoTogetherAreRefused) {
   expect_refusal(command(kResidual, {"--enable", "two-hart-norm"}), "not a folder's");
   add_ours(kernels::Kernel::mul_mat_q8_0, "mul_mat_Q8_0");
-  expect_refusal(command(kResidual, {"--vcd", folder_ / "mul_mat_Q8_0.elf"}), "already reads or writes it");
+  expect_refusal(command(kResidual, {"--vcd", folder_ / "mul_mat_Q8_0.elf"}),
+                 "an ELF file, which would be lost");
   expect_refusal({"run", "rms-norm-2048", "--fill-in"}, "need a folder");
 }
 

@@ -96,7 +96,8 @@ TEST_F(Installed, AsASubprojectItLeavesItsParentsChoicesAlone) {
   const std::string theirs = commands("CMakeFiles/launch.dir/launch.cpp.o");
   EXPECT_THAT(theirs, HasSubstr("include/etsim"));
   for (const char* ours : {" -O2", " -Wall", " -march"}) EXPECT_THAT(theirs, Not(HasSubstr(ours)));
-  EXPECT_THAT(commands("_deps/etsim-build/soc/CMakeFiles/etsim_soc.dir/chip.cpp.o"), HasSubstr(" -O2"));
+  EXPECT_THAT(succeed({"ninja", "-C", build, "-t", "commands", "etsim_soc"}),
+              testing::ContainsRegex(" -O2 [^\n]*etsim_soc"));
   EXPECT_THAT(commands("square.elf"), HasSubstr("_deps/etsim-build/bin/etsim"));
 }
 

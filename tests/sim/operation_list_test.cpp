@@ -64,9 +64,9 @@ TEST_F(OperationList, ANumberThatMovesNeedsTheVersion) {
 
 TEST_F(OperationList, NamesAllThatEtsimLacks) {
   const std::string square = "9 0 16 1 1 1 0 1 0 16 1 1 1 4 64 64 64 -\n";
-  const std::string q4 = "29 0 8 1 1 1 0 2 2 32 8 1 1 18 18 144 144 0 32 1 1 1 4 128 128 128 -\n";
+  const std::string q4 = "29 0 8 1 1 1 0 2 3 32 8 1 1 20 20 160 160 0 32 1 1 1 4 128 128 128 -\n";
   expect_refusal(command(kLines[0] + '\n' + square + square + q4 + glu("100", "0"), {"--ggml", "0.21"}),
-                 "no kernels for:\n  GLU REGLU: line 5\n  SQR: line 2 and 1 more\n  tensors of Q4_0: line 4");
+                 "no kernels for:\n  GLU REGLU: line 5\n  SQR: line 2 and 1 more\n  tensors of Q4_1: line 4");
 }
 
 TEST_F(OperationList, ABadLineIsNamedWithItsCause) {

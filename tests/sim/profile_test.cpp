@@ -278,8 +278,10 @@ TEST_F(Profile, RefusesBadOptions) {
 
 TEST_F(Profile, TheGuidesCommandsRunAndItsClaimsHold) {
   std::string script = "set -e; cd \"$1\"; PATH=$(dirname \"$2\"):$PATH\n";
-  for (const std::string& line : lines_of(source_path("docs/profiling.md"))) {
-    if (line.starts_with("    ")) script += line + '\n';
+  bool in_guide = false;
+  for (const std::string& line : lines_of(source_path("docs/checking.md"))) {
+    if (line.starts_with("## ")) in_guide = line == "## Profiling";
+    if (in_guide && line.starts_with("    ")) script += line + '\n';
   }
   const runtime::ProcessResult shell =
       runtime::run_process({"bash", "-c", script, "guide", scratch(""), ETSIM_PROGRAM});

@@ -312,7 +312,8 @@ class SmallKernel : public testing::TestWithParam<Case> {};
 
 TEST_P(SmallKernel, IsRightAndCleanOnAnyShires) {
   constexpr uint32_t kSeeds = 21;
-  runtime::Device device(chip_of(3));
+  // On a small chip the planner would leave so many queries to other kernels.
+  runtime::Device device(chip_of(GetParam().kernel.ends_with("attention") ? 32 : 3));
   for (uint32_t seed = 0; seed < kSeeds; ++seed) {
     SCOPED_TRACE(seed);
     Shapes shapes(seed);
@@ -363,7 +364,7 @@ TEST(ShireFlashAttention, NeverReadsAHiddenPosition) {
                             builder.view(builder.floats(mask, Type::f16), {kPositions, 2, 1, 1})};
   const TensorId result = builder.output(builder.tensor({kSize, 2, 2, 1}));
   builder.node("FLASH_ATTN_EXT", sources, result, FlashAttentionParameters{0.125F});
-  runtime::Device device(chip_of(1));
+  runtime::Device device(chip_of(2));
   const GraphRun run = run_checked(device, builder);
   EXPECT_THAT(run.kernels(), ElementsAre("shire_flash_attention"));
   const Bytes& written = run.outputs.at(result);

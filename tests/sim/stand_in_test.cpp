@@ -93,14 +93,15 @@ TEST_F(StandIn, TakesItsSettingsFromTheEnvironment) {
 }
 
 TEST_F(StandIn, ABadSettingEndsTheProgramBeforeItStarts) {
-  const std::map<Words, std::string> cases{{{"ETSIM_MODE=fast"}, "ETSIM_MODE takes timed or untimed"},
-                                           {{"ETSIM_THREADS=0"}, "ETSIM_THREADS"},
-                                           {{"ETSIM_MAX_CYCLES=1e9"}, "ETSIM_MAX_CYCLES"},
-                                           {{"ETSIM_CHECK=maybe"}, "ETSIM_CHECK"},
-                                           {{"ETSIM_CHECK=1", "ETSIM_MODE=untimed"}, "need ETSIM_MODE=timed"},
-                                           {{"ETSIM_SET=no.such=1"}, "no.such"},
-                                           {{"ETSIM_CONFIG=absent.json"}, "absent.json"},
-                                           {{"ETSIM_RESULT=absent/result.json"}, "cannot write"}};
+  const std::map<Words, std::string> cases{
+      {{"ETSIM_MODE=fast"}, "ETSIM_MODE takes timed or untimed"},
+      {{"ETSIM_THREADS=0"}, "ETSIM_THREADS"},
+      {{"ETSIM_MAX_CYCLES=1e9"}, "ETSIM_MAX_CYCLES"},
+      {{"ETSIM_CHECK=maybe"}, "ETSIM_CHECK"},
+      {{"ETSIM_CHECK=1", "ETSIM_MODE=untimed"}, "needs ETSIM_MODE=timed"},
+      {{"ETSIM_SET=no.such=1"}, "no.such"},
+      {{"ETSIM_CONFIG=absent.json"}, "absent.json"},
+      {{"ETSIM_RESULT=absent/result.json"}, "cannot write"}};
   for (const auto& [variables, message] : cases) {
     const Outcome outcome = client({"clock"}, variables);
     EXPECT_EQ(outcome.status, 2) << message;

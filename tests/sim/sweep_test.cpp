@@ -211,6 +211,7 @@ TEST_F(Sweep, GoesOutAsASlurmArrayAndFindsItAgain) {
 TEST_F(Sweep, CyclesAreThoseOfTheBaseline) {
   const runtime::ProcessResult outcome =
       runtime::run_process({source_path("tests/baseline.sh"), "check", ETSIM_PROGRAM});
+  if (outcome.status == 77) GTEST_SKIP() << outcome.errors;
   EXPECT_EQ(outcome.status, 0) << outcome.output << outcome.errors;
 }
 

@@ -112,7 +112,8 @@ GgufWriter seeded_model(const ModelShape& shape, uint32_t seed) {
     for (const char* name : {"attn_q", "attn_output"}) add_matrix(block + name, shape.width, shape.width);
     for (const char* name : {"attn_k", "attn_v"})
       add_matrix(block + name, shape.width, head * shape.key_heads);
-    for (const char* name : {"ffn_gate", "ffn_up"}) add_matrix(block + name, shape.width, shape.feed_forward);
+    if (shape.architecture != "arcee") add_matrix(block + "ffn_gate", shape.width, shape.feed_forward);
+    add_matrix(block + "ffn_up", shape.width, shape.feed_forward);
     add_matrix(block + "ffn_down", shape.feed_forward, shape.width);
     if (shape.architecture != "qwen3") continue;
     for (const char* name : {"attn_q_norm", "attn_k_norm"}) add_vector(block + name, head);

@@ -97,7 +97,7 @@ TensorId GraphBuilder::unaligned(const Shape& ne) {
 TensorId GraphBuilder::scattered(const Shape& ne, Type type, bool dense_rows) {
   const int64_t per_block = kernels::block_elements(type);
   const uint64_t block = kernels::block_bytes(type);
-  const bool keeps_rows = dense_rows || type == Type::q8_0 || pick(0, 2) != 0;
+  const bool keeps_rows = dense_rows || kernels::is_quantised(type) || pick(0, 2) != 0;
   std::array<size_t, kernels::kDimensions> order{0, 1, 2, 3};
   std::shuffle(order.begin() + (keeps_rows ? 1 : 0), order.end(), random_);
 

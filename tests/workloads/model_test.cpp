@@ -176,7 +176,7 @@ TEST(Model, RefusesDimensionsThatDoNotFit) {
        "model.position: expected a whole number from 0 to 254"},
       {R"("width": 64, "heads": 4, "tokens": 20000, "context": 20000)", "without flash attention"},
       {R"("width": 64, "heads": 4, "rope_factors": [1])", "expected 8 to 8 entries"},
-      {R"("width": 64, "heads": 4, "weights": "Q4_0")", "model.weights"},
+      {R"("width": 64, "heads": 4, "weights": "Q4_1")", "model.weights"},
       {R"("width": 64, "heads": 4, "kv_head": 2)", "the nearest is \"kv_heads\""}};
   for (const auto& [keys, message] : cases) {
     const std::string all =

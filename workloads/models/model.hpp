@@ -1,4 +1,4 @@
-// Writes a model's dimensions out as the graph that llama.cpp issues for it. docs/models.md lists the keys.
+// Writes a model's dimensions out as the graph that llama.cpp issues for it. docs/traces.md lists the keys.
 #pragma once
 
 #include <boost/json/array.hpp>

@@ -1,4 +1,4 @@
-// A matrix product on the matrix engine. See docs/matrix-engine.md.
+// A matrix product on the matrix engine. See docs/kernels.md.
 //
 // The engine multiplies rows of A by columns of B, while both factors lie in memory as rows. So a shire turns
 // one factor's block into B, once, and the other, the plain one, is A.

@@ -159,7 +159,7 @@ TEST_F(Capture, OtherWeightsThanTheCapturedOnesAreRefused) {
 TEST_F(Capture, NoOutputReplacesTheModelOrTheRecording) {
   captured({}, {"--context", "4"});
   for (const std::string& input : {model_, scratch("ma trace.recorded.gguf").string()}) {
-    expect_refusal({"run", trace_, "--weights", model_, "--log", input}, "already reads or writes it");
+    expect_refusal({"run", trace_, "--weights", model_, "--log", input}, "a GGUF file, which would be lost");
   }
   expect_refusal({"run", model_}, "`etsim capture` makes one");
   EXPECT_THAT(runtime::run_process({ETSIM_PROGRAM, "capture", model_, "-o", "/dev/null"}).errors,
@@ -167,14 +167,12 @@ TEST_F(Capture, NoOutputReplacesTheModelOrTheRecording) {
 }
 
 TEST_F(Capture, NamesWhatEtsimLacksAndWritesNothing) {
-  // This architecture scales its logits.
-  GgufWriter granite = seeded_model({.architecture = "granite"});
-  granite.add_key("granite.logit_scale", 2.0F);
-  granite.write(model_);
+  // This architecture squares its activations.
+  seeded_model({.architecture = "arcee"}).write(model_);
   const runtime::ProcessResult process =
       runtime::run_process({ETSIM_PROGRAM, "capture", model_, "-o", trace_});
   EXPECT_EQ(process.status, 2);
-  EXPECT_THAT(process.errors, HasSubstr("no kernels for:\n  SCALE: 'result_output'"));
+  EXPECT_THAT(process.errors, AllOf(HasSubstr("no kernels for:\n"), HasSubstr("  SQR: '")));
   EXPECT_FALSE(std::filesystem::exists(trace_));
 }
 
