@@ -92,7 +92,7 @@ std::string signed_percent(double error) {
 
 TEST(Accuracy, TheManualListsEveryErrorAboveTenPercentRightly) {
   const std::vector<sim::ProbeResult> results = pinned_results();
-  const std::regex row(R"(\| (`.*?) \| ((?:\+|−)[^|]*) % \|.*)");
+  const std::regex row(R"(\| (`[^|]*) \| ((?:\+|−)[^|]*) % \|.*)");
   const std::regex quoted("`([^`]*)`");
   std::set<std::string> listed;
   std::ifstream page(source_path("docs/accuracy.md"));

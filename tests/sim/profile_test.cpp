@@ -114,20 +114,24 @@ TEST_F(Profile, WatchingChangesNoCycleAndThreadsChangeNoProfile) {
 }
 
 TEST_F(Profile, NamesTheCauseAndTheLineThatAKernelWasBuiltToHave) {
+  // Assemblers differ on which line a .rept belongs to.
+  const auto times = [](size_t count, const std::string& text) {
+    return fmt::format("{}", fmt::join(std::vector(count, text), "; "));
+  };
   struct Case {
     std::string cause;
     std::string line;  // runs 200 times, with s1 at a new line of DRAM and s2 at one of the scratchpad
   };
   for (const auto& [cause, line] : std::vector<Case>{
-           {"issued", ".rept 40; addi t1, t1, 1; .endr"},
-           {"fetch", ".rept 8; j 2f; 2: nop; .endr"},
-           {"dependency", ".rept 20; fadd.ps f0, f0, f0; .endr"},
+           {"issued", times(40, "addi t1, t1, 1")},
+           {"fetch", times(8, "j 2f; 2: nop")},
+           {"dependency", times(20, "fadd.ps f0, f0, f0")},
            {"miss_l2", "ld t1, 0(s2); add t2, t1, t1"},
            {"miss_l3", "li t1, 0x80800000; add t1, t1, s3; ld t1, 0(t1); add t2, t1, t1"},
            {"miss_dram", "ld t1, 0(s1); add t2, t1, t1"},
            {"replay_queue", "sd t1, 0(s1)"},
            {"cache_operation", "li t1, 1 << 58; or t1, t1, s1; csrw prefetch_va, t1; csrwi tensor_wait, 4"},
-           {"barrier", ".rept 8; csrrwi t1, flb, 0; add t2, t1, t1; .endr"},
+           {"barrier", times(8, "csrrwi t1, flb, 0; add t2, t1, t1")},
            {"tensor", "csrwi ucache_control, 3; csrw tensor_load, s1; csrwi tensor_wait, 0"}}) {
     const Outcome outcome =
         exec(std::string(kOnlyHart0) +

@@ -217,7 +217,7 @@ TEST_F(StandIn, ChecksAndProfilesWithoutTouchingStandardOutput) {
   const Outcome faulty = client({"share-lines"}, variables);
   EXPECT_EQ(faulty.text("/findings/0/kind"), "lost-write");
   EXPECT_EQ(faulty.text("/findings/0/kernel"), "scale");
-  EXPECT_THAT(faulty.errors, HasSubstr("scale.c:14"));
+  EXPECT_THAT(faulty.errors, HasSubstr("scale.c:16"));
 }
 
 TEST_F(StandIn, HasEveryObserverThatRunHas) {
@@ -238,6 +238,7 @@ TEST_F(StandIn, HasEveryObserverThatRunHas) {
 }
 
 TEST_F(StandIn, KernelsPrintOnlyWhenTheHostListens) {
+  build(kernel_, "-DPRINTS");
   for (const std::string setting : {"ETSIM_CHECK=1", "ETSIM_MODE=untimed"}) {
     const Outcome outcome = client({"print", "print-unheard"}, {setting});
     EXPECT_THAT(outcome.output, testing::AnyOf("5: value 5\n37: value 37\n", "37: value 37\n5: value 5\n"));
