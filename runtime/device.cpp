@@ -13,7 +13,7 @@
 namespace etsim::runtime {
 namespace {
 
-constexpr uint64_t kPageBytes = 4096;
+constexpr uint64_t kPageBytes = Device::kPageBytes;
 
 constexpr uint64_t round_up(uint64_t value, uint64_t step) { return (value + step - 1) / step * step; }
 constexpr uint64_t round_down(uint64_t value, uint64_t step) { return value / step * step; }
@@ -35,7 +35,8 @@ LoadedKernel displaced(const ElfFile& elf, uint64_t displacement) {
 
 }  // namespace
 
-Device::Device(const soc::Config& config, unsigned threads) : config_(config), simulation_(config, threads) {
+Device::Device(const soc::Config& config, unsigned threads, DeviceLog* log)
+    : config_(config), simulation_(config, threads), log_(log) {
   simulation_.map_dram(soc::kHeapBase);
 }
 
@@ -53,26 +54,38 @@ uint64_t Device::allocate(uint64_t size, uint64_t alignment) {
   for (const auto& [begin, end] : gaps_) {
     const uint64_t address = round_up(std::max(begin, heap), alignment);
     if (address + padded > end) continue;
-    reserve(address, padded);
+    allocate_at({address, address + padded});
     return address;
   }
   throw std::runtime_error(
       fmt::format("the card's {} GiB of DRAM have no room for {} more bytes", soc::kDramBytes >> 30, size));
 }
 
-void Device::reserve(uint64_t address, uint64_t size) {
-  if (blocks_.empty() || address + size > blocks_.rbegin()->second) simulation_.map_dram(address + size);
-  blocks_[address] = address + size;
-  const auto gap = std::prev(gaps_.upper_bound(address));
-  if (address + size < gap->second) gaps_[address + size] = gap->second;
-  gap->second = address;
-  if (gap->first == address) gaps_.erase(gap);
+void Device::allocate_at(soc::AddressRange block) {
+  const auto after = gaps_.upper_bound(block.begin);
+  if (after == gaps_.begin() || block.end <= block.begin || block.end > std::prev(after)->second)
+    throw std::invalid_argument(fmt::format("the card's memory at {:#x} is in use", block.begin));
+  if (blocks_.empty() || block.end > blocks_.rbegin()->second) simulation_.map_dram(block.end);
+  blocks_[block.begin] = block.end;
+  const auto gap = std::prev(after);
+  if (block.end < gap->second) gaps_[block.end] = gap->second;
+  gap->second = block.begin;
+  if (gap->first == block.begin) gaps_.erase(gap);
+  if (log_ != nullptr) log_->allocated(block);
+}
+
+std::optional<soc::AddressRange> Device::block_around(uint64_t address, uint64_t size) const {
+  const auto after = blocks_.upper_bound(address);
+  if (after == blocks_.begin()) return std::nullopt;
+  const auto [begin, end] = *std::prev(after);
+  return address < end && size <= end - address ? std::optional(soc::AddressRange{begin, end}) : std::nullopt;
 }
 
 void Device::free(uint64_t address) {
   auto block = blocks_.extract(address);
   if (!block)
     throw std::invalid_argument(fmt::format("{:#x} is not the start of a device allocation", address));
+  if (log_ != nullptr) log_->freed(address);
   if (const auto after = gaps_.extract(block.mapped())) block.mapped() = after.mapped();
   const auto gap = gaps_.insert(std::move(block)).position;
   if (gap == gaps_.begin() || std::prev(gap)->second != address) return;
@@ -85,12 +98,19 @@ void Device::write(uint64_t address, std::span<const std::byte> source) {
   simulation_.note_host_write(address, source.size());
   host_copies_.bytes_in += source.size();
   account_copy(source.size(), true);
+  if (log_ != nullptr) log_->wrote(address, source);
 }
 
 void Device::read(uint64_t address, std::span<std::byte> destination) {
-  std::ranges::copy(bytes(address, destination.size()), destination.begin());
-  host_copies_.bytes_out += destination.size();
-  account_copy(destination.size(), false);
+  std::ranges::copy(read_in_place(address, destination.size()), destination.begin());
+}
+
+std::span<const std::byte> Device::read_in_place(uint64_t address, uint64_t size) {
+  const std::span<const std::byte> source = bytes(address, size);
+  host_copies_.bytes_out += size;
+  account_copy(size, false);
+  if (log_ != nullptr) log_->read(address, source);
+  return source;
 }
 
 void Device::account_copy(uint64_t size, bool to_card) {
@@ -111,10 +131,17 @@ void Device::copy_segments(const ElfFile& elf, uint64_t displacement) {
   }
 }
 
+// Moving by whole pages keeps the kernel's own alignments, and with them its timing.
+uint64_t Device::bytes_to_load(const ElfFile& elf) {
+  return elf.extent().end - round_down(elf.extent().begin, kPageBytes);
+}
+
 LoadedKernel Device::load(const ElfFile& elf) {
-  // Moving by whole pages keeps the kernel's own alignments, and with them its timing.
-  const uint64_t link_base = round_down(elf.extent().begin, kPageBytes);
-  const uint64_t displacement = allocate(elf.extent().end - link_base, kPageBytes) - link_base;
+  return load_at(elf, allocate(bytes_to_load(elf), kPageBytes));
+}
+
+LoadedKernel Device::load_at(const ElfFile& elf, uint64_t block) {
+  const uint64_t displacement = block - round_down(elf.extent().begin, kPageBytes);
   copy_segments(elf, displacement);
   for (const uint64_t place : elf.absolute_pointers()) {
     std::byte* const word = bytes(place + displacement, sizeof(uint64_t)).data();
@@ -123,7 +150,9 @@ LoadedKernel Device::load(const ElfFile& elf) {
     pointer += displacement;
     std::memcpy(word, &pointer, sizeof pointer);
   }
-  return displaced(elf, displacement);
+  const LoadedKernel kernel = displaced(elf, displacement);
+  if (log_ != nullptr) log_->loaded(elf, block, kernel);
+  return kernel;
 }
 
 LoadedKernel Device::load_at_link_address(const ElfFile& elf) {
@@ -134,7 +163,7 @@ LoadedKernel Device::load_at_link_address(const ElfFile& elf) {
   if (std::ranges::any_of(blocks_, overlaps)) {
     throw std::invalid_argument(fmt::format("{}: its link address {:#x} is in use", elf.name(), range.begin));
   }
-  reserve(range.begin, range.size());
+  allocate_at(range);
   copy_segments(elf, 0);
   return displaced(elf, 0);
 }
@@ -180,7 +209,8 @@ LaunchReport Device::launch(const LoadedKernel& kernel, std::span<const std::byt
                            .timed = options.timed,
                            .observer = options.observer,
                            .poll = options.poll,
-                           .warms_l3 = options.warms_l3}),
+                           .warms_l3 = options.warms_l3,
+                           .changes = options.changes}),
           launch_cycles(shires)};
 }
 

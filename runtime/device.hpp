@@ -32,7 +32,8 @@ struct LaunchOptions {
   bool timed = true;
   soc::LaunchObserver* observer = nullptr;
   soc::Poll poll = {};
-  std::function<bool(const soc::LaunchResult&)> warms_l3 = {};  // as in soc::Launch
+  std::function<bool(const soc::LaunchResult&)> warms_l3 = {};  // these two as in soc::Launch
+  soc::Changes* changes = nullptr;
 };
 
 struct LaunchReport : soc::LaunchResult {
@@ -47,34 +48,58 @@ struct HostCopies {
   uint64_t cycles = 0;
 };
 
+// Told of what the host does to the card's memory, so that it can be done again.
+class DeviceLog {
+ public:
+  virtual ~DeviceLog() = default;
+
+  virtual void allocated(soc::AddressRange /*block*/) {}
+  virtual void freed(uint64_t /*address*/) {}
+  virtual void wrote(uint64_t /*address*/, std::span<const std::byte> /*bytes*/) {}
+  virtual void read(uint64_t /*address*/, std::span<const std::byte> /*bytes*/) {}
+  virtual void loaded(const ElfFile& /*elf*/, uint64_t /*block*/, const LoadedKernel& /*kernel*/) {}
+};
+
 // Bad arguments throw std::invalid_argument or std::out_of_range, and lack of memory std::runtime_error.
 class Device {
  public:
   static constexpr size_t kMaxArgumentBytes = 8192;
+  static constexpr uint64_t kPageBytes = 4096;
 
-  explicit Device(const soc::Config& config = {}, unsigned threads = 1);
+  explicit Device(const soc::Config& config = {}, unsigned threads = 1, DeviceLog* log = nullptr);
 
   const soc::Config& config() const { return config_; }
   uint32_t shire_mask() const;  // of the configured shires
 
   // Blocks start and end on a cache line, so that no two share one. Memory never used before is zero.
   uint64_t allocate(uint64_t size, uint64_t alignment = soc::kLineBytes);
+  void allocate_at(soc::AddressRange block);  // which must be free
   void free(uint64_t address);
   const std::map<uint64_t, uint64_t>& blocks() const { return blocks_; }
 
-  // Where a launch's arguments go. The first call allocates it.
+  // The block that holds all of the range.
+  std::optional<soc::AddressRange> block_around(uint64_t address, uint64_t size) const;
+
+  // Where a launch's arguments go. The first call allocates it, unless it has been given.
   uint64_t argument_block();
+  void set_argument_block(uint64_t address) { argument_block_ = address; }
 
   // DMA copies, with their cost and their effect on the L3.
   void write(uint64_t address, std::span<const std::byte> source);
   void read(uint64_t address, std::span<std::byte> destination);
+  std::span<const std::byte> read_in_place(uint64_t address, uint64_t size);
   const HostCopies& host_copies() const { return host_copies_; }
+  // Puts the lines into the L3, as a copy does.
+  void warm(uint64_t address, uint64_t size) { simulation_.note_host_write(address, size); }
 
   // The bytes themselves, at no cost and with no effect on the caches. They never move.
   std::span<std::byte> bytes(uint64_t address, uint64_t size) { return simulation_.dram(address, size); }
 
   // Places the kernel in a new allocation and relocates it, as the card's runtime does.
   LoadedKernel load(const ElfFile& elf);
+  // The same into an allocation of `bytes_to_load`, which starts on a page.
+  LoadedKernel load_at(const ElfFile& elf, uint64_t block);
+  static uint64_t bytes_to_load(const ElfFile& elf);
 
   // For kernels that hold absolute pointers. The range must be free, so call it before `allocate`.
   LoadedKernel load_at_link_address(const ElfFile& elf);
@@ -85,15 +110,15 @@ class Device {
 
   // The firmware's cost of one queued launch on these shires.
   uint64_t launch_cycles(uint32_t shire_mask) const;
+  uint64_t cycles_of(uint64_t nanoseconds) const;
 
  private:
-  void reserve(uint64_t address, uint64_t size);
   void copy_segments(const ElfFile& elf, uint64_t displacement);
   void account_copy(uint64_t size, bool to_card);
-  uint64_t cycles_of(uint64_t nanoseconds) const;
 
   soc::Config config_;
   soc::Simulation simulation_;
+  DeviceLog* log_;
   std::map<uint64_t, uint64_t> blocks_;  // from start to end
   std::map<uint64_t, uint64_t> gaps_{{soc::kUserDramBase, soc::kDramBase + soc::kDramBytes}};  // all the rest
   std::optional<uint64_t> argument_block_;

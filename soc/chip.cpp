@@ -183,11 +183,13 @@ void Chip::start(const Launch& launch) {
   const isa::Program& program = model.decoded(launch);
   write_environment(model.space, launch, model.config.clock.minion_mhz);
   model.failure = nullptr;
+  model.space.begin_changes(launch.changes);
   model.started_at = to_picoseconds(sc_core::sc_time_stamp());
   const uint64_t cycles_before = model.started_at / 1000 * model.config.clock.minion_mhz / 1000;
   if (!launch.timed) {
     model.result = model.untimed.run(launch, program, model.config, model.space, cycles_before,
                                      std::bind_front(&Machine::warm_l3, &model.machine), model.workers);
+    model.space.end_changes();
     return finished_.notify(sc_core::SC_ZERO_TIME);
   }
   model.machine.begin(launch, program, cycles_before);
@@ -206,6 +208,7 @@ void Chip::run_windows() {
   try {
     for (Cycle next = model.machine.step(); next != kNever; next = model.machine.step()) wait(delay_to(next));
     model.result = model.machine.finish();
+    model.space.end_changes();
   } catch (const sc_core::sc_unwind_exception&) {
     throw;
   } catch (...) {

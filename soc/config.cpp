@@ -103,6 +103,7 @@ constexpr auto kKeys = std::to_array<ConfigKey>({
     timing({KEY(memory.flat_cycles), 8, 10'000, fitted, "latency of the flat memory"}),
     {KEY(host.launch_first_shire_ns), 0, 100'000'000, measured, "cost of a queued launch on one shire"},
     {KEY(host.launch_all_shires_ns), 0, 100'000'000, measured, "cost of a queued launch on 32 shires"},
+    {KEY(host.launch_wait_ns), 0, 100'000'000, measured, "what a launch costs more if the host waits for it"},
     {KEY(host.copy_setup_ns), 0, 100'000'000, measured, "fixed cost of a copy to or from the card"},
     {KEY(host.copy_in_mb_per_s), 1, 1'000'000, measured, "rate of a staged copy to the card"},
     {KEY(host.copy_out_mb_per_s), 1, 1'000'000, inferred, "rate of a staged copy from the card"},

@@ -99,6 +99,7 @@ struct Config {
   struct Host {
     uint32_t launch_first_shire_ns = 92'200;
     uint32_t launch_all_shires_ns = 103'700;
+    uint32_t launch_wait_ns = 461'300;
     uint32_t copy_setup_ns = 125'000;
     uint32_t copy_in_mb_per_s = 7150;
     uint32_t copy_out_mb_per_s = 7150;

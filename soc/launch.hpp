@@ -1,6 +1,8 @@
 // What is asked of the chip for one kernel, and what comes back.
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -8,6 +10,7 @@
 #include <vector>
 
 #include "soc/counters.hpp"
+#include "soc/memory_map.hpp"
 
 namespace etsim::soc {
 
@@ -23,6 +26,14 @@ struct AddressRange {
   uint64_t size() const { return end - begin; }
   bool operator==(const AddressRange&) const = default;
 };
+
+struct ChangedLine {
+  uint64_t address = 0;
+  std::array<std::byte, kLineBytes> before{};
+};
+
+// The lines above the stacks that a launch has left different, in the order of their addresses.
+using Changes = std::vector<ChangedLine>;
 
 class LaunchObserver;
 struct LaunchResult;
@@ -44,6 +55,7 @@ struct Launch {
   Poll poll = {};
   // Asked as an untimed launch ends. If false, the L3 is left as it was, for a launch that will be repeated.
   std::function<bool(const LaunchResult&)> warms_l3 = {};
+  Changes* changes = nullptr;  // filled as the launch ends
 };
 
 // The kinds of finding that a host tells apart from a trap.

@@ -150,7 +150,8 @@ LaunchResult Machine::finish() {
     shire->add_to(result);
     result.cycles = std::max<uint64_t>(result.cycles, shire->context().last_return);
     shire->evict_caches([&](uint64_t line, const Line& data, Copy::Place place, uint64_t bytes) {
-      shire->context().move(line, bytes, data, place, memory_.line(line), Copy::home);
+      memory_.use_line(
+          line, [&](Line& home) { shire->context().move(line, bytes, data, place, home, Copy::home); });
       if (!in_scratchpad(line)) home_of(line).note_use(line, true);
     });
   }

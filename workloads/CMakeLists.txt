@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp ggml/*.cpp input/*.cpp models/*.cpp trace/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp ggml/*.cpp input/*.cpp models/*.cpp program/*.cpp recording/*.cpp trace/*.cpp)
 add_library(etsim_workloads STATIC ${sources})
 etsim_compile_by_folder(etsim_workloads)
 target_link_libraries(etsim_workloads PUBLIC etsim_runtime Boost::json)

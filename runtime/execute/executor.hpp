@@ -17,16 +17,18 @@ struct Progress {
   std::string_view next;  // the launch about to run; empty after the last
 };
 
+// Writes an input's contents straight into device memory.
+using FillInput = std::function<void(TensorId, std::span<std::byte>)>;
+
 struct RunOptions {
   Optimisations optimisations;
   std::optional<KernelFolder> folder;                  // in place of our kernels and their optimisations
   ReferencePaths paths{std::make_shared<HostPath>()};  // if empty, nothing is validated
   uint32_t shire_mask = 0xffffffff;                    // shires that the chip lacks are left out
   std::function<void(const Progress&)> on_progress;    // before each launch, and after the last
+  std::optional<std::string> only = {};  // the host computes the launches that this pattern does not take
+  FillInput fill = {};                   // for just the inputs that the run reads, in place of `fill_inputs`
 };
-
-// Writes an input's contents straight into device memory.
-using FillInput = std::function<void(TensorId, std::span<std::byte>)>;
 
 class Executor {
  public:
@@ -44,6 +46,7 @@ class Executor {
   std::span<const std::byte> contents(TensorId id) const { return memory().bytes(id); }
 
  private:
+  void leave_to_host(const KernelLaunch& launch, Reference* reference);
   bool run_launch(Launcher& launcher, const KernelLaunch& launch, uint32_t shires, LaunchFollower& follower);
 
   Device& device_;

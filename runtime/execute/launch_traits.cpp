@@ -38,4 +38,33 @@ LaunchSignature signature_of(const Graph& graph, const TensorMemory& memory, con
   return signature;
 }
 
+Work work_of(const Graph& graph, const TensorMemory& memory, const KernelLaunch& launch) {
+  Work work;
+  for (const std::span<const size_t> nodes : launch.steps()) {
+    WorkStep& step = work.emplace_back();
+    std::map<TensorId, size_t> places;
+    const auto place_of = [&](TensorId id) {
+      const Tensor& tensor = graph.tensors[id];
+      const kernels::Format& format = kernels::format_of(tensor.type);
+      if (places.emplace(id, step.size()).second) {
+        step.push_back({tensor.name, format.name, static_cast<uint32_t>(format.bytes),
+                        static_cast<uint32_t>(format.elements), tensor.ne, tensor.nb, memory.address(id)});
+      }
+      return places.at(id);
+    };
+    for (const size_t index : nodes) {
+      const Node& node = graph.nodes[index];
+      std::vector<size_t> sources;
+      for (const TensorId source : node.read_sources()) sources.push_back(place_of(source));
+      Operand& computed = step[place_of(node.result)];
+      computed.name = node.name;
+      computed.role = index == nodes.back() ? Operand::Role::result : Operand::Role::fused;
+      computed.op = node.op;
+      computed.parameters = node.parameters;
+      computed.sources = std::move(sources);
+    }
+  }
+  return work;
+}
+
 }  // namespace etsim::runtime

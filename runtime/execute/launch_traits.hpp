@@ -1,8 +1,8 @@
 // What can be told of a launch before it runs.
 #pragma once
 
-#include "runtime/plan/kernel_launch.hpp"
 #include "runtime/launch/sampler.hpp"
+#include "runtime/plan/kernel_launch.hpp"
 #include "runtime/plan/tensor_memory.hpp"
 
 namespace etsim::runtime {
@@ -11,5 +11,7 @@ namespace etsim::runtime {
 double estimate_work(const Graph& graph, const KernelLaunch& launch);
 
 LaunchSignature signature_of(const Graph& graph, const TensorMemory& memory, const KernelLaunch& launch);
+
+Work work_of(const Graph& graph, const TensorMemory& memory, const KernelLaunch& launch);
 
 }  // namespace etsim::runtime

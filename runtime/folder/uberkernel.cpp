@@ -22,23 +22,15 @@ const std::map<std::string_view, uint16_t> kKernelNumbers{
     {"set_rows_f32", 31},     {"softmax_f32", 32},
     {"mul_mat_Q4_0", 14},     {"scale_f32", 29}};
 
-struct Entry {
-  uint16_t kernel;
-  uint16_t flags;
-  uint32_t arguments_offset;
-  uint32_t arguments_size;
-};
-
-struct Arguments {
-  uint32_t entry_count;
-  uint32_t entry_size;
-  uint64_t entries;
-  uint64_t arguments;
-};
-
 }  // namespace
 
 bool uberkernel_holds(std::string_view kernel) { return kKernelNumbers.contains(kernel); }
+
+std::string_view uberkernel_member(uint16_t number) {
+  const auto found =
+      std::ranges::find_if(kKernelNumbers, [&](const auto& entry) { return entry.second == number; });
+  return found != kKernelNumbers.end() ? found->first : "";
+}
 
 KernelLaunch uberkernel_launch(const Graph& graph, std::shared_ptr<const KernelFile> file,
                                const std::vector<BackEndCall>& calls) {
@@ -49,7 +41,7 @@ KernelLaunch uberkernel_launch(const Graph& graph, std::shared_ptr<const KernelF
     launch.written.push_back(call.nodes.back());
   }
   launch.arguments = [&graph, calls](const AddressOf& address_of, const Upload& upload) {
-    std::vector<Entry> entries;
+    std::vector<UberkernelEntry> entries;
     std::vector<std::byte> blocks;
     for (const BackEndCall& call : calls) {
       const std::vector<std::byte> block = back_end_arguments(graph, call, address_of);
@@ -58,8 +50,8 @@ KernelLaunch uberkernel_launch(const Graph& graph, std::shared_ptr<const KernelF
                          static_cast<uint32_t>(block.size())});
       blocks.insert(blocks.end(), block.begin(), block.end());
     }
-    return argument_bytes(Arguments{static_cast<uint32_t>(entries.size()), sizeof(Entry),
-                                    upload(std::as_bytes(std::span(entries))), upload(blocks)});
+    return argument_bytes(UberkernelArguments{static_cast<uint32_t>(entries.size()), sizeof(UberkernelEntry),
+                                              upload(std::as_bytes(std::span(entries))), upload(blocks)});
   };
   return launch;
 }

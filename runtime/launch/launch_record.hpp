@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/device.hpp"
+#include "runtime/launch/work.hpp"
 
 namespace etsim::runtime {
 
@@ -38,11 +38,12 @@ struct PhaseRecord {
   uint64_t cycles = 0;  // 0 when untimed
 };
 
-// What only a launch with a graph has.
+// What only a launch whose tensors are known has.
 struct Validation {
   std::vector<PhaseRecord> phases;  // of the resident kernel
   bool validated = false;
   std::vector<PathCheck> checks;  // if so, one for each of the run's paths
+  bool replayed = false;          // what no reference has judged was compared with a recording
   std::vector<ResultError> results;
   std::string failure;  // names the node and what went wrong; empty if the launch passed
 };
@@ -55,6 +56,7 @@ struct LaunchRecord : Validation {
   std::string fallback;            // why another kernel ran than was asked for; else empty
   bool timed = true;
   LaunchReport device;  // its findings have link addresses; if sampled and not timed, its cycles are credited
+  std::shared_ptr<const Work> work;
 
   bool passed() const { return failure.empty() && device.succeeded(); }
 };

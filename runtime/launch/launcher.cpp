@@ -6,7 +6,6 @@ namespace etsim::runtime {
 
 // Runs it untimed, and credits it the cycles of one that did the same work. If none did, it is undone.
 bool Launcher::take_sample(const LaunchRequest& request, LaunchOptions options, LaunchReport& report) {
-  const std::function<void()> undo = request.checkpoint();
   options.timed = false;
   options.warms_l3 = [this](const soc::LaunchResult& result) {
     return sampler_.find_stand_in(result.instructions) != nullptr;
@@ -17,11 +16,11 @@ bool Launcher::take_sample(const LaunchRequest& request, LaunchOptions options, 
     report.counters = stand_in->counters;
     return true;
   }
-  if (report.succeeded()) undo();
+  if (report.succeeded()) swap_with_memory(*options.changes, device_);
   return !report.succeeded();
 }
 
-const LaunchRecord& Launcher::launch(const LaunchRequest& request) {
+const LaunchRecord& Launcher::launch(LaunchRequest request) {
   LaunchOptions options{.shire_mask = request.shire_mask,
                         .minion_mask = request.minion_mask,
                         .max_cycles = options_.max_cycles.value_or(
@@ -29,10 +28,12 @@ const LaunchRecord& Launcher::launch(const LaunchRequest& request) {
   LaunchReport report;
   const bool samples = options_.mode == Mode::sampled && request.signature;
   const bool repeats = samples && !sampler_.must_time(request.signature());
+  Changes changes;
+  if (repeats || request.needs_changes || has_log()) options.changes = &changes;
   const bool has_run = repeats && take_sample(request, options, report);
   options.timed = options_.mode != Mode::untimed && !has_run;
 
-  const WatchedLaunch watched{
+  WatchedLaunch watched{
       device_,         request.file->elf, request.kernel,     request.name,        request.file->name,
       request.tensors, request.operands,  request.shire_mask, request.minion_mask, options.timed};
   if (!has_run) {
@@ -43,11 +44,16 @@ const LaunchRecord& Launcher::launch(const LaunchRequest& request) {
     report = device_.launch(request.kernel, request.arguments, options);
     if (samples) sampler_.add_timed(report, untimed_instructions);
   }
+  std::erase_if(changes, [&](const soc::ChangedLine& line) { return request.prints.contains(line.address); });
+  if (request.identify) request.identify(request, changes);
+  watched.name = request.name;
   if (options_.watcher != nullptr) options_.watcher->launch_ended(watched, report);
   for (soc::Finding& finding : report.findings) finding.pc = request.kernel.link_address(finding.pc);
-  return records_.emplace_back(LaunchRecord{request.validate ? request.validate(report) : Validation(),
-                                            request.name, request.file->name, request.file, request.nodes,
-                                            request.fallback, options.timed, report});
+  const LaunchRecord& record = records_.emplace_back(LaunchRecord{
+      request.validate ? request.validate(report, changes) : Validation(), request.name, request.file->name,
+      request.file, request.nodes, request.fallback, options.timed, report, request.work});
+  if (has_log()) options_.log->launched(device_, request, record, changes);
+  return record;
 }
 
 }  // namespace etsim::runtime

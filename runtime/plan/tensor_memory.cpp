@@ -23,7 +23,14 @@ TensorMemory::TensorMemory(Device& device, const Graph& graph)
   }
 }
 
-TensorMemory::~TensorMemory() { free_blocks(); }
+TensorMemory::TensorMemory(Device& device, const Graph& graph, std::vector<uint64_t> addresses)
+    : device_(device), graph_(graph), block_addresses_(std::move(addresses)), owns_blocks_(false) {
+  for (uint64_t& address : block_addresses_) address -= kGuardBytes;
+}
+
+TensorMemory::~TensorMemory() {
+  if (owns_blocks_) free_blocks();
+}
 
 void TensorMemory::free_blocks() {
   for (const uint64_t address : block_addresses_) {

@@ -19,6 +19,9 @@ class TensorMemory {
   static constexpr uint64_t kGuardBytes = soc::kLineBytes;
 
   TensorMemory(Device& device, const Graph& graph);
+  // For tensors that are on the device already, with an address for each owner. Its guards are what lies
+  // there.
+  TensorMemory(Device& device, const Graph& graph, std::vector<uint64_t> addresses);
   ~TensorMemory();
   TensorMemory(const TensorMemory&) = delete;
   TensorMemory& operator=(const TensorMemory&) = delete;
@@ -38,6 +41,7 @@ class TensorMemory {
   Device& device_;
   const Graph& graph_;
   std::vector<uint64_t> block_addresses_;  // by tensor; 0 for a view
+  bool owns_blocks_ = true;
 };
 
 }  // namespace etsim::runtime

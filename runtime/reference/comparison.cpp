@@ -94,7 +94,7 @@ class Judge {
       return failure(*worst, "both must be finite");
     }
     if (worst && tolerance_.kind == Kind::bits) return failure(*worst, "a copy must be exact");
-    if (tolerance_.kind == Kind::arithmetic && energy_ == 0) {
+    if (tolerance_.kind == Kind::arithmetic && energy_ == 0 && !tolerance_.real_inputs) {
       return failure(least_exact_, "a reference that is all zeros proves nothing");
     }
     if (too_inexact) {
@@ -126,8 +126,15 @@ class Judge {
     }
   }
 
+  // The chip flushes denormals, and what it makes of a NaN proves nothing.
+  bool is_excused(size_t i, double difference) const {
+    return tolerance_.real_inputs && (difference < std::numeric_limits<float>::min() ||
+                                      expected_[i] == actual_[i] || std::isnan(expected_[i]));
+  }
+
   double error(size_t i) const {
     const double difference = std::abs(expected_[i] - actual_[i]);
+    if (is_excused(i, difference)) return 0;
     return std::isnan(difference) ? std::numeric_limits<double>::infinity() : difference;
   }
 
@@ -165,6 +172,7 @@ class Judge {
   }
 
   bool is_within(size_t i, const Group& group, double size, double limit) const {
+    if (tolerance_.real_inputs && error(i) == 0) return true;
     if (expected_.bits(i) == actual_.bits(i)) {
       // A mask's infinities are copied on purpose.
       return tolerance_.kind == Kind::arithmetic ? std::isfinite(actual_[i]) : !std::isnan(actual_[i]);

@@ -32,6 +32,8 @@ struct Tolerance {
   double coarse_element_limit = 0;
   double radians = 0;  // by which a rotation may be off
   double flushed = 0;  // a source's denormals, which a kernel may keep or not
+  // The inputs are a program's, and not made to prove something: zeros, infinities and NaNs may be right.
+  bool real_inputs = false;
 };
 
 // What a product or attention added up. Rounding errors scale with the terms, also when these happen to
@@ -52,7 +54,8 @@ struct Comparison {
 };
 
 // Both arrays hold the same number of F32, F16 or I32 elements, side by side, in one row unless a length is
-// given. A NaN never passes. In arithmetic, neither does an infinity or a reference that is all zeros.
+// given. A NaN never passes. In arithmetic, neither does an infinity or a reference that is all zeros,
+// unless the inputs are real.
 Comparison compare(Type type, std::span<const std::byte> expected_bytes,
                    std::span<const std::byte> actual_bytes, const Tolerance& tolerance,
                    std::optional<size_t> row_length = std::nullopt, const std::optional<Terms>& terms = {});

@@ -30,6 +30,9 @@ class Reference {
   // After that launch. The references start each step from the chip's own results, so errors do not add up.
   Verdict check(bool is_last_launch);
 
+  // The host has written it.
+  void accept(TensorId id) { stray_writes_.accept(graph_.storage(id).owner); }
+
  private:
   const Graph& graph_;
   const TensorMemory& memory_;

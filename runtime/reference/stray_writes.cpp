@@ -38,6 +38,8 @@ StrayWrites::StrayWrites(const Graph& graph, const TensorMemory& memory) : graph
   }
 }
 
+void StrayWrites::accept(TensorId owner) { checksums_[owner] = checksum(memory_.block(owner)); }
+
 std::string StrayWrites::find(Workspace& before, std::span<const WrittenRows> outputs,
                               std::span<const TensorId> inputs, bool is_last_launch) {
   const auto earlier_or_this = [&](TensorId owner) {

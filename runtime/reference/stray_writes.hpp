@@ -24,6 +24,8 @@ class StrayWrites {
   std::string find(Workspace& before, std::span<const WrittenRows> outputs, std::span<const TensorId> inputs,
                    bool is_last_launch);
 
+  void accept(TensorId owner);  // as it is now
+
  private:
   const Graph& graph_;
   const TensorMemory& memory_;

@@ -52,7 +52,8 @@ Tolerance looser(const Tolerance& a, const Tolerance& b) {
           .element_limit = std::max(a.element_limit, b.element_limit),
           .coarse_element_limit = std::max(a.coarse_element_limit, b.coarse_element_limit),
           .radians = std::max(a.radians, b.radians),
-          .flushed = std::max(a.flushed, b.flushed)};
+          .flushed = std::max(a.flushed, b.flushed),
+          .real_inputs = a.real_inputs || b.real_inputs};
 }
 
 }  // namespace etsim::runtime

@@ -6,16 +6,19 @@
 #include <stdexcept>
 
 #include "runtime/os/child_jobs.hpp"
+#include "runtime/os/files.hpp"
 #include "runtime/os/process.hpp"
 #include "sim/options/data_folder.hpp"
 #include "sim/options/option_table.hpp"
 #include "sim/result/result.hpp"
 #include "sim/result/result_writer.hpp"
+#include "sim/run/replay_run.hpp"
 #include "sim/run/run_choices.hpp"
 #include "sim/text/printable.hpp"
 #include "sim/text/progress.hpp"
 #include "workloads/ggml/gguf.hpp"
 #include "workloads/input/spelling.hpp"
+#include "workloads/recording/replay.hpp"
 #include "workloads/trace/host_memory.hpp"
 #include "workloads/trace_file.hpp"
 
@@ -59,6 +62,20 @@ std::vector<fs::path> elf_files(const fs::path& folder) {
   return files;
 }
 
+std::multimap<std::string, std::string> loaded_hashes_under(const fs::path& folder) {
+  std::multimap<std::string, std::string> hashes;
+  for (const fs::directory_entry& entry :
+       fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied)) {
+    if (entry.path().extension() != ".elf" || !entry.is_regular_file()) continue;
+    try {
+      hashes.emplace(printable(entry.path().stem().string()), loaded_sha256(runtime::ElfFile::read(entry)));
+    } catch (const std::invalid_argument&) {
+      // It is no kernel.
+    }
+  }
+  return hashes;
+}
+
 Input Input::at(const fs::path& path) {
   if (!fs::is_directory(path)) return {fs::absolute(path), hash_of(path)};
   std::vector<std::string> facts;
@@ -72,7 +89,9 @@ std::vector<fs::path> files_read(const Options& options) {
   return files;
 }
 
-bool is_built_in_set(const std::string& kernels) { return runtime::find_kernel_set(kernels).has_value(); }
+bool is_built_in_set(const std::string& kernels) {
+  return kernels == workloads::kRecorded || runtime::find_kernel_set(kernels).has_value();
+}
 
 void check_options_apply(const Options& options, const std::vector<std::string>& kernel_sets) {
   if ((options.fill_in || options.uberkernel) && std::ranges::all_of(kernel_sets, is_built_in_set)) {
@@ -87,6 +106,13 @@ void check_options_apply(const Options& options, const std::vector<std::string>&
 RunPlanner::RunPlanner(const Options& options) {
   for (const std::string& name : options.traces.empty() ? std::vector{Options().trace} : options.traces) {
     const fs::path path = find_trace(name);
+    if (workloads::is_recording(path)) {
+      const runtime::MappedFile file(path);
+      traces_.push_back({printable(path.stem().string()), path,
+                         workloads::kSimulatorBytes + workloads::Recording(path, file.bytes()).host_bytes,
+                         true});
+      continue;
+    }
     const workloads::Trace trace =
         workloads::read_trace_file(path, options.layers, options.ggml_version).trace;
     traces_.push_back({trace.name, path, workloads::needed_host_bytes(trace)});
@@ -104,8 +130,10 @@ Run RunPlanner::plan(const fs::path& program, size_t trace, const std::string& k
   child.kernels = kernels;
   if (built_in) child.fill_in = child.uberkernel = false;
   if (!built_in) child.enable = child.disable = {};
-  child.allow_lower_precision &= options.weights.has_value();
-  child.references = {"simd"};  // whether a host has a Vulkan device must not decide a result
+  child.allow_lower_precision &= options.weights || is_recording(trace);
+  child.references = {asks_the_host(options) ? "simd"
+                                             : "none"};  // a host's Vulkan device must not decide a result
+  if (is_recording(trace)) check_replay_options(child);
 
   Run run{.key = {}, .command = {}, .inputs = {}, .host_bytes = traces_[trace].host_bytes};
   const auto input = [&](const fs::path& path) -> const Input& {

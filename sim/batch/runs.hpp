@@ -17,6 +17,9 @@ namespace etsim::sim {
 // The ELF files directly in a folder, in the order of their names.
 std::vector<std::filesystem::path> elf_files(const std::filesystem::path& folder);
 
+// Of the bytes that each ELF in or under the folder would load, by its name.
+std::multimap<std::string, std::string> loaded_hashes_under(const std::filesystem::path& folder);
+
 // A file, or a folder of kernels, as it was when a run was planned.
 struct Input {
   std::string path;
@@ -42,6 +45,7 @@ class RunPlanner {
 
   size_t traces() const { return traces_.size(); }
   const std::string& trace_name(size_t index) const { return traces_[index].name; }
+  bool is_recording(size_t index) const { return traces_[index].is_recording; }
 
   // `kernels` is a built-in set's name, or else a folder. The options must name the same traces.
   Run plan(const std::filesystem::path& program, size_t trace, const std::string& kernels,
@@ -52,6 +56,7 @@ class RunPlanner {
     std::string name;
     std::filesystem::path path;
     uint64_t host_bytes;
+    bool is_recording = false;
   };
 
   std::vector<Trace> traces_;
@@ -62,6 +67,7 @@ class RunPlanner {
 // The traces, the configuration and the model, which no output may replace.
 std::vector<std::filesystem::path> files_read(const Options& options);
 
+// A recording's own kernels count as one.
 bool is_built_in_set(const std::string& kernels);
 
 // Throws std::invalid_argument for an option that none of these kernel sets would heed.

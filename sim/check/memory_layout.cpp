@@ -119,8 +119,13 @@ Place MemoryLayout::place_of(uint64_t address) const {
   }
   const auto offset = static_cast<int64_t>(address - region->range.begin);
   switch (region->type) {
-    case Region::tensor: return {fmt::format("tensor '{}'", region->name), offset};
-    case Region::allocation: return {fmt::format("the allocation at {:#x}", region->range.begin), offset};
+    case Region::tensor:
+      if (!region->name.empty()) return {fmt::format("tensor '{}'", region->name), offset};
+      [[fallthrough]];
+    case Region::allocation: {
+      const uint64_t block = launch_.device.block_around(kStart(*region), 1).value_or(region->range).begin;
+      return {fmt::format("the allocation at {:#x}", block), static_cast<int64_t>(address - block)};
+    }
     case Region::scratchpads:
       return {fmt::format("shire {}'s scratchpad", soc::scratchpad_shire(address)),
               static_cast<int64_t>(soc::scratchpad_offset(address))};

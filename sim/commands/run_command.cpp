@@ -8,6 +8,7 @@
 #include "kernels/host/threads.hpp"
 #include "sim/commands/commands.hpp"
 #include "sim/options/user_output.hpp"
+#include "sim/run/replay_run.hpp"
 #include "sim/run/run_result.hpp"
 #include "sim/text/progress.hpp"
 #include "workloads/trace/host_memory.hpp"
@@ -33,19 +34,21 @@ void check_files(const Options& options, const std::filesystem::path& trace_file
 
 // `recorded` is null for a run on seeded contents.
 void simulate(RunResult& result, const Options& options, const workloads::RecordedContents* recorded,
-              runtime::Launcher& launcher) {
+              runtime::Launcher& launcher, workloads::Recorder* recorder) {
   const workloads::Trace& trace = result.trace;
   const runtime::Graph& graph = trace.graph;
   runtime::Executor executor(launcher.device(), graph);
   ProgressLine progress;
   progress.show("making the inputs");
-  executor.fill_inputs([&](runtime::TensorId id, std::span<std::byte> bytes) {
+  const runtime::FillInput fill = [&](runtime::TensorId id, std::span<std::byte> bytes) {
     if (recorded != nullptr && recorded->holds(id)) {
       std::ranges::copy(recorded->contents(id), bytes.begin());
     } else {
       workloads::fill_tensor(graph.tensors[id], trace.fills.at(id), trace.seed, bytes);
     }
-  });
+    if (recorder != nullptr) recorder->filled(executor.memory().address(id), bytes);
+  };
+  if (!options.only) executor.fill_inputs(fill);
 
   // These two come first, since the chip changes the caches among the inputs.
   std::optional<runtime::Workspace> host;
@@ -53,7 +56,7 @@ void simulate(RunResult& result, const Options& options, const workloads::Record
     progress.show("running the whole graph on the host");
     host.emplace(runtime::run_on_host(graph, executor.memory()));
   }
-  if (!options.references.empty() && result.references.simd && result.references.vulkan) {
+  if (!options.only && !options.references.empty() && result.references.simd && result.references.vulkan) {
     progress.show("running the whole graph on Vulkan");
     result.fused_vulkan = runtime::run_on_vulkan(graph, executor.memory(), *result.references.vulkan);
   }
@@ -65,7 +68,9 @@ void simulate(RunResult& result, const Options& options, const workloads::Record
   executor.run(launcher, {.optimisations = result.kernels.optimisations,
                           .folder = result.kernels.folder,
                           .paths = result.references.paths(),
-                          .on_progress = show});
+                          .on_progress = show,
+                          .only = options.only,
+                          .fill = options.only ? fill : nullptr});
   if (host && launcher.records().back().passed())
     result.logits = check_logits(graph, executor.memory(), *host, *recorded);
 }
@@ -74,6 +79,7 @@ void simulate(RunResult& result, const Options& options, const workloads::Record
 
 ExitStatus run_command(const Options& options) {
   const std::filesystem::path path = find_trace(options.trace);
+  if (workloads::is_recording(path)) return replay(options, path);
   Bench bench(options, path);
   const auto [trace, trace_sha256] = workloads::read_trace_file(path, options.layers, options.ggml_version);
   RunResult result{.trace = trace,
@@ -82,7 +88,8 @@ ExitStatus run_command(const Options& options) {
                    .references = choose_references(options),
                    .trace_sha256 = trace_sha256,
                    .on_real_weights = options.weights.has_value(),
-                   .logit_limit = options.allow_lower_precision ? kCoarseLogitNmseLimit : kLogitNmseLimit};
+                   .logit_limit = options.allow_lower_precision ? kCoarseLogitNmseLimit : kLogitNmseLimit,
+                   .only = options.only};
   check_files(options, path, result);
   std::optional<workloads::RecordedContents> recorded;
   if (options.allow_lower_precision && !options.weights) {
@@ -93,9 +100,11 @@ ExitStatus run_command(const Options& options) {
   workloads::check_fits(trace, workloads::available_host_bytes(), result.references.any());
   kernels::host::set_threads(options.threads);
 
+  workloads::Recorder* const recorder = bench.start_recording({trace.name, false, trace.tokens}, path);
+
   const Stopwatch stopwatch;
   try {
-    simulate(result, options, recorded ? &*recorded : nullptr, bench.launcher());
+    simulate(result, options, recorded ? &*recorded : nullptr, bench.launcher(), recorder);
   } catch (const std::invalid_argument& error) {
     throw std::invalid_argument(fmt::format("{}: {}", path.string(), error.what()));
   } catch (const runtime::BeyondVulkanLimits& error) {
@@ -103,6 +112,7 @@ ExitStatus run_command(const Options& options) {
         fmt::format("{}: {}; --reference simd leaves Vulkan out", path.string(), error.what()));
   }
   result.wall_seconds = stopwatch.seconds();
+  if (recorder != nullptr) recorder->finish();
   bench.findings = result.other_failures();
   print(result);
   bench.print_instruments();

@@ -20,6 +20,7 @@
 #include "sim/text/csv.hpp"
 #include "sim/text/printable.hpp"
 #include "workloads/input/spelling.hpp"
+#include "workloads/recording/replay.hpp"
 
 namespace etsim::sim {
 namespace fs = std::filesystem;
@@ -84,7 +85,7 @@ std::vector<Axis> read_axes(const std::vector<std::string>& settings) {
 std::vector<std::string> read_kernel_sets(const Options& options) {
   std::vector<std::string> sets;
   for (const std::string& text :
-       options.kernel_sets.empty() ? std::vector{Options().kernels} : options.kernel_sets) {
+       options.kernel_sets.empty() ? std::vector<std::string>{kDefaultKernels} : options.kernel_sets) {
     // A folder's name may hold a comma.
     for (const std::string& set : names_folder(text) ? std::vector{text} : split_at_commas(text)) {
       sets.push_back(set);
@@ -138,7 +139,10 @@ Grid plan_grid(const Options& options, const std::vector<Axis>& axes) {
   const fs::path program = this_program();
   Options one = options;
   for (size_t trace = 0; trace < planner.traces(); ++trace) {
-    for (const std::string& kernels : kernel_sets) {
+    const bool runs_as_recorded =
+        planner.is_recording(trace) && options.kernel_sets.empty() && options.stack.empty();
+    for (const std::string& kernels :
+         runs_as_recorded ? std::vector<std::string>{workloads::kRecorded} : kernel_sets) {
       for (size_t i = 0; i < all_settings.size(); ++i) {
         grid.labels.push_back({{"trace", planner.trace_name(trace)}, {"kernels", kernels}});
         grid.labels.back().insert(values[i].begin(), values[i].end());

@@ -5,17 +5,21 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "sim/compare/agreement.hpp"
 #include "sim/compare/resolution.hpp"
 #include "sim/compare/verdict.hpp"
 #include "sim/options/configuration.hpp"
 #include "sim/revisions/programs.hpp"
+#include "sim/run/run_choices.hpp"
 
 namespace etsim::sim {
 namespace json = boost::json;
 namespace {
 
 Result measured(const Batch::Contender& contender, size_t trace) {
-  return result_of(contender.documents[trace], "a result of " + contender.name);
+  Result result = result_of(contender.documents[trace], "a result of " + contender.name);
+  if (contender.values.contains(trace)) result.values = contender.values.at(trace);
+  return result;
 }
 
 json::object& whole_result(Batch::Contender& contender, size_t trace) {
@@ -31,13 +35,17 @@ Options at_placement(Options options, size_t number) {
   return options;
 }
 
-void add_placement(json::object& result, const Result& placed) {
+// `difference` is from the first placement's results.
+void add_placement(json::object& result, const Result& placed,
+                   const std::optional<Finding>& difference = {}) {
   if (result.contains("placement_failure")) return;
-  if (!placed.wrong) return result.at("placed_cycles").as_array().push_back(placed.total.cycles);
+  if (!placed.wrong && !difference)
+    return result.at("placed_cycles").as_array().push_back(placed.total.cycles);
   result["placement_failure"] =
       fmt::format("with --set placement.code_bytes={} --set placement.heap_lines={}: {}",
                   placed.config.at("placement.code_bytes").as_int64(),
-                  placed.config.at("placement.heap_lines").as_int64(), placed.findings.at(0).message);
+                  placed.config.at("placement.heap_lines").as_int64(),
+                  (difference ? *difference : placed.findings.at(0)).message);
 }
 
 }  // namespace
@@ -48,10 +56,11 @@ Batch::Batch(const Options& options, const Cache& cache, const std::vector<std::
       runs_(cache, options.no_cache, options.keep.has_value(),
             [&](const std::vector<Run>& missing) { return simulate_all(cache, missing, options); }) {
   configure(options);
+  asks_the_host(options);
   if (options.programs.empty() || !options.traces.empty()) planner_.emplace(options);
   check_options_apply(options, planner_ ? kernel_sets : std::vector<std::string>());
-  if (!planner_ && (options.layers || options.weights)) {
-    throw std::invalid_argument("--layers and --weights are for traces, not for --run");
+  if (!planner_ && (options.layers || options.weights || options.only)) {
+    throw std::invalid_argument("--layers, --only and --weights are for traces, not for --run");
   }
 }
 
@@ -59,10 +68,16 @@ Batch::Batch(const Options& options, const Cache& cache, const std::vector<std::
 Batch::Contender& Batch::add(Contender contender) {
   contender.documents.resize(traces());
   for (size_t i = 0; !contender.failure && i < options_.programs.size(); ++i) {
-    contender.documents.push_back(
-        run_programs(options_.programs[i], contender.where_to_run(), options_, cache_));
+    const runtime::ProcessOptions where = contender.where_to_run();
+    ProgramResults results = run_programs(options_.programs[i], where, options_, cache_);
+    results.documents.back().as_object()["label"] = labels_of(options_.programs)[i];
+    contender.values[contender.documents.size()] = results.values;
+    contender.documents.push_back(std::move(results.documents));
+    if (i == 0 && !where.folder.empty()) contender.built_kernels = loaded_hashes_under(where.folder);
     ++commands_run_;
   }
+  if (!contender.failure && contender.built_kernels.empty() && !is_built_in_set(contender.kernels))
+    contender.built_kernels = loaded_hashes_under(contender.kernels);
   return contenders_.emplace_back(std::move(contender));
 }
 
@@ -81,7 +96,8 @@ void Batch::simulate(const std::vector<std::vector<Contender*>>& chains) {
     if (const auto failure = runs_.failure(runs[i])) {
       contender->failure = fmt::format("{}: {}", contender->name, *failure);
     } else {
-      contender->documents[trace].push_back(runs_.result(runs[i]));
+      json::value& result = contender->documents[trace].emplace_back(runs_.result(runs[i]));
+      if (planner_->is_recording(trace)) result.as_object()["label"] = planner_->trace_name(trace);
     }
   }
   if (!options_.threshold && !options_.untimed) {
@@ -113,7 +129,7 @@ std::vector<Batch::Wanted> Batch::placements_to_measure(
         if (contender->failure) continue;
         Result result = measured(*contender, trace);
         const Verdict verdict = last ? judge(last->second, result, options_) : Verdict::fixed;
-        if (result.wrong || verdict == Verdict::wrong) continue;
+        if (result.wrong || verdict == Verdict::wrong || verdict == Verdict::unproven) continue;
         if (verdict == Verdict::same || verdict == Verdict::faster || verdict == Verdict::regression) {
           const size_t placements = placements_wanted(last->second, result);
           for (Contender* either : {last->first, contender}) want(either, trace, placements);
@@ -139,8 +155,11 @@ void Batch::measure_placements(const std::vector<Wanted>& all) {
         owners.push_back(&result);
       } else {
         const std::string& command = options_.programs[trace - traces()];
-        add_placement(result,
-                      result_of(run_programs(command, contender->where_to_run(), options, cache_), command));
+        const ProgramResults results = run_programs(command, contender->where_to_run(), options, cache_);
+        Result placed = result_of(results.documents, command);
+        placed.values = results.values;
+        add_placement(result, placed,
+                      agreement_of(measured(*contender, trace), placed, options.allow_lower_precision).wrong);
         ++commands_run_;
       }
     }
@@ -154,7 +173,7 @@ void Batch::measure_placements(const std::vector<Wanted>& all) {
 
 Side Batch::side(const Contender& contender, const json::object& identity) const {
   if (contender.failure) return {identity, {}, {}, contender.failure};
-  Side side{identity, contender.documents, {}, {}};
+  Side side{identity, contender.documents, {}, {}, contender.built_kernels};
   for (size_t i = 0; i < side.documents.size(); ++i) {
     for (json::value& document : side.documents[i]) {
       // A cached result may first have been made from another folder or commit with the same kernels.
@@ -164,6 +183,7 @@ Side Batch::side(const Contender& contender, const json::object& identity) const
       (provenance.is_object() ? provenance.get_object() : provenance.emplace_object())["revision"] = identity;
     }
     side.results.push_back(result_of(side.documents[i], "a result of " + contender.name));
+    if (contender.values.contains(i)) side.results.back().values = contender.values.at(i);
   }
   return side;
 }

@@ -18,6 +18,7 @@ struct Side {
   std::vector<std::vector<boost::json::value>> documents;
   std::vector<Result> results;         // of the documents
   std::optional<std::string> failure;  // why there are none; never so for the base or the head
+  std::multimap<std::string, std::string> built_kernels = {};  // the hashes of all the user's ELFs, by name
 };
 
 class Batch {
@@ -30,6 +31,8 @@ class Batch {
     std::function<runtime::ProcessOptions()> where_to_run = {};  // the --run commands
     std::optional<std::string> failure = {};
     std::vector<std::vector<boost::json::value>> documents = {};  // as in `Side`
+    std::multimap<std::string, std::string> built_kernels = {};
+    std::map<size_t, std::shared_ptr<const workloads::Values>> values = {};  // of its programs
   };
 
   Batch(const Options& options, const Cache& cache, const std::vector<std::string>& kernel_sets);

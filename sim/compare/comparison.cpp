@@ -6,8 +6,10 @@
 #include <boost/json/array.hpp>
 #include <boost/json/value.hpp>
 #include <cmath>
+#include <set>
 #include <stdexcept>
 
+#include "sim/compare/agreement.hpp"
 #include "sim/compare/difference.hpp"
 #include "sim/compare/verdict.hpp"
 #include "sim/result/result_file.hpp"
@@ -55,6 +57,23 @@ class Suite {
   std::vector<double> logarithms_;
 };
 
+// Of those that the head's build has changed or added. A run that went wrong may have stopped before them.
+json::array kernels_never_run(const Side& base, const Side& head) {
+  std::string ran;
+  for (const Result& result : head.results) {
+    if (result.wrong) return {};
+    std::set<std::string> launched;
+    for (const Result::Launch& launch : result.launches) launched.insert(launch.kernel);
+    for (const auto& [kernel, hashes] : result.loaded_hashes) ran += launched.contains(kernel) ? hashes : "";
+  }
+  std::set<std::string> names;
+  for (const auto& kernel : head.built_kernels) {
+    if (std::ranges::count(base.built_kernels, kernel) == 0 && ran.find(kernel.second) == std::string::npos)
+      names.insert(kernel.first);
+  }
+  return json::array(names.begin(), names.end());
+}
+
 // Each commit is set against the last one before it that ran and was right.
 class Walk {
  public:
@@ -90,8 +109,10 @@ class Walk {
       fields["verdict"] = "start";
     } else {
       suite.add_to(fields);
-      found_mistake_ = found_mistake_ || suite.verdict() >= Verdict::finding;
+      found_mistake_ = found_mistake_ || suite.verdict() >= Verdict::unproven;
     }
+    if (previous_ != nullptr) fields["kernels_never_run"] = kernels_never_run(*previous_, step);
+    previous_ = &step;
     fields["traces"] = std::move(traces);
     return fields;
   }
@@ -105,12 +126,9 @@ class Walk {
     const Result& before = last.result != nullptr ? *last.result : nothing_right;
     const Verdict verdict = suite.add(before, result, options_);
     fields["verdict"] = step == 0 && verdict != Verdict::wrong ? "start" : name_of(verdict);
-    if (verdict >= Verdict::finding) {
-      std::vector<Finding> found = result.wrong ? result.findings : hidden_mistakes(before, result, options_);
-      if (found.empty()) found = sort_findings(before, result).fresh;
-      fields["cause"] = fmt::format("{}: {}", found.at(0).kind, found.at(0).message);
-    }
-    if (verdict == Verdict::wrong) return fields;
+    if (!result.label.empty()) fields["label"] = result.label;
+    if (verdict >= Verdict::unproven) fields["cause"] = cause_of(before, result);
+    if (verdict == Verdict::wrong || verdict == Verdict::unproven) return fields;
     if (have_comparable_cycles(before, result)) {
       fields["cycles"] = change_json(before.total.cycles, result.total.cycles);
       fields["commits_covered"] = step - last.step;
@@ -120,6 +138,23 @@ class Walk {
     last = {&result, step};
     if (first.result == nullptr) first = last;
     return fields;
+  }
+
+  // A new finding of the checker's is the likely cause of a wrong result, so both are given.
+  std::string cause_of(const Result& before, const Result& result) const {
+    const auto is_fatal = [](const Finding& finding) { return finding.missing.empty(); };
+    std::vector<Finding> found = hidden_mistakes(before, result, options_);
+    std::ranges::copy_if(result.findings, std::back_inserter(found), is_fatal);
+    found.resize(std::min<size_t>(found.size(), 1));
+    const std::vector<Finding> fresh = sort_findings(before, result).fresh;
+    if (const auto checked = std::ranges::find_if_not(fresh, is_fatal); checked != fresh.end())
+      found.push_back(*checked);
+    if (found.empty()) found = doubts(before, result, options_);
+    std::vector<std::string> parts;
+    parts.reserve(found.size());
+    for (const Finding& finding : found)
+      parts.push_back(fmt::format("{}: {}", finding.kind, finding.message));
+    return fmt::format("{}", fmt::join(parts, ". "));
   }
 
   // The changes add up to the whole, and so the shares to 100.
@@ -142,6 +177,7 @@ class Walk {
   std::vector<Good> first_;
   std::vector<Good> last_;
   json::array commits_;
+  const Side* previous_ = nullptr;
   bool found_mistake_ = false;
   bool lacks_a_step_ = false;
 };
@@ -166,11 +202,21 @@ void add_notes(std::vector<std::string>& notes, const Result& base, const Result
   note(head.checked && head.mode == "sampled", "Coherence was checked only in the timed launches.");
   note(!base.origin.contains("provenance") || !head.origin.contains("provenance"),
        "A result has no provenance, so nothing shows that both came from one simulator and one trace file.");
-  note(!head.validated && !head.wrong && !head.perplexity(),
+  const Agreement& agreement = agreement_of(base, head, options.allow_lower_precision);
+  const auto unjudged = static_cast<size_t>(count_evidence(head, agreement).at("none").as_int64());
+  const bool lacks_evidence = !head.wrong && !agreement.wrong && !agreement.unproven && unjudged > 0;
+  note(lacks_evidence && unjudged == head.launches.size() && !head.perplexity(),
        "A result of the head was not validated against the host, so nothing here shows that it is right.");
-  note(!head.validated && !head.wrong && head.perplexity(),
+  note(lacks_evidence && unjudged == head.launches.size() && head.perplexity(),
        "A program's launches were not validated against the host; only its perplexity shows that they are "
        "right.");
+  note(lacks_evidence && unjudged < head.launches.size(),
+       "Nothing shows that some launches of the head are right; see the evidence.");
+  note(agreement.different_input && !agreement.unproven,
+       "The sides' inputs differ in places, but their results agree.");
+  note(change_in_host_cycles(base, head) != 0,
+       "The host's copies and waits have changed too. The verdict counts them.");
+  note(!head.cpu_fallbacks.empty(), "Some operations ran on the CPU, whose time is not simulated.");
   note(base.checked != head.checked, "Only one side ran with --check.");
   note(have_comparable_cycles(base, head) && !(base.profiled && head.profiled),
        "Stall causes need --profile on both sides.");
@@ -205,6 +251,11 @@ Comparison compare(const Sides& sides, const Options& options) {
         fmt::join(unlike, "\n  ")));
   }
 
+  for (size_t i = 0; options.allow_mismatch && i < sides.head.results.size(); ++i) {
+    for (const Finding& doubt : doubts(sides.base.results[i], sides.head.results[i], options))
+      add_once(unlike, doubt.message);
+  }
+
   const Walk walk(sides.steps, traces.size(), options);
   Comparison comparison{
       {{"format", kComparisonFormat}, {"version", kResultVersion}, {"etsim", ETSIM_VERSION}}};
@@ -219,6 +270,7 @@ Comparison compare(const Sides& sides, const Options& options) {
   fields["base"] = sides.base.identity;
   fields["head"] = sides.head.identity;
   fields["mismatches"] = json::array(unlike.begin(), unlike.end());
+  fields["kernels_never_run"] = kernels_never_run(sides.base, sides.head);
   fields["notes"] = json::array(notes.begin(), notes.end());
   fields["traces"] = std::move(traces);
   if (options.each) fields["commits"] = walk.commits();

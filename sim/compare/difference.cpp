@@ -9,6 +9,7 @@
 #include <set>
 #include <tuple>
 
+#include "sim/compare/agreement.hpp"
 #include "sim/compare/alignment.hpp"
 #include "sim/compare/resolution.hpp"
 #include "sim/compare/verdict.hpp"
@@ -167,6 +168,9 @@ json::object change_json(int64_t base, int64_t head) {
 json::object difference(const Result& base, const Result& head, const Options& options) {
   json::object fields{{"trace", base.name == head.name ? head.name : base.name + " against " + head.name},
                       {"verdict", name_of(judge(base, head, options))}};
+  if (!head.label.empty()) fields["label"] = head.label;
+  fields["evidence"] = count_evidence(head, agreement_of(base, head, options.allow_lower_precision));
+  fields["cpu_fallbacks"] = json::array(head.cpu_fallbacks.begin(), head.cpu_fallbacks.end());
   add_figure(fields, "perplexity", base.perplexity(), head.perplexity());
   if (base.wrong || head.wrong) {
     add_figure(fields, "error", base.total.error, head.total.error);
@@ -180,12 +184,16 @@ json::object difference(const Result& base, const Result& head, const Options& o
           {"placements", placements}, {"mean_percent", change}, {"spread_percent", spread}};
     }
     add_figure(fields, "tokens_per_second", base.tokens_per_second, head.tokens_per_second);
+    add_figure(fields, "decode_tokens_per_second", base.decode_speed, head.decode_speed);
+    add_figure(fields, "prompt_tokens_per_second", base.prompt_speed, head.prompt_speed);
+    add_figure(fields, "host_cycles", base.host_cycles, head.host_cycles);
     add_figure(fields, "last_pass_cycles", base.last_pass_cycles, head.last_pass_cycles);
     fields["kernels"] = kernels_json(base, head, scope);
     add_nodes(fields, base, head, scope);
   }
   SortedFindings findings = sort_findings(base, head);
-  const std::vector<Finding> hidden = hidden_mistakes(base, head, options);
+  std::vector<Finding> hidden = hidden_mistakes(base, head, options);
+  if (!options.allow_mismatch) std::ranges::copy(doubts(base, head, options), std::back_inserter(hidden));
   findings.fresh.insert(findings.fresh.begin(), hidden.begin(), hidden.end());
   fields["new_findings"] = findings_json(findings.fresh);
   fields["known_findings"] = findings_json(findings.known);

@@ -23,6 +23,16 @@ Cells operator+(Cells cells, const Cells& more) {
   return cells;
 }
 
+std::string label_of(const JsonField& trace) { return name(trace.find("label").value_or(trace.at("trace"))); }
+
+std::string few_of(const std::vector<JsonField>& names, std::string_view between = ", ") {
+  constexpr size_t kMost = 8;
+  std::string text;
+  for (size_t i = 0; i < std::min(names.size(), kMost); ++i)
+    text += std::string(i == 0 ? "" : between) + name(names[i]);
+  return names.size() > kMost ? fmt::format("{} and {} more", text, names.size() - kMost) : text;
+}
+
 std::string number_text(const JsonField& field, bool with_sign) {
   if (field.value().is_null()) return "NaN";
   if (!field.value().is_int64()) {
@@ -119,6 +129,56 @@ Cells resolution_cells(const JsonField& trace) {
   return {"", "", mean != 0 && std::abs(mean) <= spread ? spread_text + ", assumed" : ""};
 }
 
+std::string speeds(const JsonField& trace, std::string_view key) {
+  const Figure speed(trace, key);
+  const auto brief = [&](const char* side) {
+    return speed.amount(side) ? fmt::format("{:.2f}", *speed.amount(side)) : "none";
+  };
+  return !speed.exists() ? "" : speed.moved() ? brief("base") + " to " + brief("head") : brief("head");
+}
+
+// Left out if the host's reference has judged every launch.
+Section evidence_section(const JsonField& root) {
+  Section section{"evidence",
+                  "The head's launches, by what shows them to be right",
+                  "",
+                  {{"trace", kName},
+                   {"the host"},
+                   {"the recording"},
+                   {"the base"},
+                   {"a read-back"},
+                   {"nothing"},
+                   {"on the CPU", kName}}};
+  bool is_plain = true;
+  for (const JsonField& trace : root.at("traces").elements(1, kMostEntries)) {
+    const std::optional<JsonField> evidence = trace.find("evidence");
+    if (!evidence || name(trace.at("verdict")) == "wrong") continue;
+    Cells cells{label_of(trace)};
+    for (const char* key : {"reference", "recording", "base", "read_back", "none"}) {
+      const uint64_t launches = count(evidence->at(key));
+      cells.push_back(launches == 0 ? "" : grouped(launches));
+    }
+    cells.push_back(few_of(list_or_nothing(trace, "cpu_fallbacks"), "; "));
+    is_plain &=
+        std::all_of(cells.begin() + 2, cells.end(), [](const std::string& cell) { return cell.empty(); });
+    section.rows.push_back({cells});
+  }
+  if (is_plain) section.rows.clear();
+  return section;
+}
+
+Section never_run_section(const JsonField& root) {
+  Section section{"never-run", "Changed kernels that never ran", "", {{"in", kName}, {"kernels", kName}}};
+  const auto add = [&](const JsonField& holder, const JsonField& side) {
+    const std::string kernels = few_of(list_or_nothing(holder, "kernels_never_run"));
+    if (!kernels.empty()) section.rows.push_back({{name(side.at("name")), kernels}});
+  };
+  const std::vector<JsonField> commits = list_or_nothing(root, "commits");
+  for (const JsonField& commit : commits) add(commit, commit);
+  if (section.rows.empty()) add(root, root.at("head"));
+  return section;
+}
+
 Section traces_section(const JsonField& root) {
   Section section{"traces",
                   "Simulated cycles",
@@ -131,13 +191,17 @@ Section traces_section(const JsonField& root) {
                    {"placements"},
                    {"their mean"},
                    {"spread"},
+                   {"decode tokens/s"},
+                   {"prompt tokens/s"},
                    {"perplexity"},
                    {"verdict", kWords}}};
   for (const JsonField& trace : root.at("traces").elements(1, kMostEntries)) {
     const Figure cycles(trace, "cycles");
-    section.rows.push_back({Cells{name(trace.at("trace"))} + cycles.cells() + resolution_cells(trace) +
-                                Cells{Figure(trace, "perplexity").from_to(), name(trace.at("verdict"))},
-                            cycles.amount("percent")});
+    section.rows.push_back(
+        {Cells{label_of(trace)} + cycles.cells() + resolution_cells(trace) +
+             Cells{speeds(trace, "decode_tokens_per_second"), speeds(trace, "prompt_tokens_per_second"),
+                   Figure(trace, "perplexity").from_to(), name(trace.at("verdict"))},
+         cycles.amount("percent")});
   }
   if (const auto mean = root.find("geometric_mean")) {
     const std::optional<JsonField> threshold = unless_null(root, "threshold_percent");
@@ -156,10 +220,10 @@ Document::Row commit_row(const Cells& label, const JsonField& trace, bool with_n
   if (const double covered = optional_real(trace, "commits_covered").value_or(1); covered > 1) {
     verdict += fmt::format(", with the {:g} before", covered - 1);
   }
-  return {label + Cells{with_name ? name(trace.at("trace")) : "", cycles.head(), cycles.change(),
-                        cycles.percent(), share ? fmt::format("{:.1f}%", *share) : "", verdict,
-                        name_or_nothing(trace, "cause")},
-          cycles.amount("percent")};
+  return {
+      label + Cells{with_name ? label_of(trace) : "", cycles.head(), cycles.change(), cycles.percent(),
+                    share ? fmt::format("{:.1f}%", *share) : "", verdict, name_or_nothing(trace, "cause")},
+      cycles.amount("percent")};
 }
 
 // With --each it has each commit's figures; else it only lists the stack.
@@ -218,6 +282,7 @@ Section figures_section(const JsonField& trace) {
   Section section{"figures", "Figures of", "", {{"figure", kWords}, {"base"}, {"head"}, {"change"}, {"%"}}};
   for (const auto& [key, title] : {std::pair{"kernel_cycles", "kernel cycles"},
                                    {"launch_cycles", "launch cycles"},
+                                   {"host_cycles", "cycles of copies and waits"},
                                    {"last_pass_cycles", "cycles of the last pass"},
                                    {"launches", "launches"},
                                    {"instructions", "instructions"},
@@ -299,7 +364,7 @@ std::vector<Section> trace_sections(const JsonField& trace, size_t most_rows) {
                                      return Cells{name(entry.at("node")), status == "kept" ? "" : status};
                                    }));
   sections.push_back(stalls_section(trace));
-  for (Section& section : sections) section.subject = name(trace.at("trace"));
+  for (Section& section : sections) section.subject = label_of(trace);
   return sections;
 }
 
@@ -327,8 +392,8 @@ Section provenance_section(const JsonField& root) {
   Facts base;
   Facts head;
   for (const JsonField& trace : root.at("traces").elements(1, kMostEntries)) {
-    add_facts(base, trace.at("base"), name(trace.at("trace")));
-    add_facts(head, trace.at("head"), name(trace.at("trace")));
+    add_facts(base, trace.at("base"), label_of(trace));
+    add_facts(head, trace.at("head"), label_of(trace));
   }
   Section section{"provenance", "Provenance", "", {{"", kName}, {"base", kName}, {"head", kName}}};
   for (const auto& [what, value] : head) base.emplace(what, "");
@@ -351,9 +416,10 @@ Document present_comparison(const JsonField& root, size_t most_rows) {
   Document document;
   const std::string verdict = name(root.at("verdict"));
   const bool passed = root.at("passed").boolean();
-  const bool head_fails = verdict == "regression" || verdict == "finding" || verdict == "wrong";
-  document.sections = {mismatch_section(root), sides_section(root), traces_section(root),
-                       commits_section(root, most_rows)};
+  const bool head_fails =
+      verdict == "regression" || verdict == "unproven" || verdict == "finding" || verdict == "wrong";
+  document.sections = {mismatch_section(root),           sides_section(root),    traces_section(root),
+                       commits_section(root, most_rows), evidence_section(root), never_run_section(root)};
   const std::optional<JsonField> checked = root.find("coherence_checked");
   const bool says_unchecked = passed && (checked ? !checked->boolean() : verdict == "untimed");
   document.title = fmt::format("{}: {}{}{}{}", passed ? "Passed" : "Failed", verdict,
@@ -365,6 +431,10 @@ Document present_comparison(const JsonField& root, size_t most_rows) {
     for (Section& section : trace_sections(trace, most_rows)) document.sections.push_back(std::move(section));
   }
   document.sections.push_back(provenance_section(root));
+  for (Section& section : document.sections) {
+    section.is_detail =
+        (!section.subject.empty() && (section.id != "findings" || passed)) || section.id == "provenance";
+  }
   std::erase_if(document.sections, [](const Section& section) { return section.rows.empty(); });
   for (Section& section : document.sections) drop_blank_columns(section);
   return document;

@@ -59,10 +59,13 @@ Effect effect_of_placement(const Result& base, const Result& head) {
 
 // At each placement that both sides have.
 std::vector<double> changes(const Result& base, const Result& head) {
-  std::vector<double> all{percent_of(base, static_cast<double>(head.total.cycles - base.total.cycles))};
+  const auto of_host = static_cast<double>(change_in_host_cycles(base, head));
+  std::vector<double> all{
+      percent_of(base, of_host + static_cast<double>(head.total.cycles - base.total.cycles))};
   if (!base.placed_cycles || !head.placed_cycles) return all;
   for (size_t i = 0; i < std::min(base.placed_cycles->size(), head.placed_cycles->size()); ++i) {
-    all.push_back(percent_of(base, static_cast<double>((*head.placed_cycles)[i] - (*base.placed_cycles)[i])));
+    all.push_back(
+        percent_of(base, of_host + static_cast<double>((*head.placed_cycles)[i] - (*base.placed_cycles)[i])));
   }
   return all;
 }

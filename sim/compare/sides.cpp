@@ -146,7 +146,7 @@ Sides revisions(const Options& options) {
             "this is not etsim's own repository, so it needs --build COMMAND");
   refuse_if(!own_repository && options.kernel_set,
             "--kernels is for revisions of etsim itself; see --kernel-dir");
-  const std::string kernel_set = options.kernel_set.value_or(Options().kernels);
+  const std::string kernel_set = options.kernel_set.value_or(kDefaultKernels);
   refuse_if(!is_built_in_set(kernel_set),
             fmt::format("'{}' is not a built-in kernel set", printable(kernel_set)));
 

@@ -9,6 +9,7 @@
 #include <map>
 #include <set>
 
+#include "sim/compare/agreement.hpp"
 #include "sim/compare/resolution.hpp"
 #include "sim/text/printable.hpp"
 
@@ -58,14 +59,15 @@ std::string functions_of(const Finding& finding) {
 }  // namespace
 
 std::string_view name_of(Verdict verdict) {
-  constexpr std::array kNames{"untimed", "same",       "faster",  "fixed",
-                              "slower",  "regression", "finding", "wrong"};
+  constexpr std::array kNames{"untimed",    "same",     "faster",  "fixed", "slower",
+                              "regression", "unproven", "finding", "wrong"};
   return kNames.at(static_cast<size_t>(verdict));
 }
 
 Verdict judge(const Result& base, const Result& head, const Options& options) {
   if (head.wrong || !hidden_mistakes(base, head, options).empty()) return Verdict::wrong;
   if (!sort_findings(base, head).fresh.empty()) return Verdict::finding;
+  if (!options.allow_mismatch && !doubts(base, head, options).empty()) return Verdict::unproven;
   if (base.wrong) return Verdict::fixed;
   if (!have_comparable_cycles(base, head)) return Verdict::untimed;
   if (!options.threshold) {
@@ -73,7 +75,7 @@ Verdict judge(const Result& base, const Result& head, const Options& options) {
     if (std::abs(resolved.change) <= resolved.spread) return Verdict::same;
     return resolved.change < 0 ? Verdict::faster : Verdict::regression;
   }
-  const int64_t change = head.total.cycles - base.total.cycles;
+  const int64_t change = head.total.cycles - base.total.cycles + change_in_host_cycles(base, head);
   if (change <= 0) return change == 0 ? Verdict::same : Verdict::faster;
   const bool past =
       100.0 * static_cast<double>(change) / static_cast<double>(base.total.cycles) > *options.threshold;
@@ -130,10 +132,20 @@ std::vector<Finding> hidden_mistakes(const Result& base, const Result& head, con
   if (head.wrong) return {};
   std::vector<Finding> found;
   if (!options.allow_lower_precision) found = lost_precision(base, head);
+  if (const auto& wrong = agreement_of(base, head, options.allow_lower_precision).wrong)
+    found.push_back(*wrong);
   if (perplexity_is_wrong(base, head, options)) {
     found.push_back({"perplexity", "", "", "it is missing, is NaN, or has risen past its threshold"});
   }
   if (head.placement_failure) found.push_back({"wrong-elsewhere", "", "", *head.placement_failure});
+  return found;
+}
+
+std::vector<Finding> doubts(const Result& base, const Result& head, const Options& options) {
+  const Agreement& agreement = agreement_of(base, head, options.allow_lower_precision);
+  std::vector<Finding> found;
+  if (const auto off_card = work_off_the_card(base, head, agreement)) found.push_back(*off_card);
+  if (agreement.unproven) found.push_back(*agreement.unproven);
   return found;
 }
 
@@ -165,6 +177,8 @@ std::vector<std::string> mismatches(const Result& base, const Result& head) {
   expect_field("the model file", "model_sha256");
   expect_field("the seed", "seed");
   expect_field("the layers", "layers");
+  expect_field("the launches chosen", "only");
+  if (base.interrupted || head.interrupted) found.emplace_back("a program was interrupted");
   expect_field("the shires", "shires");
   expect_field("the minions", "minions");
   return found;

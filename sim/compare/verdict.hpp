@@ -12,7 +12,7 @@
 namespace etsim::sim {
 
 // From the best to the worst. Those from `regression` on fail a comparison.
-enum class Verdict : uint8_t { untimed, same, faster, fixed, slower, regression, finding, wrong };
+enum class Verdict : uint8_t { untimed, same, faster, fixed, slower, regression, unproven, finding, wrong };
 
 std::string_view name_of(Verdict verdict);
 inline bool fails(Verdict verdict) { return verdict >= Verdict::regression; }
@@ -38,6 +38,9 @@ std::vector<Finding> lost_precision(const Result& base, const Result& head);
 
 // What makes a head wrong although its own result passed.
 std::vector<Finding> hidden_mistakes(const Result& base, const Result& head, const Options& options);
+
+// Why the head's cycles or results cannot be set against the base's, if they cannot.
+std::vector<Finding> doubts(const Result& base, const Result& head, const Options& options);
 
 // Each way in which more than the kernels differs.
 std::vector<std::string> mismatches(const Result& base, const Result& head);

@@ -17,6 +17,8 @@ unsigned host_cores();
 // Decimal, or hexadecimal after 0x. A leading zero does not make it octal.
 std::optional<uint64_t> parse_unsigned(std::string_view text);
 
+inline constexpr const char* kDefaultKernels = "fused";
+
 struct Options {
   using Text = std::optional<std::string>;
   using List = std::vector<std::string>;
@@ -43,9 +45,11 @@ struct Options {
   Text timeline = {};
   Text vcd = {};
 
-  // A trace.
+  // A trace or a recording.
   std::string trace = "llama32-1b-decode";
-  std::string kernels = "fused";
+  Text kernels = {};
+  Text only = {};
+  Text record = {};
   List enable = {};
   List disable = {};
   bool fill_in = false;

@@ -11,6 +11,7 @@
 #include "workloads/ggml/operation_list.hpp"
 #include "workloads/input/json_input.hpp"
 #include "workloads/input/spelling.hpp"
+#include "workloads/recording/entry_file.hpp"
 #include "workloads/trace/trace.hpp"
 
 namespace etsim::sim {
@@ -43,6 +44,7 @@ InputKind input_kind(const std::filesystem::path& file) {
   std::error_code absent;
   const uint64_t size = std::filesystem::file_size(file, absent);
   if (absent) return InputKind::none;
+  if (workloads::is_recording(file)) return InputKind::recording;
   const bool may_be_text = size <= workloads::JsonDocument::kMaxFileBytes;
   std::string text(may_be_text ? size : 4, '\0');
   std::ifstream(file, std::ios::binary).read(text.data(), std::ssize(text));
@@ -56,7 +58,8 @@ InputKind input_kind(const std::filesystem::path& file) {
 
 runtime::OutputFile user_output(const std::filesystem::path& path,
                                 const std::vector<std::filesystem::path>& in_use, InputKind holds) {
-  constexpr std::array kNames{"no input", "a trace", "a configuration", "a GGUF file", "an ELF file"};
+  constexpr std::array kNames{"no input",    "a trace",     "a configuration",
+                              "a GGUF file", "an ELF file", "a recording"};
   runtime::OutputFile file(path, in_use);
   const InputKind kind = file.replaces_a_file() ? input_kind(path) : InputKind::none;
   if (kind == InputKind::none || kind == holds) return file;

@@ -10,7 +10,7 @@
 namespace etsim::sim {
 
 // A configuration that etsim wrote is an output like any other.
-enum class InputKind : uint8_t { none, trace, configuration, gguf, elf };
+enum class InputKind : uint8_t { none, trace, configuration, gguf, elf, recording };
 
 // Also refuses a file whose contents show it to be an input of another kind than it will hold.
 runtime::OutputFile user_output(const std::filesystem::path& path,

@@ -78,7 +78,12 @@ Html headline(const Summary& summary) {
   if (summary.tokens_per_second && whole)
     add("Simulated tokens/s", fmt::format("{:.1f}", *summary.tokens_per_second));
   add("Instructions", grouped(summary.total.instructions));
-  add("Against the host", !summary.validated ? "not validated" : summary.wrong ? "failed" : "passed");
+  const size_t unjudged = summary.launches_with("none");
+  add(summary.launches_with("recording") == 0 ? "Against the host" : "Against the host or the recording",
+      unjudged == summary.launches.size() ? "not validated"
+      : summary.wrong                     ? "failed"
+      : unjudged == 0                     ? "passed"
+                      : fmt::format("passed, but {} launches were not validated", grouped(unjudged)));
   if (summary.checked || !summary.findings.empty()) add("Findings", grouped(summary.findings.size()));
   if (!summary.checked) {
     add("Coherence", "not checked");

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "sim/result/finding.hpp"
+#include "workloads/program/values.hpp"
 
 namespace etsim::sim {
 
@@ -37,6 +38,8 @@ struct Result {
     std::string name;
     std::string kernel;
     Cost cost;
+    std::string evidence = "none";
+    std::vector<std::string> nodes = {};
   };
 
   // One result of a launch.
@@ -49,6 +52,7 @@ struct Result {
   };
 
   std::string name;
+  std::string label;  // a short name, if that is long
   std::string mode;
   boost::json::object origin;  // the fields that say what ran, and on what
   boost::json::object config;
@@ -63,18 +67,31 @@ struct Result {
   std::optional<std::string> placement_failure;
   std::optional<double> tokens_per_second;
   std::optional<int64_t> last_pass_cycles;  // of a program; in a decode, its last token
-  std::vector<double> perplexities;         // infinite for a NaN
-  bool validated = false;
+  std::optional<double> decode_speed;
+  std::optional<double> prompt_speed;
+  std::optional<int64_t> host_cycles;  // a program's copies and waits
+  int64_t bytes_read_back = 0;
+  std::vector<std::string> cpu_fallbacks;
+  std::shared_ptr<const workloads::Values> values;  // of a program that `compare` has just run
+  std::vector<double> perplexities;                 // infinite for a NaN
+  bool interrupted = false;
   bool checked = false;
   uint64_t checked_launches = 0;
   bool profiled = false;
   bool wrong = false;  // a launch failed, and so the figures may cover only a part of the work
 
+  size_t launches_with(std::string_view evidence) const {
+    return std::ranges::count(launches, evidence, &Launch::evidence);
+  }
   bool timed() const { return mode != "untimed"; }
   std::optional<double> perplexity() const {
     return perplexities.empty() ? std::nullopt : std::optional(perplexities.back());
   }
 };
+
+inline int64_t change_in_host_cycles(const Result& base, const Result& head) {
+  return base.host_cycles && head.host_cycles ? *head.host_cycles - *base.host_cycles : 0;
+}
 
 // These throw std::invalid_argument, with the file, the place and the cause.
 boost::json::value read_document(const std::filesystem::path& path);

@@ -73,6 +73,10 @@ void read_launches(const JsonField& root, Result& result) {
         launch.name.ends_with(number)) {
       launch.name.resize(launch.name.size() - number.size());
     }
+    launch.evidence = field.find("evidence") ? name(field.at("evidence"))
+                      : launch.cost.error    ? "reference"
+                                             : "none";
+    for (const JsonField& node : list_or_nothing(field, "nodes")) launch.nodes.push_back(name(node));
     const std::optional<JsonField> timed = field.find("timed");
     if ((!timed || timed->boolean()) && next_profiled != profiled.end()) {
       launch.cost.causes = read_causes(*next_profiled++);
@@ -85,10 +89,28 @@ void read_launches(const JsonField& root, Result& result) {
   result.total.error = sum.error;
 }
 
+void read_program(const JsonField& root, Result& result) {
+  result.label = name_or_nothing(root, "label");
+  result.interrupted = root.find("signal").has_value();
+  if (const auto passes = list_or_nothing(root, "passes"); !passes.empty() && result.timed()) {
+    result.last_pass_cycles = count(passes.back().at("cycles"));
+  }
+  if (const auto decode = root.find("decode"))
+    result.decode_speed = optional_real(*decode, "tokens_per_second");
+  if (const auto prompt = root.find("prompt"))
+    result.prompt_speed = optional_real(*prompt, "tokens_per_second");
+  if (const auto cycles = root.find("host_cycles")) result.host_cycles = cycles->integer(0, INT64_MAX / 4);
+  if (const auto copies = root.find("host_copies")) result.bytes_read_back = count(copies->at("bytes_out"));
+  for (const JsonField& fallback : list_or_nothing(root, "cpu_fallbacks")) {
+    const std::string tensors = name(fallback.at("tensors"));
+    result.cpu_fallbacks.push_back(tensors.empty() ? "what comes after " + name(fallback.at("after"))
+                                                   : tensors);
+  }
+}
+
 void read_outcome(const JsonField& root, Result& result) {
   if (const auto validation = root.find("validation")) {
     const std::optional<JsonField> passed = unless_null(*validation, "passed");
-    result.validated = passed && name_or_nothing(*validation, "reference") != "none";
     result.wrong = passed && !passed->boolean();
   }
   for (const JsonField& field : root.at("findings").elements(0, kMostEntries)) {
@@ -133,7 +155,7 @@ Result result_of(const json::value& document, const std::string& file) {
   result.mode = root.at("mode").keyword({"timed", "sampled", "untimed"});
   for (const char* key :
        {"format", "etsim", "trace", "trace_sha256", "model_sha256", "seed", "layers", "layers_in_trace",
-        "shires", "minions", "kernels", "optimisations", "kernel_files", "provenance"}) {
+        "shires", "minions", "only", "kernels", "optimisations", "kernel_files", "provenance"}) {
     if (const auto field = unless_null(root, key)) result.origin[key] = field->value();
   }
   for (const auto& [key, field] : root.at("config").members()) result.config[key] = field.value();
@@ -147,10 +169,8 @@ Result result_of(const json::value& document, const std::string& file) {
   } else {
     result.launches.push_back({"launch", "kernel", result.total});
   }
+  read_program(root, result);
   result.tokens_per_second = optional_real(root, "tokens_per_second");
-  if (const auto passes = list_or_nothing(root, "passes"); !passes.empty() && result.timed()) {
-    result.last_pass_cycles = count(passes.back().at("cycles"));
-  }
   for (const JsonField& earlier : list_or_nothing(root, "earlier_perplexities"))
     result.perplexities.push_back(real(earlier));
   if (const auto perplexity = optional_real(root, "perplexity")) result.perplexities.push_back(*perplexity);
@@ -183,6 +203,12 @@ Result result_of(std::span<const json::value> documents, const std::string& file
                       file, sum.name));
     }
     sum.total += part.total;
+    if (sum.host_cycles) add(*sum.host_cycles, part.host_cycles.value_or(0));
+    add(sum.bytes_read_back, part.bytes_read_back);
+    if (!sum.decode_speed) sum.decode_speed = part.decode_speed;
+    if (!sum.prompt_speed) sum.prompt_speed = part.prompt_speed;
+    prepend(sum.cpu_fallbacks, part.cpu_fallbacks);
+    prepend(sum.precisions, part.precisions);
     prepend(sum.launches, part.launches);
     prepend(sum.findings, part.findings);
     prepend(sum.origin.at("kernel_files").as_array(), part.origin.at("kernel_files").as_array());

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "runtime/code_map.hpp"
 #include "runtime/os/hash.hpp"
@@ -12,17 +13,6 @@
 namespace etsim::sim {
 namespace json = boost::json;
 namespace {
-
-// Of what loading the ELF puts on the card, which symbols and source lines are no part of.
-std::string loaded_sha256(const runtime::ElfFile& elf) {
-  std::string text = fmt::format("{} {} {} {}\n", elf.entry(), elf.code().begin, elf.code().end,
-                                 fmt::join(elf.absolute_pointers(), " "));
-  for (const runtime::ElfFile::Segment& segment : elf.segments()) {
-    text += fmt::format("{} {} {}\n", segment.address, segment.memory_size,
-                        runtime::sha256(elf.image().subspan(segment.file_offset, segment.file_size)));
-  }
-  return runtime::sha256(text);
-}
 
 // Most launches have one result, which their own fields describe.
 void add_results(json::object& launch, std::span<const runtime::ResultError> results) {
@@ -36,11 +26,26 @@ void add_results(json::object& launch, std::span<const runtime::ResultError> res
   }
 }
 
+json::array tensors_json(const runtime::Work& work) {
+  json::array list;
+  for (const runtime::Operand& operand : std::views::join(work)) {
+    if (operand.role == runtime::Operand::Role::fused) continue;
+    json::object entry{{"name", operand.name},
+                       {"type", operand.type},
+                       {"shape", json::array(operand.ne.begin(), operand.ne.end())}};
+    if (operand.role == runtime::Operand::Role::result) entry["op"] = operand.op;
+    list.push_back(std::move(entry));
+  }
+  return list;
+}
+
 json::object launch_json(const ResultWriter& writer, const runtime::LaunchRecord& record) {
   json::object fields{{"name", record.name}, {"kernel", record.kernel}, {"timed", record.timed}};
   const Totals alone({&record, 1});
   writer.add_costs(fields, alone);
-  if (record.validated) fields["error"] = alone.worst_error();
+  fields["evidence"] = record.validated ? "reference" : record.replayed ? "recording" : "none";
+  if (alone.has_evidence()) fields["error"] = alone.worst_error;
+  if (writer.lists_tensors && record.work) fields["tensors"] = tensors_json(*record.work);
   add_results(fields, record.results);
   for (size_t path = 0; path < record.checks.size(); ++path) {
     fields[writer.references[path] == "simd" ? "host_seconds" : "vulkan_seconds"] =
@@ -64,10 +69,6 @@ Totals::Totals(std::span<const runtime::LaunchRecord> records) {
   for (const runtime::LaunchRecord& record : records) *this += record;
 }
 
-double Totals::worst_error() const {
-  return checks.empty() ? 0 : std::ranges::max(checks, {}, &runtime::PathCheck::error).error;
-}
-
 Totals& Totals::operator+=(const runtime::LaunchRecord& record) {
   ++launches;
   kernel_cycles += record.device.cycles;
@@ -79,6 +80,8 @@ Totals& Totals::operator+=(const runtime::LaunchRecord& record) {
     timed_instructions += record.device.instructions;
   }
   if (record.validated) ++validated_launches;
+  if (record.replayed) ++replayed_launches;
+  for (const runtime::ResultError& result : record.results) worst_error = std::max(worst_error, result.error);
   checks.resize(std::max(checks.size(), record.checks.size()));
   for (size_t path = 0; path < record.checks.size(); ++path) {
     checks[path].seconds += record.checks[path].seconds;
@@ -123,8 +126,11 @@ void ResultWriter::add_launches(json::object& fields, std::span<const runtime::L
   json::object validation{
       {"reference", references.empty() ? "none" : fmt::format("{}", fmt::join(references, ","))},
       {"launches", all.validated_launches},
-      {"passed", references.empty() && passed ? json::value() : json::value(passed)}};
-  if (all.validated_launches > 0) validation["worst_error"] = all.worst_error();
+      {"evidence", json::object{{"reference", all.validated_launches},
+                                {"recording", all.replayed_launches},
+                                {"none", all.unjudged_launches()}}},
+      {"passed", !all.has_evidence() && passed ? json::value() : json::value(passed)}};
+  if (all.has_evidence()) validation["worst_error"] = all.worst_error;
   fields["validation"] = std::move(validation);
   fields["findings"] = std::move(found);
   fields["launches"] = std::move(list);
@@ -137,6 +143,16 @@ std::vector<const runtime::KernelFile*> kernel_files(std::span<const runtime::La
     if (std::ranges::count(files, record.file.get()) == 0) files.push_back(record.file.get());
   }
   return files;
+}
+
+std::string loaded_sha256(const runtime::ElfFile& elf) {
+  std::string text = fmt::format("{} {} {} {}\n", elf.entry(), elf.code().begin, elf.code().end,
+                                 fmt::join(elf.absolute_pointers(), " "));
+  for (const runtime::ElfFile::Segment& segment : elf.segments()) {
+    text += fmt::format("{} {} {}\n", segment.address, segment.memory_size,
+                        runtime::sha256(elf.image().subspan(segment.file_offset, segment.file_size)));
+  }
+  return runtime::sha256(text);
 }
 
 json::object to_json(const runtime::KernelFile& file) {

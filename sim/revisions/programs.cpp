@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <boost/algorithm/string.hpp>
 #include <charconv>
 #include <cmath>
 #include <set>
@@ -35,8 +36,37 @@ std::vector<double> find_perplexities(std::string_view log) {
   return values;
 }
 
-std::vector<json::value> run_programs(const std::string& command, runtime::ProcessOptions where,
-                                      const Options& options, const Cache& cache) {
+std::vector<std::string> labels_of(const std::vector<std::string>& commands) {
+  constexpr size_t kLongest = 32;
+  std::vector<std::string> labels;
+  for (const std::string& command : commands) {
+    std::vector<std::string> words;
+    boost::split(words, boost::trim_copy(command), boost::is_any_of(" \t\n\"'"), boost::token_compress_on);
+    const auto is_model = [](const std::string& word) { return word.ends_with(".gguf"); };
+    const auto model = std::ranges::find_if(words, is_model);
+    // The program is the last word before any option that sets no variable.
+    std::string program = words.front();
+    for (auto word = words.begin(); word != model && !word->starts_with('-'); ++word) {
+      if (word->find('=') == std::string::npos &&
+          (program.find('=') != std::string::npos || word->find("llama") != std::string::npos))
+        program = *word;
+    }
+    std::string label = fs::path(program).filename().string() +
+                        (model != words.end() ? ' ' + fs::path(*model).stem().string() : "");
+    if (command.size() <= kLongest) label = command;
+    if (const size_t comment = command.rfind(" # "); comment != std::string::npos)
+      label = boost::trim_copy(command.substr(comment + 3));
+    labels.push_back(printable(label));
+  }
+  const std::vector<std::string> plain = labels;
+  for (size_t i = 0; i < labels.size(); ++i) {
+    if (std::ranges::count(plain, plain[i]) > 1) labels[i] += fmt::format(" ({})", i + 1);
+  }
+  return labels;
+}
+
+ProgramResults run_programs(const std::string& command, runtime::ProcessOptions where, const Options& options,
+                            const Cache& cache) {
   const Workspace workspace(cache);
   const fs::path folder = workspace.path() / "results";
   fs::create_directory(folder);
@@ -55,6 +85,8 @@ std::vector<json::value> run_programs(const std::string& command, runtime::Proce
   const auto excerpt = [&] { return cache.excerpt_of_log(key_of({process.output}), process.output); };
 
   std::vector<json::value> results;
+  const auto values = std::make_shared<workloads::Values>();
+  size_t launches = 0;
   std::vector<std::string> failures;
   if (process.status != 0)
     failures.push_back(fmt::format("the command ended with status {}", process.status));
@@ -68,7 +100,13 @@ std::vector<json::value> run_programs(const std::string& command, runtime::Proce
       failures.push_back(fmt::format("{} ended with status {}", printable(fields.at("trace").as_string()),
                                      status->as_int64()));
     }
+    if (fields.contains("signal")) failures.emplace_back("a program was interrupted");
     fields["trace"] = printable(command);
+    // A program that was built against an older etsim has none.
+    if (const json::value* name = fields.if_contains("values"))
+      values->append(folder / std::string(name->as_string()), launches);
+    fields.erase("values");
+    launches += fields.at("launches").as_array().size();
   }
   if (results.empty()) {
     throw std::runtime_error(
@@ -89,7 +127,7 @@ std::vector<json::value> run_programs(const std::string& command, runtime::Proce
     last.at("findings").as_array().push_back(to_json(Finding{"program-failed", "", "", failures.front()}));
     fmt::print(stderr, "{}:\n{}\n", failures.front(), excerpt());
   }
-  return results;
+  return {results, values};
 }
 
 }  // namespace etsim::sim

@@ -4,6 +4,7 @@
 
 #include "sim/check/checker.hpp"
 #include "sim/options/configuration.hpp"
+#include "sim/options/user_output.hpp"
 #include "sim/profile/instruments.hpp"
 
 namespace etsim::sim {
@@ -19,11 +20,25 @@ Bench::Bench(const Options& options, const std::filesystem::path& input, const s
   if (auto profiler = make_profiler(options, input, writer.config)) instruments_.add(std::move(profiler));
 }
 
+workloads::Recorder* Bench::start_recording(const workloads::Recorder::Subject& subject,
+                                            const std::filesystem::path& input) {
+  if (!options_.record) return nullptr;
+  std::vector<std::filesystem::path> in_use{input};
+  for (const auto& other :
+       {options_.json, options_.config, options_.callgrind, options_.log, options_.timeline, options_.vcd})
+    in_use.emplace_back(other.value_or(""));
+  recorder_ = std::make_unique<workloads::Recorder>(
+      user_output(*options_.record, in_use, InputKind::recording).path(), subject);
+  add_log(*recorder_);
+  return recorder_.get();
+}
+
 runtime::Launcher& Bench::launcher() {
   if (launcher_ == nullptr) {
-    device_ = std::make_unique<runtime::Device>(writer.config, options_.threads);
+    runtime::HostLog* const log = logs_.members.empty() ? nullptr : &logs_;
+    device_ = std::make_unique<runtime::Device>(writer.config, options_.threads, log);
     launcher_ = std::make_unique<runtime::Launcher>(
-        *device_, runtime::LauncherOptions{writer.mode, options_.max_cycles, &instruments_});
+        *device_, runtime::LauncherOptions{writer.mode, options_.max_cycles, &instruments_, log});
   }
   return *launcher_;
 }

@@ -5,6 +5,8 @@
 #include "sim/options/data_folder.hpp"
 #include "sim/result/result_file.hpp"
 #include "sim/result/result_writer.hpp"
+#include "sim/run/host_logs.hpp"
+#include "workloads/recording/recorder.hpp"
 
 namespace etsim::sim {
 
@@ -13,6 +15,11 @@ class Bench {
   // Throws std::invalid_argument now, before a long run, for a bad option. No output may replace `input`.
   Bench(const Options& options, const std::filesystem::path& input,
         const std::filesystem::path& data = data_folder());
+
+  // Both before the first call of `launcher`. The second gives null unless the options ask for a recording.
+  void add_log(runtime::HostLog& log) { logs_.members.push_back(&log); }
+  workloads::Recorder* start_recording(const workloads::Recorder::Subject& subject,
+                                       const std::filesystem::path& input);
 
   // The first call makes the chip, which takes much memory.
   runtime::Launcher& launcher();
@@ -31,6 +38,8 @@ class Bench {
  private:
   const Options& options_;
   Instruments instruments_;
+  HostLogs logs_;
+  std::unique_ptr<workloads::Recorder> recorder_;
   std::unique_ptr<runtime::Device> device_;
   std::unique_ptr<runtime::Launcher> launcher_;
 };

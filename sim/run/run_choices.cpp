@@ -26,16 +26,16 @@ void turn(runtime::Optimisations& optimisations, const std::string& name, bool o
 }
 
 runtime::KernelFolder choose_folder(const Options& options) {
-  if (!names_folder(options.kernels)) {
+  if (!names_folder(*options.kernels)) {
     throw std::invalid_argument(
         fmt::format("--kernels takes generic, fused, resident, one of these with +SWITCH or +no-SWITCH, or a "
                     "folder, not '{}'",
-                    options.kernels));
+                    *options.kernels));
   }
   if (!options.enable.empty() || !options.disable.empty()) {
     throw std::invalid_argument("--enable and --disable switch etsim's own kernels, not a folder's");
   }
-  return {options.kernels, options.fill_in, options.uberkernel};
+  return {*options.kernels, options.fill_in, options.uberkernel};
 }
 
 }  // namespace
@@ -65,19 +65,20 @@ bool names_folder(const std::string& kernels) {
 }
 
 KernelChoice choose_kernels(const Options& options) {
-  std::optional<runtime::Optimisations> chosen = runtime::find_kernel_set(options.kernels);
-  if (!chosen) return {options.kernels, {}, choose_folder(options)};
+  const std::string name = options.kernels.value_or(kDefaultKernels);
+  std::optional<runtime::Optimisations> chosen = runtime::find_kernel_set(name);
+  if (!chosen) return {name, {}, choose_folder(options)};
   if (options.fill_in || options.uberkernel) {
     throw std::invalid_argument("--fill-in and --uberkernel need a folder of ELFs as --kernels");
   }
-  for (const std::string& name : options.enable) turn(*chosen, name, true);
-  for (const std::string& name : options.disable) {
-    if (std::ranges::count(options.enable, name) != 0) {
-      throw std::invalid_argument(fmt::format("'{}' is both enabled and disabled", name));
+  for (const std::string& one : options.enable) turn(*chosen, one, true);
+  for (const std::string& one : options.disable) {
+    if (std::ranges::count(options.enable, one) != 0) {
+      throw std::invalid_argument(fmt::format("'{}' is both enabled and disabled", one));
     }
-    turn(*chosen, name, false);
+    turn(*chosen, one, false);
   }
-  return {options.kernels, *chosen, std::nullopt};
+  return {name, *chosen, std::nullopt};
 }
 
 runtime::ReferencePaths References::paths() const {
@@ -92,6 +93,13 @@ std::vector<std::string> References::names() const {
   if (simd) all.emplace_back("simd");
   if (vulkan) all.emplace_back("vulkan");
   return all;
+}
+
+bool asks_the_host(const Options& options) {
+  const std::string asked = workloads::lower_case(fmt::format("{}", fmt::join(options.references, ",")));
+  if (!asked.empty() && asked != "simd" && asked != "none")
+    throw std::invalid_argument(fmt::format("the reference here is simd or none, not '{}'", asked));
+  return asked != "none";
 }
 
 References choose_references(const Options& options) {

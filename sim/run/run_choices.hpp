@@ -38,6 +38,8 @@ struct References {
 };
 
 References choose_references(const Options& options);
+// For programs, recordings and comparisons, which have no use for Vulkan.
+bool asks_the_host(const Options& options);
 
 // Takes any text, even one that is too long for a path, as a set with many switches is.
 bool names_folder(const std::string& kernels);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "sim/options/configuration.hpp"
+#include "sim/text/printable.hpp"
 
 namespace etsim::sim {
 
@@ -26,7 +27,8 @@ double RunResult::tokens_per_second(const Totals& all) const {
 }
 
 boost::json::object to_json(const RunResult& result) {
-  const std::vector<std::string> enabled = result.kernels.changes_from("generic");
+  const std::vector<std::string> enabled =
+      result.recording != nullptr ? std::vector<std::string>() : result.kernels.changes_from("generic");
   boost::json::object fields{{"trace", result.trace.name},
                              {"seed", result.trace.seed},
                              {"layers", result.trace.layers},
@@ -35,7 +37,10 @@ boost::json::object to_json(const RunResult& result) {
                              {"optimisations", boost::json::array(enabled.begin(), enabled.end())},
                              {"trace_sha256", result.trace_sha256}};
   if (result.on_real_weights) fields["model_sha256"] = result.trace.recording->model_sha256;
-  if (result.has_cycles() && result.passed()) {
+  if (result.only) fields["only"] = printable(*result.only);
+  if (result.program != nullptr && result.passed()) result.program->add_to(fields);
+  const bool is_program = result.recording != nullptr && result.recording->is_program;
+  if (result.has_cycles() && result.passed() && !result.only && !is_program) {
     const Totals all(result.bench.launches());
     fields["tokens_per_second"] = result.tokens_per_second(all);
     fields["estimated_joules_per_token"] = result.bench.writer.energy(all).joules() / result.tokens();

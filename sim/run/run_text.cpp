@@ -9,6 +9,7 @@
 #include "runtime/os/hash.hpp"
 #include "sim/options/configuration.hpp"
 #include "sim/run/run_result.hpp"
+#include "sim/text/printable.hpp"
 #include "sim/text/terminal.hpp"
 #include "sim/text/text_table.hpp"
 
@@ -21,8 +22,14 @@ std::string percent(uint64_t part, uint64_t whole) {
 
 void print_heading(const RunResult& result, const Totals& all) {
   const workloads::Trace& trace = result.trace;
-  fmt::print("Trace:         {}{}\n", trace.name,
+  fmt::print("{:<15}{}{}\n", result.recording != nullptr ? "Recording:" : "Trace:", trace.name,
              trace.layers > 0 ? fmt::format(", {} of {} layers", trace.layers, trace.layers_in_file) : "");
+  if (result.recording != nullptr && !result.recording->finished)
+    fmt::print(
+        "               its program did not reach its exit, so it holds the launches that had finished\n");
+  if (result.only)
+    fmt::print("Only:          {} launch{} that '{}' takes\n", grouped(all.launches),
+               all.launches == 1 ? "" : "es", printable(*result.only));
   const std::vector<std::string> enabled = result.kernels.changes_from(result.kernels.name);
   fmt::print("Kernels:       {}{}\n", result.kernels.name,
              enabled.empty() ? "" : fmt::format(" ({})", fmt::join(enabled, ", ")));
@@ -63,7 +70,7 @@ void print_kernels(const RunResult& result, const Totals& all) {
   if (const auto& vulkan = result.references.vulkan) {
     columns.push_back({vulkan->backend().is_cpu() ? "Vulkan (CPU)" : "Vulkan"});
   }
-  if (result.references.any()) columns.push_back({"error"});
+  if (all.has_evidence()) columns.push_back({"error"});
 
   TextTable table(columns);
   auto rows = by_kernel(result);
@@ -76,8 +83,9 @@ void print_kernels(const RunResult& result, const Totals& all) {
     } else {
       cells.push_back(grouped(sum.instructions));
     }
-    for (const runtime::PathCheck& check : sum.checks) cells.push_back(with_prefix(check.seconds, "s"));
-    if (sum.validated_launches > 0) cells.push_back(fmt::format("{:.1e}", sum.worst_error()));
+    for (size_t path = 0; path < result.references.names().size(); ++path)
+      cells.push_back(path < sum.checks.size() ? with_prefix(sum.checks[path].seconds, "s") : "");
+    if (sum.has_evidence()) cells.push_back(fmt::format("{:.1e}", sum.worst_error));
     table.add(cells);
   }
   fmt::print("\n{}\n", table.text());
@@ -107,7 +115,10 @@ void print_kernel_files(const RunResult& result) {
   TextTable table(
       {{"kernel", Align::left}, {"whose", Align::left}, {"SHA-256", Align::left}, {"compiler", Align::left}});
   for (const runtime::KernelFile* file : kernel_files(result.bench.launches())) {
-    table.add({file->name, file->built_in() ? "etsim's" : "the folder's",
+    table.add({file->name,
+               file->built_in()                       ? "etsim's"
+               : file->origin == workloads::kRecorded ? "the recording's"
+                                                      : "the folder's",
                runtime::sha256(file->elf.image()).substr(0, 16), file->elf.compiler()});
   }
   fmt::print("{}\n", table.text());
@@ -135,6 +146,12 @@ void print_validation(const RunResult& result, const Totals& all) {
     fmt::print("Vulkan alone:  {} in {} dispatches with its own fusions, each checked against the host\n",
                with_prefix(fused->seconds, "s"), fused->dispatches);
   }
+  if (result.recording != nullptr) {
+    fmt::print("Validation:    {}; {}\n",
+               all.has_evidence() ? coloured(stdout, Colour::green, "passed") : "none",
+               describe_evidence(all));
+    return;
+  }
   std::vector<std::string> names;
   for (const auto& path : result.references.paths()) names.push_back(path->name());
   fmt::print("Validation:    {}\n",
@@ -160,14 +177,15 @@ void print_time(const RunResult& result, const Totals& all) {
              with_prefix(seconds_of(all.cycles(), result.bench.writer.config), "s"),
              result.bench.writer.config.clock.minion_mhz);
   const bool whole = result.trace.layers == result.trace.layers_in_file;
-  if (result.trace.tokens) {
+  if (result.program != nullptr) result.program->print();
+  if (result.counts_tokens()) {
     fmt::print("Speed:         {:.2f} simulated tokens/s{}{}\n", result.tokens_per_second(all), mark,
                whole ? "" : ", with layers left out");
   }
   const Energy energy = result.bench.writer.energy(all);
   fmt::print("Energy:        {}{}, an estimate; {:.0f}% of it is the idle board's\n",
-             with_prefix(energy.joules() / result.tokens(), "J"), result.trace.tokens ? " a token" : "",
-             100 * energy.idle_joules / energy.joules());
+             with_prefix(energy.joules() / (result.counts_tokens() ? result.tokens() : 1), "J"),
+             result.counts_tokens() ? " a token" : "", 100 * energy.idle_joules / energy.joules());
 }
 
 void print_failure(const RunResult& result) {
@@ -176,7 +194,9 @@ void print_failure(const RunResult& result) {
   const std::string failed = coloured(stderr, Colour::red, "FAILED");
   if (!last.passed()) {
     fmt::print(stderr, "{} at launch {} ({}): {}\n", failed, result.bench.launches().size(), last.kernel,
-               last.failure);
+               !last.failure.empty()
+                   ? last.failure
+                   : fmt::format("node '{}': {}", last.name, describe(findings_of(last).front())));
   }
   for (const Finding& finding : result.bench.findings)
     fmt::print(stderr, "{}: {}\n", failed, finding.message);
@@ -203,6 +223,7 @@ void print(const RunResult& result) {
     return;
   }
   if (result.has_cycles()) print_time(result, all);
+  if (!result.has_cycles() && result.program != nullptr) result.program->print();
   fmt::print("Instructions:  {}, simulated in {}\n", grouped(all.instructions),
              with_prefix(result.wall_seconds, "s"));
   print_validation(result, all);

@@ -44,9 +44,7 @@ void require_host_bytes(const std::byte* pointer, size_t bytes) {
 }
 
 void require_allocated(const runtime::Device& device, uint64_t address, uint64_t bytes) {
-  const auto after = device.blocks().upper_bound(address);
-  const uint64_t end = after == device.blocks().begin() ? 0 : std::prev(after)->second;
-  if (bytes != 0 && (address >= end || bytes > end - address)) {
+  if (bytes != 0 && !device.block_around(address, bytes)) {
     throw std::out_of_range(fmt::format("{} bytes at {:#x} are not inside one allocation", bytes, address));
   }
 }
@@ -203,6 +201,7 @@ EventId IRuntime::memcpyHostToDevice(StreamId stream, const std::byte* source, s
     require_host_bytes(source, bytes);
     require_allocated(session.device(), address_of(destination), bytes);
     if (bytes != 0) session.device().write(address_of(destination), {source, bytes});
+    session.note_queued(event);
     return event;
   });
 }
@@ -214,6 +213,7 @@ EventId IRuntime::memcpyDeviceToHost(StreamId stream, const std::byte* source, s
     require_host_bytes(destination, bytes);
     require_allocated(session.device(), address_of(source), bytes);
     if (bytes != 0) session.read_back(event, address_of(source), {destination, bytes});
+    session.note_queued(event);
     return event;
   });
 }
@@ -252,10 +252,12 @@ EventId IRuntime::kernelLaunch(StreamId stream, KernelId kernel, const std::byte
           fmt::format("the shire mask {:#x} is not a part of the card's, {:#x}", options.shires_, card));
     }
     prepare_trace(session.device(), code, options.trace_);
-    const runtime::LaunchReport& report =
-        session
-            .launch({code.file, code.loaded, {}, {arguments, bytes}, static_cast<uint32_t>(options.shires_)})
-            .device;
+    runtime::LaunchRequest request{
+        code.file, code.loaded, {}, {arguments, bytes}, static_cast<uint32_t>(options.shires_)};
+    if (const auto& trace = options.trace_)
+      request.prints = {trace->buffer_, trace->buffer_ + trace->buffer_size_};
+    const runtime::LaunchReport& report = session.launch(std::move(request)).device;
+    session.note_queued(event);
     if (!report.succeeded())
       state_->streams[stream].push_back(stream_error(stream, report.findings.front(), code.loaded));
     return event;
@@ -275,7 +277,10 @@ EventId IRuntime::kernelLaunch(StreamId stream, KernelId kernel, const std::byte
 }
 
 bool IRuntime::waitForEvent(EventId event, std::chrono::seconds /*timeout*/) {
-  call("waitForEvent", [&](Session& session) { session.read_backs().wait(event); });
+  call("waitForEvent", [&](Session& session) {
+    session.read_backs().wait(event);
+    session.note_wait(event);
+  });
   return true;
 }
 
@@ -283,6 +288,7 @@ bool IRuntime::waitForStream(StreamId stream, std::chrono::seconds /*timeout*/) 
   call("waitForStream", [&](Session& session) {
     find(state_->streams, stream, "stream");
     session.read_backs().wait(stream);
+    session.note_wait(std::nullopt);
   });
   return true;
 }

@@ -10,8 +10,12 @@
 #include <chrono>
 #include <cstdlib>
 
+#include "kernels/host/threads.hpp"
 #include "sim/options/configuration.hpp"
 #include "sim/options/option_table.hpp"
+#include "sim/run/run_choices.hpp"
+#include "sim/stand_in/signals.hpp"
+#include "sim/text/progress.hpp"
 #include "sim/text/text_table.hpp"
 
 // The result is written at exit, and needs the tables that this library has built by then. They are younger
@@ -44,6 +48,12 @@ Options program_options() {
   return options;
 }
 
+// Names sort by their time.
+fs::path new_name(const fs::path& folder, std::string_view ending) {
+  return folder / fmt::format("{:020}-{}{}", std::chrono::steady_clock::now().time_since_epoch().count(),
+                              getpid(), ending);
+}
+
 Session* session_in_use = nullptr;
 
 // Handlers run in reverse, so this one, registered as the library loads, follows the destructors of the
@@ -62,8 +72,19 @@ void replace_exit_status(int status, void* /*nothing*/) {
 }  // namespace
 
 Session::Session()
-    : process_(getpid()), options_(program_options()), bench_(options_, {}, find_data_folder()) {
+    : process_(getpid()),
+      options_(program_options()),
+      bench_(options_, {}, find_data_folder()),
+      values_(options_.results_folder ? std::optional(new_name(*options_.results_folder, ".values"))
+                                      : std::nullopt),
+      follower_(asks_the_host(options_), values_),
+      recorder_(bench_.start_recording({printable(program_invocation_short_name), true}, {})) {
+  if (asks_the_host(options_)) bench_.writer.references = {"simd"};
+  bench_.writer.lists_tensors = true;
+  bench_.add_log(follower_);
+  kernels::host::set_threads(options_.threads);
   device();
+  save_on_signals(mutex_, [this](int signal) { interrupt(signal); });
   bench_.file.remove();  // an earlier run's must not pass for this one's
   session_in_use = this;
   on_exit([](int status, void* session) { static_cast<Session*>(session)->finish(status); }, this);
@@ -79,20 +100,35 @@ Session& Session::get() {
 }
 
 const runtime::LaunchRecord& Session::launch(runtime::LaunchRequest request) {
-  request.name = fmt::format("{}#{}", request.file->name, launches().size());
+  constexpr size_t kMostShownOfAKernel = 3;
   note_news();
-  const runtime::LaunchRecord& record = bench_.launcher().launch(request);
-  passes_.add_launch();
+  intercept_signals();
+  request.poll = [](uint64_t /*cycle*/) { yield_to_signals(); };
+  events_after_launch_.clear();
+  has_unawaited_launch_ = true;
+  std::optional<ProgressLine> progress(std::in_place);
+  progress->show(fmt::format("etsim: launch {}, {}{}", grouped(launches().size() + 1), request.file->name,
+                             launches().empty() ? "" : ", after " + launches().back().name));
+  const runtime::LaunchRecord& record = follower_.launch(bench_.launcher(), std::move(request));
+  progress.reset();  // the program's own output comes next
+  note_news();
+  if (record.passed()) return record;
   // The program may ignore the error, or abort on it.
-  for (const Finding& finding : findings_of(record))
-    fmt::print(stderr, "etsim: launch {}: {}\n", record.name, describe(finding));
-  if (!record.passed()) save_early();
+  if (++failures_[record.kernel] <= kMostShownOfAKernel) {
+    for (const Finding& finding : findings_of(record))
+      fmt::print(stderr, "etsim: launch {} ({}): {}\n", record.name, record.kernel, describe(finding));
+  }
+  save_early();
   return record;
+}
+
+void Session::note_wait(std::optional<rt::EventId> event) {
+  if (event && !events_after_launch_.contains(*event)) return;
+  if (std::exchange(has_unawaited_launch_, false)) bench_.launcher().note_wait();
 }
 
 void Session::read_back(rt::EventId event, uint64_t address, std::span<std::byte> destination) {
   device().read(address, options_.check ? read_backs_.hold_back(event, destination) : destination);
-  passes_.add_read_back(destination.size());
   if (entries() != 0) note_news();
 }
 
@@ -119,10 +155,7 @@ void Session::fail(std::string_view kind, const std::string& message) {
 // A program that is killed leaves the mark, so that `etsim compare` knows that its result is not whole.
 void Session::note_news() {
   if (std::exchange(has_news_, true) || !options_.results_folder || getpid() != process_) return;
-  if (!collected_) {
-    const auto now = std::chrono::steady_clock::now().time_since_epoch().count();
-    collected_ = fs::path(*options_.results_folder) / fmt::format("{:020}-{}.json", now, process_);
-  }
+  if (!collected_) collected_ = new_name(*options_.results_folder, ".json");
   try {
     runtime::OutputFile(collected_->string() + kUnsavedSuffix).write("");
   } catch (const std::exception& error) {
@@ -142,17 +175,17 @@ void Session::save() {
                                                 {"layers", 0},
                                                 {"layers_in_trace", 0},
                                                 {"kernels", "program"},
-                                                {"optimisations", boost::json::array()},
-                                                {"passes", passes_.to_json()}});
+                                                {"optimisations", boost::json::array()}});
+    report_.add_to(fields);
     boost::json::array& files = fields["kernel_files"].emplace_array();  // also those never launched
     for (const auto& file : kernel_files_.all()) files.push_back(sim::to_json(*file));
-    const runtime::HostCopies& copies = device().host_copies();
-    boost::json::object& host = fields["host_copies"].emplace_object();
-    host = {{"count", copies.count}, {"bytes_in", copies.bytes_in}, {"bytes_out", copies.bytes_out}};
-    if (timed()) host["cycles"] = copies.cycles;
     if (exit_status_) fields["exit_status"] = *exit_status_;
+    if (signal_) fields["signal"] = *signal_;
     bench_.save(kRunFormat, fields);
+    if (recorder_ != nullptr && exit_status_) recorder_->finish();
     if (collected_) {
+      follower_.commit();
+      fields["values"] = values_->filename().string();
       ResultFile({.json = *collected_}).write(kRunFormat, bench_.writer.config, fields);
       fs::remove(collected_->string() + kUnsavedSuffix);
     }
@@ -170,14 +203,20 @@ void Session::print_summary() const {
   const int output = dup(STDOUT_FILENO);
   dup2(STDERR_FILENO, STDOUT_FILENO);
   const Totals all(launches());
-  fmt::print("etsim: {} launch{}, {} instructions, {}. Any times that the program gave are the host's.\n{}{}",
+  fmt::print("etsim: {} launch{}, {} instructions, {}. Any times that the program gave are the host's.\n{}",
              grouped(all.launches), all.launches == 1 ? "" : "es", grouped(all.instructions),
              timed() ? grouped(all.cycles()) + " simulated cycles" : "untimed",
-             describe_changes(bench_.writer.config), timed() ? passes_.table() : "");
+             describe_changes(bench_.writer.config));
+  report_.print();
   size_t findings = bench_.findings.size();
-  for (const runtime::LaunchRecord& record : launches()) findings += record.device.findings.size();
+  for (const runtime::LaunchRecord& record : launches()) findings += findings_of(record).size();
   if (findings != 0) fmt::print("Failed:        findings from launches and calls: {}\n", findings);
-  if (all.launches != 0) bench_.print_instruments();
+  if (all.launches != 0) {
+    fmt::print("Validation:    {}{}\n", findings == 0 && all.has_evidence() ? "passed; " : "",
+               describe_evidence(all));
+    bench_.print_instruments();
+  }
+  if (options_.record) fmt::print("Recording:     {}\n", *options_.record);
   fmt::print("Result:        {}\n", options_.json.value_or(""));
   std::fflush(stdout);
   dup2(output, STDOUT_FILENO);
@@ -203,6 +242,17 @@ void Session::finish(int status) {
   }
   note_news();
   save();
+  print_summary();
+}
+
+// The program may yet go on, and its next save then replaces this one.
+void Session::interrupt(int signal) {
+  if (exit_status_ || entries() == 0) return;
+  signal_ = signal;
+  note_news();
+  save();
+  signal_.reset();
+  fmt::print(stderr, "\netsim: interrupted; the result has the launches that had finished\n");
   print_summary();
 }
 

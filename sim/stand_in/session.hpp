@@ -7,9 +7,10 @@
 #include <span>
 #include <string>
 
+#include "sim/run/program_report.hpp"
 #include "sim/stand_in/kernel_files.hpp"
-#include "sim/stand_in/passes.hpp"
 #include "sim/stand_in/read_backs.hpp"
+#include "workloads/program/program_follower.hpp"
 
 namespace etsim::sim::stand_in {
 
@@ -29,6 +30,9 @@ class Session {
 
   const runtime::LaunchRecord& launch(runtime::LaunchRequest request);  // names it
   void read_back(rt::EventId event, uint64_t address, std::span<std::byte> destination);
+  // Events from the last launch's on make the host wait for it. Nothing is for a wait on the whole stream.
+  void note_queued(rt::EventId event) { events_after_launch_.insert(event); }
+  void note_wait(std::optional<rt::EventId> event);
 
   // Each records a finding and throws rt::Exception. llama.cpp catches most of those, and carries on.
   [[noreturn]] void refuse(std::string_view call, std::string_view cause);
@@ -50,12 +54,19 @@ class Session {
   void note_news();
   void save();
   void finish(int status);
+  void interrupt(int signal);
 
   std::recursive_mutex mutex_;
   pid_t process_;
   Options options_;
   Bench bench_;
-  Passes passes_{bench_};
+  std::optional<std::filesystem::path> values_;  // their file in the results' folder
+  workloads::ProgramFollower follower_;
+  ProgramReport report_{bench_};
+  workloads::Recorder* recorder_;
+  std::set<rt::EventId> events_after_launch_;
+  bool has_unawaited_launch_ = false;
+  std::map<std::string, size_t> failures_;  // by kernel
   KernelFiles kernel_files_;
   ReadBacks read_backs_;
   std::optional<std::filesystem::path> collected_;  // its result in the results' folder
@@ -63,6 +74,7 @@ class Session {
   unsigned saves_ = 0;
   size_t entries_when_saved_ = 0;
   std::optional<int> exit_status_;  // once the program is exiting
+  std::optional<int> signal_;       // while its result is saved
 };
 
 }  // namespace etsim::sim::stand_in

@@ -72,13 +72,17 @@ std::string as_text(const Document& document) {
 std::string as_markdown(const Document& document) {
   std::string text = fmt::format("## {}\n", prose(document.title));
   for (const std::string& paragraph : document.summary) text += fmt::format("\n{}\n", prose(paragraph));
+  std::string details;
   for (const Document::Section& section : document.sections) {
-    text += fmt::format("\n### {}{}{}\n", prose(section.title), section.subject.empty() ? "" : " ",
+    std::string& part = section.is_detail ? details : text;
+    part += fmt::format("\n### {}{}{}\n", prose(section.title), section.subject.empty() ? "" : " ",
                         code(section.subject));
-    if (!section.rows.empty()) text += "\n" + markdown_table(section);
-    for (const std::string& remark : section.remarks) text += fmt::format("\n{}\n", prose(remark));
+    if (!section.rows.empty()) part += "\n" + markdown_table(section);
+    for (const std::string& remark : section.remarks) part += fmt::format("\n{}\n", prose(remark));
   }
-  return text;
+  return details.empty()
+             ? text
+             : fmt::format("{}\n<details><summary>Details</summary>\n{}\n</details>\n", text, details);
 }
 
 }  // namespace etsim::sim

@@ -28,6 +28,7 @@ struct Document {
     std::vector<Column> columns = {};
     std::vector<Row> rows = {};
     std::vector<std::string> remarks = {};
+    bool is_detail = false;  // Markdown folds it away
   };
 
   std::string title;

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <utility>
+
 #include <bit>
 
 namespace etsim::soc {
@@ -33,6 +36,23 @@ std::string AddressSpace::why_not_memory(uint64_t address) const {
   }
   if (address >= kDramBase && address < kUserDramBase) return "that DRAM belongs to the firmware";
   return address < 0x1000 ? "it is a null pointer" : "there is no memory there";
+}
+
+void AddressSpace::begin_changes(Changes* changes) {
+  changes_ = changes;
+  if (changes == nullptr) return;
+  changes->clear();
+  originals_ = {};
+}
+
+void AddressSpace::end_changes() {
+  if (changes_ == nullptr) return;
+  for (const auto& of_home : originals_) {
+    for (const auto& [address, before] : of_home) {
+      if (line(address).bytes != before) changes_->push_back({address, before});
+    }
+  }
+  std::ranges::sort(*std::exchange(changes_, nullptr), {}, &ChangedLine::address);
 }
 
 std::optional<std::string> AddressSpace::refusal(const isa::Instruction& in, uint64_t address, uint32_t bytes,

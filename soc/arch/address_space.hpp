@@ -1,13 +1,15 @@
 // The bytes behind physical addresses, and which addresses a kernel may use.
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
 
-#include "soc/isa/instruction.hpp"
 #include "soc/arch/line.hpp"
+#include "soc/isa/instruction.hpp"
+#include "soc/launch.hpp"
 #include "soc/memory_map.hpp"
 #include "soc/zero_pages.hpp"
 
@@ -50,6 +52,20 @@ class AddressSpace {
     return *reinterpret_cast<Line*>(byte);
   }
 
+  // For whatever may write to DRAM. Only one thread at a time may use the lines of one home.
+  template <class Use>
+  void use_line(uint64_t address, Use use) const {
+    Line& used = line(address);
+    if (changes_ == nullptr || !in_dram(address) || address < kStackTop) return use(used);
+    const Line before = used;
+    use(used);
+    if (used.bytes != before.bytes) originals_[l3_home(address)].try_emplace(line_of(address), before.bytes);
+  }
+
+  // Between these two, `use_line` notes what it changes, unless `changes` is null.
+  void begin_changes(Changes* changes);
+  void end_changes();
+
   // Why the card would trap on this access, whose touched bytes are `bytes`; nothing if it would not.
   std::optional<std::string> refusal(const isa::Instruction& in, uint64_t address, uint32_t bytes,
                                      unsigned own_shire) const;
@@ -60,6 +76,8 @@ class AddressSpace {
   uint64_t dram_bytes_ = 0;
   uint64_t scratchpad_bytes_;
   ZeroPages scratchpads_;
+  Changes* changes_ = nullptr;
+  mutable std::array<boost::unordered_flat_map<uint64_t, decltype(Line::bytes)>, kShires> originals_;
 };
 
 constexpr uint64_t canonical(uint64_t address, unsigned own_shire) {

@@ -34,7 +34,7 @@ void Home::note_use(uint64_t line, bool written) {
 void Home::request(Packet& packet, Cycle now) {
   if (in_scratchpad(packet.address)) {
     shire_.count(changes_memory(packet.request) ? Counter::scratchpad_writes : Counter::scratchpad_reads);
-    apply(shire_, packet, shire_.memory.line(packet.address), Copy::home, now);
+    apply_at_home(shire_, packet, now);
     packet.level = Level::l3;
     const Cycle start =
         timing_.take_with_priority(BankTiming::l2_place(packet.address), BankTiming::work_of(packet), now);
@@ -67,7 +67,7 @@ void Home::serve(Packet& packet, Cycle now) {
   tags_.touch(victim.entry);
   if (writes) tags_.set_dirty(victim.entry, true);
   shire_.count(writes ? Counter::l3_writes : Counter::l3_hits);
-  apply(shire_, packet, shire_.memory.line(line), Copy::home, now);
+  apply_at_home(shire_, packet, now);
   packet.level = Level::l3;
   const Cycle start =
       timing_.take_with_priority(BankTiming::l3_place(line), BankTiming::work_of(packet), now);
@@ -106,7 +106,7 @@ void Home::from_dram(Packet& packet, Cycle now) {
       ports_.to_dram(Route::dram_write, victim.address, nullptr, now, now + config_.miss_cycles);
     tags_.set_dirty(victim.entry, changes_memory(packet.request));
     timing_.take_with_priority(BankTiming::l3_place(line), Work::write, now);
-    apply(shire_, packet, shire_.memory.line(line), Copy::home, now);
+    apply_at_home(shire_, packet, now);
   }
   ports_.to_origin(packet, now, now + config_.hit_cycles);
   while (!waiting.empty()) {

@@ -35,6 +35,10 @@ inline void apply(const ShireContext& shire, Packet& packet, Line& line, Copy::P
   }
 }
 
+inline void apply_at_home(const ShireContext& shire, Packet& packet, Cycle now) {
+  shire.memory.use_line(packet.address, [&](Line& line) { apply(shire, packet, line, Copy::home, now); });
+}
+
 // The last step of `tensor_load_l2`.
 inline void copy_to_scratchpad(const ShireContext& shire, const Packet& packet) {
   Line& destination = shire.memory.line(packet.operand);

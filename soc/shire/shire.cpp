@@ -205,7 +205,7 @@ Packet* Shire::gather_cooperating(Packet& packet) {
 void Shire::serve_flat(Packet& packet, Cycle now) {
   const Config& config = context_.config;
   const bool moves_data = packet.request <= Request::atomic || packet.request == Request::copy_to_scratchpad;
-  if (moves_data) apply(context_, packet, context_.memory.line(packet.address), Copy::home, now);
+  if (moves_data) apply_at_home(context_, packet, now);
   if (packet.request == Request::copy_to_scratchpad) copy_to_scratchpad(context_, packet);
   if (packet.client == Client::nobody) return context_.packets.release(packet);
   ports_.finish(packet, now - config.neighbourhood.request_cycles + config.memory.flat_cycles);

@@ -128,7 +128,9 @@ Interpreter::Step Interpreter::tensor_store(Hart& hart, const tensor::Store& sto
       log_.command_fault(hart.state, hart.state.pc, address);
       break;
     }
-    store.read_row(row, hart.state, tensor_of(hart).storage.scratchpad, view_.shared(address));
+    view_.use_shared(address, [&](Line& line) {
+      store.read_row(row, hart.state, tensor_of(hart).storage.scratchpad, line);
+    });
   }
   return Step::done;
 }

@@ -188,7 +188,8 @@ Interpreter::Step Interpreter::access_one(Hart& hart, const Instruction& in, con
     const unsigned offset = part * in_first;
     const uint64_t at = address + offset;
     if (direction != Direction::store) {
-      isa::copy_bytes(&old[offset], (global ? view_.shared(at) : view_.read(at)).at(at), parts[part]);
+      const auto load = [&](const Line& line) { isa::copy_bytes(&old[offset], line.at(at), parts[part]); };
+      global ? view_.use_shared(at, load) : load(view_.read(at));
     }
     if (direction == Direction::atomic) {
       const uint64_t result =
@@ -197,8 +198,8 @@ Interpreter::Step Interpreter::access_one(Hart& hart, const Instruction& in, con
       std::memcpy(data.data(), &result, sizeof result);
     }
     if (direction == Direction::store || (direction == Direction::atomic && data != old)) {
-      Line& line = global ? view_.shared(at) : view_.write(at, parts[part] << at % kLineBytes);
-      isa::copy_bytes(line.at(at), &data[offset], parts[part]);
+      const auto store = [&](Line& line) { isa::copy_bytes(line.at(at), &data[offset], parts[part]); };
+      global ? view_.use_shared(at, store) : store(view_.write(at, parts[part] << at % kLineBytes));
       hart.loop.note_effect();
     }
   }

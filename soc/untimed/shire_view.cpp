@@ -35,12 +35,16 @@ Line& ShireView::write(uint64_t address, uint64_t bytes) {
   return found->second->data;
 }
 
+void ShireView::write_back(uint64_t key, const PrivateLine& line) {
+  memory_.use_line(key, [&](Line& home) { isa::copy_bytes(home.at(0), line.data.at(0), line.written); });
+  traffic_.push_back(key | 1);
+}
+
 void ShireView::publish(uint64_t address) {
   const uint64_t key = line_of(address);
   const auto found = by_address_.find(key);
   if (found == by_address_.end()) return;
-  isa::copy_bytes(memory_.line(key).at(0), found->second->data.at(0), found->second->written);
-  traffic_.push_back(key | 1);
+  write_back(key, *found->second);
   by_address_.erase(found);
   lookups_[slot_of(key)].address = kNoLine;
 }
@@ -48,21 +52,12 @@ void ShireView::publish(uint64_t address) {
 void ShireView::publish_all() {
   if (private_lines_.empty()) return;
   const size_t first = traffic_.size();
-  for (const auto& [key, line] : by_address_) {
-    isa::copy_bytes(memory_.line(key).at(0), line->data.at(0), line->written);
-    traffic_.push_back(key | 1);
-  }
+  for (const auto& [key, line] : by_address_) write_back(key, *line);
   std::sort(traffic_.begin() + static_cast<ptrdiff_t>(first),
             traffic_.end());  // a hash's order is not portable
   by_address_.clear();
   private_lines_.clear();
   forget_lookups();
-}
-
-Line& ShireView::shared(uint64_t address) {
-  publish(address);
-  if (!in_scratchpad(address)) traffic_.push_back(line_of(address) | 1);
-  return memory_.line(canonical(line_of(address), shire_));
 }
 
 }  // namespace etsim::soc::untimed

@@ -35,7 +35,12 @@ class ShireView {
   // These change DRAM, so no other shire may be running.
   void publish(uint64_t address);
   void publish_all();
-  Line& shared(uint64_t address);
+  template <class Use>
+  void use_shared(uint64_t address, Use use) {
+    publish(address);
+    if (!in_scratchpad(address)) traffic_.push_back(line_of(address) | 1);
+    memory_.use_line(canonical(line_of(address), shire_), use);
+  }
 
   bool overflows(uint64_t capacity_bytes) const {
     return private_lines_.size() * kLineBytes > capacity_bytes;
@@ -58,6 +63,7 @@ class ShireView {
   static unsigned slot_of(uint64_t address) {
     return static_cast<uint32_t>(address / kLineBytes) * 0x9e37'79b1U >> (32 - kLogLookups);
   }
+  void write_back(uint64_t key, const PrivateLine& line);
   void forget_lookups() { lookups_.fill({kNoLine, nullptr}); }
 
   const AddressSpace& memory_;

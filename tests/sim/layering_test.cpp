@@ -48,6 +48,8 @@ const std::map<std::string, std::string> kArrows{
     {"workloads/models", "input"},
     {"workloads/trace", "input models"},
     {"workloads/ggml", "input trace"},
+    {"workloads/recording", "input"},
+    {"workloads/program", "ggml recording"},
     {"workloads/(top)", "all"},
     {"workloads/capture", "all"},
     {"sim/text", ""},

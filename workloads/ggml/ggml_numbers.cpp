@@ -70,6 +70,22 @@ std::string ggml_type_name(uint64_t number) {
   return std::string(word_at(kTypes, number).value_or(fmt::format("type {}", number)));
 }
 
+uint32_t ggml_element_bytes(std::string_view type) {
+  static const std::map<std::string_view, uint32_t> kBytes{{"I8", 1},  {"F16", 2}, {"BF16", 2}, {"I16", 2},
+                                                           {"F32", 4}, {"I32", 4}, {"I64", 8},  {"F64", 8}};
+  return kBytes.contains(type) ? kBytes.at(type) : 0;
+}
+
+uint32_t ggml_block_elements(std::string_view type) {
+  if (ggml_element_bytes(type) != 0) return 1;
+  if (type.starts_with("type ")) return 0;
+  if (type == "Q1_0") return 128;
+  if (type == "Q2_0" || type == "NVFP4") return 64;
+  const bool is_large =
+      type.ends_with("_K") || type.starts_with("TQ") || (type.starts_with("IQ") && type != "IQ4_NL");
+  return is_large ? 256 : 32;
+}
+
 std::string ggml_function_name(std::string_view op, int32_t number) {
   return std::string(word_at(op == "GLU" ? kGluFunctions : kUnaryFunctions, number)
                          .value_or(fmt::format("function {}", number)));

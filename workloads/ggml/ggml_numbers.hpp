@@ -21,4 +21,8 @@ std::optional<std::string_view> ggml_op_name(uint64_t number, int minor_version)
 std::string ggml_type_name(uint64_t number);
 std::string ggml_function_name(std::string_view op, int32_t number);  // of a UNARY or a GLU
 
+// How many elements a block of this type holds; 0 if the type is not known.
+uint32_t ggml_block_elements(std::string_view type);
+uint32_t ggml_element_bytes(std::string_view type);  // 0 for a quantised one
+
 }  // namespace etsim::workloads

@@ -18,7 +18,6 @@ namespace etsim::workloads {
 namespace {
 
 constexpr uint64_t kUnlimited = std::numeric_limits<uint64_t>::max();
-constexpr uint64_t kSimulatorBytes = 300'000'000;  // the chip's caches, scratchpads and harts
 constexpr uint64_t kMappedChipBytes =
     250'000'000;  // the same, the stacks and the firmware, without the program
 
@@ -119,10 +118,14 @@ void check_fits(const Trace& trace, uint64_t available_bytes, bool validated) {
   if (const uint64_t copies = needed - kSimulatorBytes - on_card; copies > needed / 4) {
     way_out += fmt::format("; --reference none saves {:.1f} GB", copies / 1e9);
   }
-  check_mappable(trace.name, needed - kSimulatorBytes, way_out);
+  check_fits(trace.name, needed, available_bytes, way_out);
+}
+
+void check_fits(std::string_view name, uint64_t needed, uint64_t available_bytes, std::string_view way_out) {
+  check_mappable(name, needed - kSimulatorBytes, way_out);
   if (needed > available_bytes) {
     throw std::runtime_error(
-        fmt::format("{} needs about {:.1f} GB of host memory, and {:.1f} GB are available{}", trace.name,
+        fmt::format("{} needs about {:.1f} GB of host memory, and {:.1f} GB are available{}", name,
                     needed / 1e9, available_bytes / 1e9, way_out));
   }
 }

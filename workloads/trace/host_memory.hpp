@@ -18,8 +18,12 @@ uint64_t control_group_bytes(const std::filesystem::path& root = "/");
 // `validated` adds the copies of a launch's result that checking it takes.
 uint64_t needed_host_bytes(const Trace& trace, bool validated = true);
 
+inline constexpr uint64_t kSimulatorBytes = 300'000'000;  // the chip's caches, scratchpads and harts
+
 // These throw std::runtime_error with the estimate and the way out.
 void check_fits(const Trace& trace, uint64_t available_bytes, bool validated = false);
+void check_fits(std::string_view name, uint64_t needed, uint64_t available_bytes,
+                std::string_view way_out = {});
 // `ulimit -v` and `ulimit -d` also count what is mapped but never touched.
 void check_mappable(std::string_view name, uint64_t work_bytes, std::string_view way_out = {});
 

@@ -16,7 +16,7 @@ inline constexpr std::string_view kTraceFormat = "etsim-trace";
 inline constexpr int kTraceVersion = 1;
 
 // What llama.cpp computed with the real weights while the trace was captured.
-struct Recording {
+struct CapturedResults {
   std::string file;  // beside the trace
   std::string sha256;
   std::string model_sha256;
@@ -29,7 +29,7 @@ struct Trace {
   std::optional<uint32_t> tokens;  // that one pass computes, if it is a language model's
   uint64_t layers = 0;             // in `graph`
   uint64_t layers_in_file = 0;
-  std::optional<Recording> recording;
+  std::optional<CapturedResults> recording;
   runtime::Graph graph;
   std::map<runtime::TensorId, Fill> fills;  // one for each of the graph's inputs
 };

@@ -3,14 +3,15 @@
 
 #include "sim/run/bench.hpp"
 
-namespace etsim::sim::stand_in {
+namespace etsim::sim {
 
-class Passes {
+class Passes : public runtime::HostLog {
  public:
   explicit Passes(const Bench& bench) : bench_(bench) {}
 
-  void add_launch();  // once the bench has it
-  void add_read_back(uint64_t bytes);
+  void launched(runtime::Device& device, const runtime::LaunchRequest& request,
+                const runtime::LaunchRecord& record, const runtime::Changes& changes) override;
+  void read(uint64_t address, std::span<const std::byte> bytes) override;
 
   boost::json::array to_json() const;
   std::string table() const;
@@ -26,4 +27,4 @@ class Passes {
   std::vector<Pass> passes_;
 };
 
-}  // namespace etsim::sim::stand_in
+}  // namespace etsim::sim

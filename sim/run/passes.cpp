@@ -1,20 +1,21 @@
-#include "sim/stand_in/passes.hpp"
+#include "sim/run/passes.hpp"
 
 #include <fmt/core.h>
 
 #include "sim/options/configuration.hpp"
 #include "sim/text/text_table.hpp"
 
-namespace etsim::sim::stand_in {
+namespace etsim::sim {
 
-void Passes::add_launch() {
+void Passes::launched(runtime::Device& /*device*/, const runtime::LaunchRequest& /*request*/,
+                      const runtime::LaunchRecord& record, const runtime::Changes& /*changes*/) {
   if (passes_.empty() || passes_.back().bytes_read_back != 0)
     passes_.push_back({bench_.launches().size() - 1, 0, Totals()});
-  passes_.back().sum += bench_.launches().back();
+  passes_.back().sum += record;
 }
 
-void Passes::add_read_back(uint64_t bytes) {
-  if (!passes_.empty()) passes_.back().bytes_read_back += bytes;
+void Passes::read(uint64_t /*address*/, std::span<const std::byte> bytes) {
+  if (!passes_.empty()) passes_.back().bytes_read_back += bytes.size();
 }
 
 boost::json::array Passes::to_json() const {
@@ -43,4 +44,4 @@ std::string Passes::table() const {
   return table.text();
 }
 
-}  // namespace etsim::sim::stand_in
+}  // namespace etsim::sim

@@ -1,0 +1,19 @@
+// --only: the launches that a pattern takes out of a run.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+namespace etsim::runtime {
+
+struct LaunchName {
+  std::string name;
+  std::string kernel;
+};
+
+// For each launch up to the last whose name, kernel or KERNEL#INDEX matches as in a shell: whether it does.
+// Throws std::invalid_argument, with examples, if none does.
+std::vector<bool> select_launches(std::span<const LaunchName> launches, const std::string& pattern);
+
+}  // namespace etsim::runtime
