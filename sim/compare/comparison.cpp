@@ -25,7 +25,8 @@ class Suite {
     const Verdict verdict = judge(base, head, options);
     worst_ = std::max(worst_, verdict);
     ++traces_;
-    if (have_comparable_cycles(base, head) && base.total.cycles > 0 && head.total.cycles > 0) {
+    if (have_comparable_cycles(base, head) && did_the_same_work(base, head, options) &&
+        base.total.cycles > 0 && head.total.cycles > 0) {
       logarithms_.push_back(
           std::log(static_cast<double>(head.total.cycles) / static_cast<double>(base.total.cycles)));
     }

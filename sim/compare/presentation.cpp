@@ -259,11 +259,13 @@ Section commits_section(const JsonField& root, size_t most_rows) {
   return section;
 }
 
-Section findings_section(const JsonField& trace, size_t most_rows) {
-  Section section{"findings",
-                  "Findings in",
-                  "",
-                  {{"", kWords}, {"kind", kName}, {"kernel", kName}, {"launch", kName}, {"message", kName}}};
+// The new ones, or the others.
+Section findings_section(const JsonField& trace, size_t most_rows, bool are_new) {
+  Section section{
+      "findings",
+      are_new || list_or_nothing(trace, "new_findings").empty() ? "Findings in" : "Other findings in",
+      "",
+      {{"", kWords}, {"kind", kName}, {"kernel", kName}, {"launch", kName}, {"message", kName}}};
   const auto add = [&](const char* key, const char* state) {
     for (const JsonField& finding : list_or_nothing(trace, key)) {
       const Cells cells{name(finding.at("kind")), name(finding.at("kernel")), name(finding.at("launch")),
@@ -271,9 +273,12 @@ Section findings_section(const JsonField& trace, size_t most_rows) {
       section.rows.push_back({Cells{state} + cells});
     }
   };
-  add("new_findings", "new");
-  add("gone_findings", "gone");
-  add("known_findings", "as before");
+  if (are_new) {
+    add("new_findings", "new");
+  } else {
+    add("gone_findings", "gone");
+    add("known_findings", "as before");
+  }
   limit_rows(section, most_rows);
   return section;
 }
@@ -345,7 +350,8 @@ Section costs_section(Section section, const std::vector<JsonField>& entries, si
 }
 
 std::vector<Section> trace_sections(const JsonField& trace, size_t most_rows) {
-  std::vector<Section> sections{findings_section(trace, most_rows), figures_section(trace)};
+  std::vector<Section> sections{findings_section(trace, most_rows, true),
+                                findings_section(trace, most_rows, false), figures_section(trace)};
   sections.push_back(costs_section({"changes",
                                     "Launches added, removed or fused in",
                                     "",
@@ -364,7 +370,10 @@ std::vector<Section> trace_sections(const JsonField& trace, size_t most_rows) {
                                      return Cells{name(entry.at("node")), status == "kept" ? "" : status};
                                    }));
   sections.push_back(stalls_section(trace));
-  for (Section& section : sections) section.subject = label_of(trace);
+  for (Section& section : sections) {
+    section.subject = label_of(trace);
+    section.is_detail = &section != &sections.front();
+  }
   return sections;
 }
 
@@ -431,10 +440,7 @@ Document present_comparison(const JsonField& root, size_t most_rows) {
     for (Section& section : trace_sections(trace, most_rows)) document.sections.push_back(std::move(section));
   }
   document.sections.push_back(provenance_section(root));
-  for (Section& section : document.sections) {
-    section.is_detail =
-        (!section.subject.empty() && (section.id != "findings" || passed)) || section.id == "provenance";
-  }
+  document.sections.back().is_detail = true;
   std::erase_if(document.sections, [](const Section& section) { return section.rows.empty(); });
   for (Section& section : document.sections) drop_blank_columns(section);
   return document;

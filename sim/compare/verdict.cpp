@@ -87,12 +87,16 @@ SortedFindings sort_findings(const Result& earlier, const Result& result) {
     return std::ranges::any_of(side.findings,
                                [](const auto& finding) { return !functions_of(finding).empty(); });
   };
-  const auto identity = [by_function =
-                             has_functions(earlier) && has_functions(result)](const Finding& finding) {
+  // A finding names the tensor of its first launch, and a program's fusions change which that is.
+  const bool of_program = text_of(result.origin.if_contains("kernels")) == "program";
+  const auto identity = [&, by_function =
+                                has_functions(earlier) && has_functions(result)](const Finding& finding) {
+    const bool is_any_tensor = of_program && finding.place.starts_with("tensor '");
     // The first clause of the cure tells, say, a missing flush from a missing evict.
     const std::string cure = finding.missing.substr(0, finding.missing.find_first_of(",("));
-    return std::array{finding.kind, finding.kernel, without_numbers(finding.place), without_numbers(cure),
-                      by_function ? functions_of(finding) : ""};
+    return std::array{finding.kind, finding.kernel,
+                      without_numbers(is_any_tensor ? "the allocation at 0x" : finding.place),
+                      without_numbers(cure), by_function ? functions_of(finding) : ""};
   };
   std::map<std::array<std::string, 5>, int64_t> allowed;
   for (const Finding& finding : earlier.findings) ++allowed[identity(finding)];
@@ -147,6 +151,11 @@ std::vector<Finding> doubts(const Result& base, const Result& head, const Option
   if (const auto off_card = work_off_the_card(base, head, agreement)) found.push_back(*off_card);
   if (agreement.unproven) found.push_back(*agreement.unproven);
   return found;
+}
+
+bool did_the_same_work(const Result& base, const Result& head, const Options& options) {
+  return !base.wrong && !head.wrong && !agreement_of(base, head, options.allow_lower_precision).wrong &&
+         (options.allow_mismatch || doubts(base, head, options).empty());
 }
 
 std::vector<std::string> mismatches(const Result& base, const Result& head) {

@@ -25,6 +25,11 @@ bool is_of_a_layer(std::string_view name) {
   return last != std::string_view::npos && last + 1 < name.size() && name[last] == '-';
 }
 
+bool is_embeddings(const Operand& operand) {
+  const std::string_view name = original_name(operand.name);
+  return name == "embd" || name == "inp_embd";
+}
+
 bool is_graph_input(std::string_view name) {
   return name.empty() || name == "embd" ||
          std::ranges::any_of(std::array{"inp_", "leaf_", "mask", "idxs", ".weight", ".bias", "blk."},
@@ -91,30 +96,24 @@ void Tokens::launched(runtime::Device& /*device*/, const runtime::LaunchRequest&
   }
 }
 
-// A graph computes each of its nodes once, so a batch ends where one comes again. A split without tensors, as
-// for clearing the cache, is a batch of its own.
+// A batch starts where the host gives new embeddings, or else where its first node comes again. A split
+// without tensors, as for clearing the cache, is a batch of its own.
 std::vector<Tokens::Batch> Tokens::batches() const {
   std::vector<Batch> all;
-  size_t first = 0;
-  const auto end_at = [&](size_t end) {
-    if (end > first) all.push_back(std::span(splits_).subspan(first, end - first));
-    first = std::max(first, end);
-  };
-  std::map<std::string_view, size_t> last_splits;
-  for (size_t i = 0; i < splits_.size(); ++i) {
-    std::optional<size_t> repeated;
-    std::vector<std::string_view> nodes;
-    for_each_operand(splits_[i], [&](const Operand& operand) {
-      if (operand.role != Operand::Role::result) return;
-      const auto earlier = last_splits.find(nodes.emplace_back(operand.identity));
-      if (!repeated && earlier != last_splits.end() && earlier->second >= first) repeated = earlier->second;
+  std::string_view first_node;
+  for (const Split& split : splits_) {
+    std::string_view node;
+    bool has_embeddings = false;
+    for_each_operand(split, [&](const Operand& operand) {
+      if (node.empty() && operand.role == Operand::Role::result) node = operand.identity;
+      has_embeddings |= operand.from_host && is_embeddings(operand);
     });
-    if (repeated) end_at(*repeated);  // what came before was another graph, such as an image's
-    if (repeated || nodes.empty()) end_at(i);
-    if (nodes.empty()) end_at(i + 1);
-    for (const std::string_view node : nodes) last_splits[node] = i;
+    if (has_embeddings || node.empty() || first_node.empty() || node == first_node) {
+      all.emplace_back(&split, 0);
+      first_node = node;
+    }
+    all.back() = {all.back().data(), all.back().size() + 1};
   }
-  end_at(splits_.size());
   return all;
 }
 
@@ -127,7 +126,7 @@ std::optional<uint64_t> Tokens::tokens_of(Batch batch) {
     for_each_operand(split, [&](const Operand& operand) {
       const std::string_view name = original_name(operand.name);
       const uint64_t columns = operand.ne[1] * operand.ne[2];
-      if (!embeddings && (name == "embd" || name == "inp_embd")) embeddings = columns;
+      if (!embeddings && is_embeddings(operand)) embeddings = columns;
       if (!normalised && operand.role != Operand::Role::source &&
           name.find("norm") != std::string_view::npos && is_of_a_layer(name))
         normalised = columns;
@@ -153,7 +152,8 @@ void Tokens::add_fallbacks(Batch batch, std::vector<TokenFigures::Fallback>& all
       const std::string_view name = original_name(operand.name);
       const bool is_scheduled = name != operand.name && (is_of_a_layer(name) || name.starts_with("node_") ||
                                                          name.starts_with("result_"));
-      if (operand.from_host && !is_graph_input(name) && (!after.empty() || is_scheduled))
+      if (operand.from_host && !is_graph_input(name) && std::ranges::count(tensors, name) == 0 &&
+          (!after.empty() || is_scheduled))
         tensors.emplace_back(name);
     });
     if (!tensors.empty() || (is_model && !after.empty())) add(tensors, after);

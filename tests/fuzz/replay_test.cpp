@@ -26,6 +26,10 @@ TEST(Seeds, OfTheLoaderAreAccepted) { expect_accepted_only_whole(elf_seeds(), lo
 
 TEST(Seeds, OfTheTraceReaderAreAccepted) { expect_accepted_only_whole(trace_seeds(), read_trace); }
 
+TEST(Seeds, OfTheRecordingReaderAreAccepted) {
+  expect_accepted_only_whole(recording_seeds(), read_recording);
+}
+
 // Programs that all trapped at once would leave the fuzzer blind.
 TEST(Seeds, OfExecutionOftenRunToTheirEndAndReachEveryUnit) {
   const Seeds seeds = execution_seeds();
@@ -56,8 +60,10 @@ TEST(PastFaults, StayMended) {
     if (name.starts_with("execution-")) {
       EXPECT_GT(execute(bytes_of(input)).instructions, 0);
     } else {
-      ASSERT_THAT(name, testing::MatchesRegex("(elf|trace)-.*"));
-      EXPECT_NO_THROW((name.starts_with("elf-") ? load_elf : read_trace)(bytes_of(input)));
+      ASSERT_THAT(name, testing::MatchesRegex("(elf|recording|trace)-.*"));
+      EXPECT_NO_THROW((name.starts_with("elf-")     ? load_elf
+                       : name.starts_with("trace-") ? read_trace
+                                                    : read_recording)(bytes_of(input)));
     }
     ++replayed;
   }

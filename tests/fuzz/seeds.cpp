@@ -50,6 +50,11 @@ Seeds trace_seeds() {
   return seeds;
 }
 
+Seeds recording_seeds() {
+  return {
+      {"version-1", runtime::read_file(test::source_path("tests/data/version-1/recording.rec"), 1 << 20)}};
+}
+
 Seeds execution_seeds() {
   Seeds seeds;
   for (const fs::path& source : files_in("tests/data/hazards", ".S")) {

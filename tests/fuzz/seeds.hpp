@@ -11,6 +11,7 @@ using Seeds = std::map<std::string, std::string>;  // contents, by name
 // Each is valid, so its target accepts it.
 Seeds elf_seeds();
 Seeds trace_seeds();
+Seeds recording_seeds();
 
 Seeds execution_seeds();
 

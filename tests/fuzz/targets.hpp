@@ -13,6 +13,8 @@ using Bytes = std::span<const std::byte>;
 // Each is true if the file was accepted, and false if it was refused with its name.
 bool load_elf(Bytes file);
 bool read_trace(Bytes file);  // or a list of operations
+// A recording, with its checksums put right so that a changed byte gets past them. It is replayed too.
+bool read_recording(Bytes file);
 
 // `input` is a LaunchHeader and then machine code.
 soc::LaunchResult execute(Bytes input);

@@ -11,8 +11,10 @@ int main(int argc, char** argv) {
     std::fputs("usage: write_fuzz_seeds FOLDER\n", stderr);
     return 2;
   }
-  const std::map<std::string, Seeds> targets{
-      {"elf", elf_seeds()}, {"execution", execution_seeds()}, {"trace", trace_seeds()}};
+  const std::map<std::string, Seeds> targets{{"elf", elf_seeds()},
+                                             {"execution", execution_seeds()},
+                                             {"recording", recording_seeds()},
+                                             {"trace", trace_seeds()}};
   for (const auto& [target, seeds] : targets) {
     const std::filesystem::path folder = std::filesystem::path(argv[1]) / target;
     std::filesystem::create_directories(folder);
