@@ -75,7 +75,10 @@ class Judge {
     std::optional<size_t> worst;
     std::optional<double> coarse_limit;
     double worst_error = -1;
+    double worst_part = 0;
     for_each_element([&](size_t i, const Group& group) {
+      if (tolerance_.real_inputs && error(i) > 0)
+        worst_part = std::max(worst_part, error(i) / std::max(group.mean, std::abs(expected_[i])));
       if (is_within(i, group, group.mean, tolerance_.element_limit)) return;
       if (!coarse_limit) coarse_limit = limit_at_this_precision();
       if (is_within(i, group, group.mean, *coarse_limit)) return;
@@ -102,7 +105,7 @@ class Judge {
                      fmt::format("NMSE {:.2g}, limit {:.2g}{}", nmse, tolerance_.nmse_limit,
                                  worst ? "" : "; no element stands out"));
     }
-    if (!worst) return {nmse, std::nullopt};
+    if (!worst) return {nmse, std::nullopt, worst_part};
     return failure(*worst, by_nmse ? "further apart than rounding explains" : "more than one F16 ULP apart");
   }
 

@@ -51,6 +51,7 @@ struct Mismatch {
 struct Comparison {
   double nmse = 0;
   std::optional<Mismatch> mismatch;
+  double worst_element = 0;  // as a part of its size. Only for real inputs that pass
 };
 
 // Both arrays hold the same number of F32, F16 or I32 elements, side by side, in one row unless a length is

@@ -33,12 +33,12 @@ Comparison compare_alike(std::string_view type, size_t row_length, std::span<con
     return {1, Mismatch{at / 4, fmt::format("byte {} is {:#04x}, but {} has {:#04x}", at,
                                             std::to_integer<int>(*now), whose, std::to_integer<int>(*was))}};
   }
-  // In deviations of an error at the limit. The coarse bound holds only where all elements are that inexact.
+  // The coarse bound holds only where all elements are that inexact.
   const double deviation = std::sqrt(nmse_limit);
   const Tolerance tolerance{.nmse_limit = nmse_limit,
                             .halves_by_nmse = true,
-                            .element_limit = 4 * deviation,
-                            .coarse_element_limit = 16 * deviation,
+                            .element_limit = kElementDeviations * deviation,
+                            .coarse_element_limit = 4 * kElementDeviations * deviation,
                             .real_inputs = true};
   Comparison found = compare(type == "F32" ? Type::f32 : Type::f16, expected, actual, tolerance, row_length);
   if (auto& mismatch = found.mismatch) {

@@ -9,6 +9,8 @@ namespace etsim::runtime {
 inline constexpr double kLikeNmse = 0x1p-20;
 inline constexpr double kLowerPrecisionNmse = 5e-4;  // ggml's limit for products
 
+inline constexpr double kElementDeviations = 4;  // an element's bound, in roots of the limit
+
 // Of two arrays of one size. F32 and F16 are held to the limit and bounded in each element, and other types
 // must be equal. Bytes of no known type, "", count as F32 if every word of them looks like one. Unless the
 // type is F16, a mismatch counts its element in words of four bytes.

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ranges>
+#include <cmath>
 
 #include "runtime/reference/likeness.hpp"
 
@@ -15,6 +15,7 @@ using workloads::Value;
 // The sides run apart, so a difference in rounding is carried along, and grows. A value may differ by this
 // many times what its inputs did. A wrong kernel shows at its first launch, where that is still little.
 constexpr double kGrowthOfDrift = 100;
+constexpr double kGrowthInAttention = 1e4;  // by the square of its scores
 constexpr double kMostDrift = 1e-3;
 constexpr double kMostCoarseDrift = 0.1;
 constexpr double kDriftInAChain = 1e-4;
@@ -25,6 +26,7 @@ class ValueWalk {
   ValueWalk(const Result& base, const Result& head, bool allow_lower_precision)
       : base_(base.values->list),
         head_(head.values->list),
+        base_launches_(base.launches),
         launches_(head.launches),
         partners_(head_.size()),
         base_partners_(base_.size()),
@@ -85,6 +87,18 @@ class ValueWalk {
                                               : "what it wrote";
   }
 
+  // What the host has validated on both sides may hold attention too, and is right for its own inputs.
+  double growth_in(const Value& value, const Value& other) const {
+    const auto is_validated = [](const Value& of, const std::vector<Result::Launch>& launches) {
+      return of.kind == Value::Kind::computed && of.launch < launches.size() &&
+             launches[of.launch].evidence == "reference";
+    };
+    const auto has = [&](const char* op) { return value.identity.find(op) != std::string::npos; };
+    const bool may_attend = has("= SOFT_MAX") || has("= FLASH_ATTN_EXT") ||
+                            (is_validated(value, launches_) && is_validated(other, base_launches_));
+    return may_attend ? kGrowthInAttention : kGrowthOfDrift;
+  }
+
   // Returns how a value that the card has computed differs.
   std::string compare(size_t index) {
     const Value& value = head_[index];
@@ -100,7 +114,8 @@ class ValueWalk {
       return "";
     }
     const Value& other = base_[*partners_[index]];
-    double limit = std::clamp(kGrowthOfDrift * before + 16 * (value.error + other.error), least_, most_);
+    double limit =
+        std::clamp(growth_in(value, other) * before + 16 * (value.error + other.error), least_, most_);
     if (value.ends_chain || other.ends_chain) limit = std::max(limit, kDriftInAChain);
     if (is_input && before > 0) limit = most_;  // the CPU may have computed it from what it read back
     const runtime::Comparison found =
@@ -110,8 +125,9 @@ class ValueWalk {
       if (!found_.different_input) found_.different_input = title_of(value);
       return "";
     }
-    drift = std::max(drift, found.nmse);
-    largest_drift_ = std::max(largest_drift_, found.nmse);
+    // It may all lie in a few elements, as when one of them was rounded the other way.
+    drift = std::max({drift, found.nmse, std::pow(found.worst_element / runtime::kElementDeviations, 2)});
+    largest_drift_ = std::max(largest_drift_, drift);
     return found.mismatch ? found.mismatch->problem : "";
   }
 
@@ -169,6 +185,7 @@ class ValueWalk {
 
   const std::vector<Value>& base_;
   const std::vector<Value>& head_;
+  const std::vector<Result::Launch>& base_launches_;
   const std::vector<Result::Launch>& launches_;
   std::vector<std::optional<size_t>> partners_;  // in the base, of each of the head's
   std::vector<std::optional<size_t>> base_partners_;

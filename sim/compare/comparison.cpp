@@ -25,10 +25,13 @@ class Suite {
     const Verdict verdict = judge(base, head, options);
     worst_ = std::max(worst_, verdict);
     ++traces_;
-    if (have_comparable_cycles(base, head) && did_the_same_work(base, head, options) &&
-        base.total.cycles > 0 && head.total.cycles > 0) {
-      logarithms_.push_back(
-          std::log(static_cast<double>(head.total.cycles) / static_cast<double>(base.total.cycles)));
+    if (have_comparable_cycles(base, head) && shows_figures(base, head, options) && base.total.cycles > 0 &&
+        head.total.cycles > 0) {
+      const bool are_priced = base.host_cycles && head.host_cycles && *base.host_cycles != *head.host_cycles;
+      const auto cycles = [&](const Result& side) {
+        return static_cast<double>(side.total.cycles) + (are_priced ? *side.host_cycles : 0);
+      };
+      logarithms_.push_back(std::log(cycles(head) / cycles(base)));
     }
     return verdict;
   }
@@ -216,7 +219,7 @@ void add_notes(std::vector<std::string>& notes, const Result& base, const Result
   note(agreement.different_input && !agreement.unproven,
        "The sides' inputs differ in places, but their results agree.");
   note(change_in_host_cycles(base, head) != 0,
-       "The host's copies and waits have changed too. The verdict counts them.");
+       "The host's copies and waits have changed too. The verdict and the mean count them.");
   note(!head.cpu_fallbacks.empty(), "Some operations ran on the CPU, whose time is not simulated.");
   note(base.checked != head.checked, "Only one side ran with --check.");
   note(have_comparable_cycles(base, head) && !(base.profiled && head.profiled),

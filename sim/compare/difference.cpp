@@ -172,7 +172,7 @@ json::object difference(const Result& base, const Result& head, const Options& o
   fields["evidence"] = count_evidence(head, agreement_of(base, head, options.allow_lower_precision));
   fields["cpu_fallbacks"] = json::array(head.cpu_fallbacks.begin(), head.cpu_fallbacks.end());
   add_figure(fields, "perplexity", base.perplexity(), head.perplexity());
-  if (!did_the_same_work(base, head, options)) {
+  if (!shows_figures(base, head, options)) {
     add_figure(fields, "error", base.total.error, head.total.error);
   } else {
     const bool timed = have_comparable_cycles(base, head);

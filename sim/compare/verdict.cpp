@@ -56,18 +56,7 @@ std::string functions_of(const Finding& finding) {
   return finding.party->function + '\n' + (finding.other ? finding.other->function : "");
 }
 
-}  // namespace
-
-std::string_view name_of(Verdict verdict) {
-  constexpr std::array kNames{"untimed",    "same",     "faster",  "fixed", "slower",
-                              "regression", "unproven", "finding", "wrong"};
-  return kNames.at(static_cast<size_t>(verdict));
-}
-
-Verdict judge(const Result& base, const Result& head, const Options& options) {
-  if (head.wrong || !hidden_mistakes(base, head, options).empty()) return Verdict::wrong;
-  if (!sort_findings(base, head).fresh.empty()) return Verdict::finding;
-  if (!options.allow_mismatch && !doubts(base, head, options).empty()) return Verdict::unproven;
+Verdict judge_cycles(const Result& base, const Result& head, const Options& options) {
   if (base.wrong) return Verdict::fixed;
   if (!have_comparable_cycles(base, head)) return Verdict::untimed;
   if (!options.threshold) {
@@ -80,6 +69,26 @@ Verdict judge(const Result& base, const Result& head, const Options& options) {
   const bool past =
       100.0 * static_cast<double>(change) / static_cast<double>(base.total.cycles) > *options.threshold;
   return past ? Verdict::regression : Verdict::slower;
+}
+
+// A head that takes longer on the card itself fails anyway.
+bool is_unproven(const Result& base, const Result& head, const Options& options) {
+  return !options.allow_mismatch && !doubts(base, head, options).empty() &&
+         (head.total.cycles <= base.total.cycles || !fails(judge_cycles(base, head, options)));
+}
+
+}  // namespace
+
+std::string_view name_of(Verdict verdict) {
+  constexpr std::array kNames{"untimed",    "same",     "faster",  "fixed", "slower",
+                              "regression", "unproven", "finding", "wrong"};
+  return kNames.at(static_cast<size_t>(verdict));
+}
+
+Verdict judge(const Result& base, const Result& head, const Options& options) {
+  if (head.wrong || !hidden_mistakes(base, head, options).empty()) return Verdict::wrong;
+  if (!sort_findings(base, head).fresh.empty()) return Verdict::finding;
+  return is_unproven(base, head, options) ? Verdict::unproven : judge_cycles(base, head, options);
 }
 
 SortedFindings sort_findings(const Result& earlier, const Result& result) {
@@ -153,9 +162,9 @@ std::vector<Finding> doubts(const Result& base, const Result& head, const Option
   return found;
 }
 
-bool did_the_same_work(const Result& base, const Result& head, const Options& options) {
+bool shows_figures(const Result& base, const Result& head, const Options& options) {
   return !base.wrong && !head.wrong && !agreement_of(base, head, options.allow_lower_precision).wrong &&
-         (options.allow_mismatch || doubts(base, head, options).empty());
+         !is_unproven(base, head, options);
 }
 
 std::vector<std::string> mismatches(const Result& base, const Result& head) {

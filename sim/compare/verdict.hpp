@@ -42,8 +42,8 @@ std::vector<Finding> hidden_mistakes(const Result& base, const Result& head, con
 // Why the head's cycles or results cannot be set against the base's, if they cannot.
 std::vector<Finding> doubts(const Result& base, const Result& head, const Options& options);
 
-// Else the head's figures are not shown, since they would look like a gain.
-bool did_the_same_work(const Result& base, const Result& head, const Options& options);
+// False where they would look like a gain that nothing proves.
+bool shows_figures(const Result& base, const Result& head, const Options& options);
 
 // Each way in which more than the kernels differs.
 std::vector<std::string> mismatches(const Result& base, const Result& head);

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <set>
 #include <stdexcept>
+#include <utility>
 
 #include "sim/batch/runs.hpp"
 #include "sim/options/data_folder.hpp"
@@ -96,16 +97,20 @@ void Builds::build(const Revision& revision) {
   if (built_tree_ == revision.tree) return;
   if (!options_.incremental) {
     // A build may hold its own absolute path, so each is at the same place when it is in use.
-    const fs::path last = folder_ / "last";
-    const fs::path parked = folder_ / "parked";
-    fs::create_directories(worktree_);
-    fs::create_directories(parked);
-    fs::rename(worktree_, last);
-    fs::rename(parked, worktree_);
-    fs::rename(last, parked);
-    std::swap(built_tree_, parked_tree_);
-    if (built_tree_ == revision.tree) return;
+    constexpr size_t kMostParked = 8;  // measuring placements comes back to them
+    const auto place_of = [&](const std::string& tree) { return folder_ / ("parked-" + tree); };
+    if (!built_tree_.empty())
+      fs::rename(worktree_, place_of(parked_trees_.emplace_back(std::exchange(built_tree_, ""))));
     fs::remove_all(worktree_);
+    if (std::erase(parked_trees_, revision.tree) != 0) {
+      fs::rename(place_of(revision.tree), worktree_);
+      built_tree_ = revision.tree;
+      return;
+    }
+    if (parked_trees_.size() > kMostParked) {
+      fs::remove_all(place_of(parked_trees_.front()));
+      parked_trees_.pop_front();
+    }
   }
   built_tree_.clear();
   repository_.check_out(revision, worktree_);

@@ -2,6 +2,7 @@
 // that one read, be it a header, a variable or a file of flags.
 #pragma once
 
+#include <deque>
 #include <filesystem>
 #include <string>
 
@@ -39,7 +40,7 @@ class Builds {
   std::filesystem::path worktree_;
   runtime::Environment environment_ = outside_any_repository();
   std::string built_tree_;
-  std::string parked_tree_;  // the build before, since two sides take turns
+  std::deque<std::string> parked_trees_;  // built earlier and moved aside, the oldest first
 };
 
 }  // namespace etsim::sim
