@@ -70,15 +70,11 @@ void Tokens::wrote(uint64_t address, std::span<const std::byte> bytes) {
 }
 
 void Tokens::read(uint64_t address, std::span<const std::byte> bytes) {
-  constexpr size_t kMostSplitsBack = 8;
-  Split& last = splits_.back();
-  last.other_host_cycles += cycles_of_copy(bytes.size(), false);
-  std::string& name = last.read_back.emplace_back();
-  for (const Split& split : std::span(splits_).last(std::min(splits_.size(), kMostSplitsBack))) {
-    for_each_operand(split, [&](const Operand& operand) {
-      if (operand.role == Operand::Role::result && operand.range().contains(address)) name = operand.name;
-    });
-  }
+  splits_.back().other_host_cycles += cycles_of_copy(bytes.size(), false);
+  const auto after = results_.upper_bound(address);
+  const Operand* const result = after != results_.begin() ? std::prev(after)->second : nullptr;
+  splits_.back().read_back.push_back(result != nullptr && result->range().contains(address) ? result->name
+                                                                                            : "");
 }
 
 void Tokens::awaited() {
@@ -93,6 +89,9 @@ void Tokens::launched(runtime::Device& /*device*/, const runtime::LaunchRequest&
   for (const Operand& operand : std::views::join(*record.work)) {
     Block& block = *block_at(operand.address);
     (operand.role == Operand::Role::source ? block.holds_sources : block.holds_results) = true;
+    if (operand.role != Operand::Role::result) continue;
+    results_.erase(results_.lower_bound(operand.address), results_.lower_bound(operand.range().end));
+    if (operand.range().size() != 0) results_[operand.address] = &operand;
   }
 }
 

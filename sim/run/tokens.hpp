@@ -71,6 +71,7 @@ class Tokens : public runtime::HostLog {
 
   const soc::Config& config_;
   std::map<uint64_t, std::shared_ptr<Block>> blocks_;
+  std::map<uint64_t, const runtime::Operand*> results_;  // the latest at each address
   std::vector<Split> splits_{1};
 };
 

@@ -238,6 +238,7 @@ void Session::finish(int status) {
   }
   if (entries() == 0) {
     fmt::print(stderr, "etsim: no kernel was launched, so there is no result\n");
+    if (recorder_ != nullptr) recorder_->finish();
     return;
   }
   note_news();

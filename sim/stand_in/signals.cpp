@@ -25,7 +25,13 @@ struct sigaction& programs_action(int signal) {
 
 void pass_on(int signal) {
   sigaction(signal, &programs_action(signal), nullptr);
+  sigset_t only{};
+  sigset_t before{};
+  sigemptyset(&only);
+  sigaddset(&only, signal);
+  pthread_sigmask(SIG_UNBLOCK, &only, &before);
   raise(signal);
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
 void on_signal(int signal) {
@@ -42,6 +48,9 @@ void save_on_signals(std::recursive_mutex& mutex, std::function<void(int)> save)
   watched_process = getpid();
   sem_init(&signal_has_come, 0, 0);
   std::thread([&mutex, save = std::move(save)] {
+    sigset_t all{};  // they are for the program's threads
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, nullptr);
     for (;;) {
       if (sem_wait(&signal_has_come) != 0) continue;
       std::unique_lock held(mutex, std::defer_lock);

@@ -31,6 +31,7 @@ void write_again(Bytes file, const std::filesystem::path& path) {
     file = file.subspan(entry.size());
   }
   writer.commit(true);
+  writer.publish();
 }
 
 void replay(const workloads::Recording& recording) {

@@ -153,7 +153,10 @@ TEST_F(Recordings, ADamagedOrCutOneIsRefusedAndNoOutputReplacesOne) {
   const std::string whole = contents(file_);
   expect_refusal({"run", "rms-norm-2048", "--log", file_}, "it is a recording");
   expect_refusal({"run", "rms-norm-2048", "--record", add_trace()}, "it is a trace");
+  EXPECT_EQ(record({"tokens=0"}).status, 0) << "a program that launches nothing";
   EXPECT_EQ(contents(file_), whole);
+  for (const auto& other : std::filesystem::directory_iterator(scratch("")))
+    EXPECT_NE(other.path().extension(), ".partial");
   std::mt19937 random(1);
   for (int trial = 0; trial < 24; ++trial) {
     const size_t place = 8 + random() % (trial < 8 ? 160 : whole.size() - 8);

@@ -25,7 +25,7 @@ struct Value {
 
 class ValueWriter {
  public:
-  explicit ValueWriter(const std::filesystem::path& path) : file_(path) {}
+  explicit ValueWriter(const std::filesystem::path& path) : file_(path) { file_.publish(); }
 
   size_t add(const Value& value);  // returns its number
   void commit() { file_.commit(); }

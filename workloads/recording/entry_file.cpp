@@ -9,8 +9,10 @@
 #include <cstring>
 #include <fstream>
 #include <stdexcept>
+#include <utility>
 
 #include "runtime/os/hash.hpp"
+#include "runtime/os/interruption.hpp"
 
 namespace etsim::workloads {
 namespace {
@@ -49,18 +51,35 @@ std::string checksum_of(const std::string& chain, const Header& header) {
 
 EntryWriter::EntryWriter(std::filesystem::path path)
     : path_(std::move(path)), process_(getpid()), length_(sizeof(Header)) {
-  // A new file, since a replay may have the old one mapped. It keeps the old one's permissions.
   path_ = std::filesystem::weakly_canonical(path_);
   struct stat old {};
   const bool replaces = stat(path_.c_str(), &old) == 0;
   if (replaces && !S_ISREG(old.st_mode))
     throw std::runtime_error(path_.string() + ": a recording needs a plain file");
-  unlink(path_.c_str());
-  file_ = open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, replaces ? old.st_mode & 0777 : 0666);
+  partial_ = fmt::format("{}.{}.partial", path_.string(), process_);
+  runtime::note_leftover(partial_);
+  unlink(partial_.c_str());
+  file_ =
+      open(partial_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, replaces ? old.st_mode & 0777 : 0666);
   commit();
 }
 
-EntryWriter::~EntryWriter() { close(file_); }
+EntryWriter::~EntryWriter() {
+  discard_unless_published();
+  close(file_);
+}
+
+void EntryWriter::publish() {
+  if (partial_.empty() || getpid() != process_) return;
+  std::filesystem::rename(partial_, path_);
+  runtime::forget_leftover(std::exchange(partial_, {}));
+}
+
+void EntryWriter::discard_unless_published() {
+  if (partial_.empty() || getpid() != process_) return;
+  unlink(partial_.c_str());
+  runtime::forget_leftover(partial_);
+}
 
 void EntryWriter::write_at(uint64_t offset, std::span<const std::byte> bytes) const {
   if (getpid() != process_) return;  // a forked child has a copy of the writer

@@ -24,7 +24,7 @@ inline constexpr std::string_view kRecordingMagic = "etsim-recording\n";
 // Throws std::runtime_error if it cannot write.
 class EntryWriter {
  public:
-  explicit EntryWriter(std::filesystem::path path);  // in place of any file there
+  explicit EntryWriter(std::filesystem::path path);
   ~EntryWriter();
   EntryWriter(const EntryWriter&) = delete;
   EntryWriter& operator=(const EntryWriter&) = delete;
@@ -34,12 +34,16 @@ class EntryWriter {
   void add_event(std::string_view json);
   // What has been added now counts, even if the process is killed.
   void commit(bool finished = false);
+  // Until this call it has another name, and any older file at its path stays.
+  void publish();
+  void discard_unless_published();
 
  private:
   void append(char kind, const std::string& hash, std::span<const std::byte> bytes);
   void write_at(uint64_t offset, std::span<const std::byte> bytes) const;
 
   std::filesystem::path path_;
+  std::filesystem::path partial_;
   pid_t process_;
   int file_ = -1;
   uint64_t length_;

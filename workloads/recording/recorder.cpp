@@ -37,7 +37,11 @@ Recorder::Recorder(const std::filesystem::path& path, const Subject& subject) : 
   json::object start{{"event", "start"}, {"name", subject.name}, {"is_program", subject.is_program}};
   if (subject.tokens) start["tokens"] = *subject.tokens;
   file_.add_event(start);
-  file_.commit();
+}
+
+void Recorder::finish() {
+  file_.commit(true);
+  file_.discard_unless_published();
 }
 
 void Recorder::filled(uint64_t address, std::span<const std::byte> bytes) {
@@ -104,6 +108,7 @@ void Recorder::launched(runtime::Device& device, const runtime::LaunchRequest& r
                                {"changed", std::move(changed)},
                                {"contents", file_.add_contents(after)}});
   file_.commit();
+  file_.publish();
 }
 
 }  // namespace etsim::workloads

@@ -19,7 +19,7 @@ class Recorder : public runtime::HostLog {
   Recorder(const std::filesystem::path& path, const Subject& subject);
 
   void filled(uint64_t address, std::span<const std::byte> bytes);  // a trace's input, which no copy brings
-  void finish() { file_.commit(true); }
+  void finish();                                                    // without a launch, it leaves no file
 
   void allocated(soc::AddressRange block) override;
   void freed(uint64_t address) override;
