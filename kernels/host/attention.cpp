@@ -126,9 +126,8 @@ double energy_of_terms(const FlashAttentionArguments& arguments, int64_t element
   const RowIndex out = numbered_row(result, element / result.ne[0]);
   const RowIndex token{out.i2, out.i1, out.i3};
   const std::span query(reinterpret_cast<const float*>(row_bytes(q, token)), q.ne[0]);
-  const auto at = [&](int64_t position) {
-    return RowIndex{position, token.i2 / (q.ne[2] / k.ne[2]), token.i3};
-  };
+  const int64_t key_head = token.i2 / (q.ne[2] / k.ne[2]);
+  const auto at = [&](int64_t position) { return RowIndex{position, key_head, token.i3}; };
   RowReader read_key(k);
   RowReader read_value(v);
   RowReader read_mask(mask);

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <boost/icl/interval_map.hpp>
 #include <boost/icl/interval_set.hpp>
+#include <boost/range/adaptor/reversed.hpp>
 #include <cstring>
-#include <ranges>
 
 namespace etsim::runtime {
 namespace {
@@ -50,12 +50,18 @@ std::vector<std::byte> Operand::packed(Device& device) const {
   return dense;
 }
 
+std::vector<std::reference_wrapper<const Operand>> operands_of(const Work& work) {
+  std::vector<std::reference_wrapper<const Operand>> all;
+  for (const WorkStep& step : work) all.insert(all.end(), step.begin(), step.end());
+  return all;
+}
+
 std::vector<const Operand*> lasting_results(const Work& work) {
   std::vector<const Operand*> lasting;
   boost::icl::interval_set<uint64_t> written_later;
-  for (const WorkStep& step : std::views::reverse(work)) {
+  for (const WorkStep& step : boost::adaptors::reverse(work)) {
     if (step.empty()) break;
-    for (const Operand& operand : std::views::reverse(step)) {
+    for (const Operand& operand : boost::adaptors::reverse(step)) {
       if (operand.role == Role::result && !intersects(written_later, interval_of(operand.range())))
         lasting.push_back(&operand);
     }
@@ -69,7 +75,7 @@ std::vector<const Operand*> lasting_results(const Work& work) {
 
 std::vector<std::string> node_names(const Work& work) {
   std::vector<std::string> names;
-  for (const Operand& operand : std::views::join(work)) {
+  for (const Operand& operand : operands_of(work)) {
     if (operand.role != Role::source && !operand.name.empty()) names.push_back(operand.name);
   }
   return names;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -41,6 +42,8 @@ struct Operand {
 
 using WorkStep = std::vector<Operand>;  // what one kernel does
 using Work = std::vector<WorkStep>;     // several for an uberkernel, empty where one has no tensors
+
+std::vector<std::reference_wrapper<const Operand>> operands_of(const Work& work);  // of all its steps
 
 inline bool overlap(soc::AddressRange a, soc::AddressRange b) {
   return std::max(a.begin, b.begin) < std::min(a.end, b.end);

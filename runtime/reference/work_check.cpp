@@ -5,7 +5,6 @@
 #include <boost/icl/interval_set.hpp>
 #include <map>
 #include <numeric>
-#include <ranges>
 #include <set>
 
 #include "runtime/reference/row_indices.hpp"
@@ -21,7 +20,7 @@ class WorkCheck {
   WorkCheck(Device& device, const Work& work, Changes changes)
       : device_(device), is_one_step_(work.size() == 1), changes_(std::move(changes)) {
     for (const Operand* result : lasting_results(work)) lasting_.insert(result);
-    for (const Operand& operand : std::views::join(work)) {
+    for (const Operand& operand : operands_of(work)) {
       if (operand.role == Role::source || operand.address == 0) continue;
       const std::span<const std::byte> bytes = bytes_of(operand);
       after_.try_emplace(&operand, bytes.begin(), bytes.end());

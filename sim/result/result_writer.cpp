@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ranges>
 
 #include "runtime/code_map.hpp"
 #include "runtime/os/hash.hpp"
@@ -28,7 +27,7 @@ void add_results(json::object& launch, std::span<const runtime::ResultError> res
 
 json::array tensors_json(const runtime::Work& work) {
   json::array list;
-  for (const runtime::Operand& operand : std::views::join(work)) {
+  for (const runtime::Operand& operand : operands_of(work)) {
     if (operand.role == runtime::Operand::Role::fused) continue;
     json::object entry{{"name", operand.name},
                        {"type", operand.type},

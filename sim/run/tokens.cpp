@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ranges>
 
 #include "workloads/program/tensor_copies.hpp"
 
@@ -15,7 +14,7 @@ using workloads::original_name;
 
 template <class Visit>
 void for_each_operand(const auto& split, Visit visit) {
-  for (const auto& work : split.launches) std::ranges::for_each(std::views::join(*work), visit);
+  for (const auto& work : split.launches) std::ranges::for_each(operands_of(*work), visit);
 }
 
 // As in "ffn_up-3".
@@ -86,7 +85,7 @@ void Tokens::launched(runtime::Device& /*device*/, const runtime::LaunchRequest&
   if (!splits_.back().read_back.empty() && !splits_.back().launches.empty()) splits_.emplace_back();
   splits_.back().launches.push_back(record.work);
   splits_.back().card_cycles += record.device.cycles + record.device.launch_cycles;
-  for (const Operand& operand : std::views::join(*record.work)) {
+  for (const Operand& operand : operands_of(*record.work)) {
     Block& block = *block_at(operand.address);
     (operand.role == Operand::Role::source ? block.holds_sources : block.holds_results) = true;
     if (operand.role != Operand::Role::result) continue;

@@ -34,7 +34,7 @@ function(etsim_fuzzer name)
   add_executable(fuzz_${name} ${name}_fuzzer.cpp ${name}_target.cpp ${ARGN})
   target_compile_options(fuzz_${name} PRIVATE ${checks})
   target_link_libraries(fuzz_${name} PRIVATE etsim_sim)
-  target_link_options(fuzz_${name} PRIVATE -fsanitize=address,undefined,fuzzer)
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=address,undefined,fuzzer LINKER:--as-needed)
 endfunction()
 
 etsim_fuzzer(elf)

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <boost/icl/interval_set.hpp>
-#include <ranges>
 #include <set>
 
 #include "runtime/os/hash.hpp"
@@ -166,7 +165,7 @@ void ProgramFollower::note_other_writes(const runtime::Device& device, const run
   boost::icl::interval_set<uint64_t> rest;
   for (const soc::AddressRange range : runtime::changed_ranges(changes, device, 0))
     rest += as_interval(range);
-  for (const Operand& operand : std::views::join(work)) {
+  for (const Operand& operand : operands_of(work)) {
     if (operand.role != Operand::Role::source)
       rest -= as_interval(
           {soc::line_of(operand.address), soc::line_of(operand.range().end + soc::kLineBytes - 1)});

@@ -4,7 +4,6 @@
 
 #include <boost/icl/interval_set.hpp>
 #include <cstring>
-#include <ranges>
 
 #include "runtime/reference/likeness.hpp"
 
@@ -27,7 +26,7 @@ std::vector<std::byte> gathered(runtime::Device& device, const ByteSet& set) {
 }
 
 std::string describe_place(const runtime::Work& work, uint64_t address) {
-  for (const Operand& operand : std::views::join(work)) {
+  for (const Operand& operand : operands_of(work)) {
     if (operand.range().contains(address))
       return fmt::format("'{}' + {}", operand.name, address - operand.address);
   }
@@ -90,7 +89,7 @@ void RecordedResult::judge(runtime::Changes changes, runtime::WorkVerdict& verdi
   for (const soc::ChangedLine& line : changes) rest += bytes(line.address, line.address + soc::kLineBytes);
   for (const auto& [address, contents] : changed_) rest += bytes(address, address + contents.size());
   // The rest of a result's last line is padding, which kernels fill with anything.
-  for (const Operand& operand : std::views::join(work)) {
+  for (const Operand& operand : operands_of(work)) {
     if (operand.role != Operand::Role::source)
       rest -= bytes(operand.address / 4 * 4, soc::line_of(operand.range().end + soc::kLineBytes - 1));
   }
