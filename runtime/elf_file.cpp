@@ -13,8 +13,8 @@
 #include <stdexcept>
 #include <utility>
 
-#include "runtime/os/files.hpp"
 #include "runtime/line_table.hpp"
+#include "runtime/os/files.hpp"
 #include "soc/isa/program.hpp"
 #include "soc/memory_map.hpp"
 

@@ -5,8 +5,8 @@
 #include <map>
 #include <vector>
 
-#include "runtime/plan/kernel_launch.hpp"
 #include "runtime/launch/launch_watcher.hpp"
+#include "runtime/plan/kernel_launch.hpp"
 #include "runtime/plan/tensor_memory.hpp"
 
 namespace etsim::runtime {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "runtime/vulkan/vulkan_path.hpp"
 #include "runtime/reference/workspace.hpp"
+#include "runtime/vulkan/vulkan_path.hpp"
 
 namespace etsim::runtime {
 

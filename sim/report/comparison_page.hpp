@@ -1,8 +1,8 @@
 // A comparison as one HTML page, with a bar for each change.
 #pragma once
 
-#include "sim/text/document.hpp"
 #include "sim/report/html.hpp"
+#include "sim/text/document.hpp"
 
 namespace etsim::sim {
 

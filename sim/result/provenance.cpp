@@ -7,8 +7,8 @@
 
 #include "runtime/os/files.hpp"
 #include "runtime/os/hash.hpp"
-#include "sim/result/build_info.hpp"
 #include "sim/options/configuration.hpp"
+#include "sim/result/build_info.hpp"
 #include "sim/text/printable.hpp"
 
 namespace etsim::sim {

@@ -7,10 +7,10 @@
 #include <string_view>
 #include <vector>
 
+#include "soc/arch/kernel_abi.hpp"
 #include "soc/counters.hpp"
 #include "soc/isa/csr.hpp"
 #include "soc/isa/program.hpp"
-#include "soc/arch/kernel_abi.hpp"
 #include "soc/launch.hpp"
 
 namespace etsim::soc {

@@ -5,8 +5,8 @@
 #include <array>
 #include <utility>
 
-#include "soc/timing/calendar.hpp"
 #include "soc/config.hpp"
+#include "soc/timing/calendar.hpp"
 
 namespace etsim::soc {
 

@@ -5,10 +5,10 @@
 #include <span>
 #include <vector>
 
-#include "soc/timing/calendar.hpp"
 #include "soc/config.hpp"
 #include "soc/counters.hpp"
 #include "soc/fabric/message.hpp"
+#include "soc/timing/calendar.hpp"
 #include "soc/timing/observer.hpp"
 
 namespace etsim::soc {

@@ -5,9 +5,9 @@
 #include <bit>
 #include <span>
 
-#include "soc/support/arena.hpp"
 #include "soc/arch/kernel_abi.hpp"
 #include "soc/arch/line.hpp"
+#include "soc/support/arena.hpp"
 #include "soc/support/prefetch.hpp"
 #include "soc/timing/tag_array.hpp"
 

@@ -4,9 +4,9 @@
 #include <array>
 #include <vector>
 
-#include "soc/timing/calendar.hpp"
 #include "soc/fabric/message.hpp"
 #include "soc/minion/minion.hpp"
+#include "soc/timing/calendar.hpp"
 #include "soc/timing/shire_context.hpp"
 
 namespace etsim::soc {

@@ -6,9 +6,9 @@
 #include <cstdint>
 #include <optional>
 
+#include "soc/arch/line.hpp"
 #include "soc/counters.hpp"
 #include "soc/isa/hart_state.hpp"
-#include "soc/arch/line.hpp"
 
 namespace etsim::soc::tensor {
 

@@ -6,9 +6,9 @@
 #include <span>
 #include <string_view>
 
+#include "soc/arch/line.hpp"
 #include "soc/isa/csr.hpp"
 #include "soc/isa/instruction.hpp"
-#include "soc/arch/line.hpp"
 
 namespace etsim::soc {
 

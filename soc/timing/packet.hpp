@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "soc/arch/cache_command.hpp"
-#include "soc/isa/instruction.hpp"
 #include "soc/arch/line.hpp"
+#include "soc/isa/instruction.hpp"
 
 namespace etsim::soc {
 

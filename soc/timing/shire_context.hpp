@@ -2,13 +2,13 @@
 #pragma once
 
 #include "soc/arch/address_space.hpp"
-#include "soc/support/arena.hpp"
-#include "soc/config.hpp"
-#include "soc/timing/event_queue.hpp"
-#include "soc/isa/program.hpp"
 #include "soc/arch/kernel_abi.hpp"
-#include "soc/timing/observer.hpp"
 #include "soc/arch/outcome_log.hpp"
+#include "soc/config.hpp"
+#include "soc/isa/program.hpp"
+#include "soc/support/arena.hpp"
+#include "soc/timing/event_queue.hpp"
+#include "soc/timing/observer.hpp"
 #include "soc/timing/packet.hpp"
 
 namespace etsim::soc {

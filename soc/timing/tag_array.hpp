@@ -8,9 +8,9 @@
 #include <span>
 #include <utility>
 
-#include "soc/support/arena.hpp"
-#include "soc/isa/host_simd.hpp"
 #include "soc/arch/line.hpp"
+#include "soc/isa/host_simd.hpp"
+#include "soc/support/arena.hpp"
 #include "soc/support/prefetch.hpp"
 
 namespace etsim::soc {

@@ -9,11 +9,11 @@
 #include <span>
 
 #include "soc/arch/cache_command.hpp"
-#include "soc/isa/access.hpp"
-#include "soc/isa/program.hpp"
 #include "soc/arch/kernel_abi.hpp"
 #include "soc/arch/loop_watch.hpp"
 #include "soc/arch/outcome_log.hpp"
+#include "soc/isa/access.hpp"
+#include "soc/isa/program.hpp"
 #include "soc/tensor/commands.hpp"
 #include "soc/untimed/shire_view.hpp"
 

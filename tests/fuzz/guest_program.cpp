@@ -6,9 +6,9 @@
 #include <initializer_list>
 #include <random>
 
+#include "soc/arch/kernel_abi.hpp"
 #include "soc/isa/csr.hpp"
 #include "soc/isa/operands.hpp"
-#include "soc/arch/kernel_abi.hpp"
 #include "tests/fuzz/launch_header.hpp"
 
 namespace etsim::fuzz {

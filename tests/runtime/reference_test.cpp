@@ -9,8 +9,8 @@
 #include <optional>
 
 #include "kernels/host/operations.hpp"
-#include "runtime/reference/comparison.hpp"
 #include "runtime/graph/dispatch.hpp"
+#include "runtime/reference/comparison.hpp"
 #include "tests/support/graph_builder.hpp"
 
 namespace etsim::runtime {

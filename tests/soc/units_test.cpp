@@ -1,9 +1,9 @@
 // The plain C++ parts that the timing model is built from.
 #include <gmock/gmock.h>
 
+#include "soc/fabric/dram_channel.hpp"
 #include "soc/timing/calendar.hpp"
 #include "soc/timing/event_queue.hpp"
-#include "soc/fabric/dram_channel.hpp"
 #include "soc/timing/tag_array.hpp"
 
 namespace etsim::soc {
