@@ -21,7 +21,7 @@ class ComparePrograms : public TinyModel {
     write_file(scratch("base/words"), base_words);
     write_file(scratch("head/words"), head_words);
     return compare(Words{scratch("base"), scratch("head"), "--threshold=50", "--run",
-                         ETSIM_TINY_MODEL " tokens=2 $(cat \"$GGML_ET_KERNELS_PATH/words\")"} +
+                         std::string(ETSIM_TINY_MODEL) + " tokens=2 $(cat \"$GGML_ET_KERNELS_PATH/words\")"} +
                    more);
   }
 
@@ -125,9 +125,10 @@ TEST_F(ComparePrograms, OneCommandGatesAStackOnASuite) {
       "cp '{}'/[mres]*f32.elf . && for k in square clear; do etsim cc -w '{}' -DKERNEL=$k -include $k.h -o "
       "$k.elf; done",
       scratch("base").string(), source_path("tests/sim/tiny_model/kernels.c").string());
-  const Outcome outcome = compare({"main~4", "main", "--each", "--repo", repository, "--build", build,
-                                   "--kernel-dir=.", "--trace", scratch("decode.rec"), "--run",
-                                   ETSIM_TINY_MODEL " prompt=2 tokens=1 # both", "--format=markdown"});
+  const Outcome outcome =
+      compare({"main~4", "main", "--each", "--repo", repository, "--build", build, "--kernel-dir=.",
+               "--trace", scratch("decode.rec"), "--run",
+               std::string(ETSIM_TINY_MODEL) + " prompt=2 tokens=1 # both", "--format=markdown"});
   EXPECT_EQ(outcome.status, 1) << outcome.errors;
   Words verdicts;
   for (const boost::json::value& step : outcome.list("commits")) {

@@ -1,6 +1,7 @@
 // The table of folders in docs/architecture.md, held against every #include.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <map>

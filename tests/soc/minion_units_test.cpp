@@ -16,7 +16,8 @@ TEST_F(Turns, AgreeWithASchedulerThatGoesCycleByCycle) {
   Core core(shire, 0);
   for (int trial = 0; trial < 5000; ++trial) {
     for (Hart& hart : core.harts) {
-      hart.asleep = trial % 3 == 0 ? random() : random() & random() & random();
+      hart.asleep = random();
+      for (int thinning = 0; thinning < trial % 3; ++thinning) hart.asleep &= random();
       hart.empty = trial % 5 == 0 ? random() : 0;
     }
     bool second_was_last = core.second_hart_was_last = trial % 2 == 0;

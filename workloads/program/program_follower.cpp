@@ -52,7 +52,7 @@ void ProgramFollower::commit() {
 }
 
 ProgramFollower::Place ProgramFollower::put(soc::AddressRange range, Resident resident) {
-  const Place place = std::make_shared<Resident>(std::move(resident));
+  Place place = std::make_shared<Resident>(std::move(resident));
   residents_.set({as_interval(range), place});
   return place;
 }

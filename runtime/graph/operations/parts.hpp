@@ -13,8 +13,8 @@ inline constexpr double kApproximateFunction = 0x1p-10;
 inline bool divides(int64_t part, int64_t whole) { return part == 0 ? whole == 0 : whole % part == 0; }
 
 inline void require_type(const Tensor& tensor, const std::vector<Type>& types) {
-  std::vector<std::string_view> names;
-  for (const Type type : types) names.push_back(type_name(type));
+  std::vector<std::string_view> names(types.size());
+  std::ranges::transform(types, names.begin(), type_name);
   require(std::ranges::count(types, tensor.type) != 0, "'{}' is {}, but must be {}", tensor.name,
           type_name(tensor.type), fmt::join(names, " or "));
 }
