@@ -7,6 +7,7 @@
 #include <bit>
 #include <cstring>
 #include <stdexcept>
+#include <utility>
 
 #include "runtime/link_range.hpp"
 
@@ -115,7 +116,9 @@ std::span<const std::byte> Device::read_in_place(uint64_t address, uint64_t size
 
 void Device::account_copy(uint64_t size, bool to_card) {
   ++host_copies_.count;
-  host_copies_.cycles += cycles_of(config_.host.copy_picoseconds(size, to_card) / 1000);
+  const uint64_t cycles = cycles_of(config_.host.copy_picoseconds(size, to_card) / 1000);
+  host_copies_.cycles += cycles;
+  idle_cycles_ += cycles;
 }
 
 uint64_t Device::cycles_of(uint64_t nanoseconds) const {
@@ -136,9 +139,7 @@ uint64_t Device::bytes_to_load(const ElfFile& elf) {
   return elf.extent().end - round_down(elf.extent().begin, kPageBytes);
 }
 
-LoadedKernel Device::load(const ElfFile& elf) {
-  return load_at(elf, allocate(bytes_to_load(elf), kPageBytes));
-}
+LoadedKernel Device::load(const ElfFile& elf) { return load_at(elf, allocate(bytes_to_load(elf))); }
 
 LoadedKernel Device::load_at(const ElfFile& elf, uint64_t block) {
   const uint64_t displacement = block - round_down(elf.extent().begin, kPageBytes);
@@ -168,11 +169,12 @@ LoadedKernel Device::load_at_link_address(const ElfFile& elf) {
   return displaced(elf, 0);
 }
 
-uint64_t Device::launch_cycles(uint32_t shire_mask) const {
+uint64_t Device::launch_cycles(uint32_t shire_mask, size_t argument_bytes) const {
   const int64_t first = config_.host.launch_first_shire_ns;
   const int64_t all = config_.host.launch_all_shires_ns;
   const int64_t further_shires = std::popcount(shire_mask) - 1;
-  return cycles_of(first + (all - first) * further_shires / int64_t{soc::kShires - 1});
+  const int64_t copy = argument_bytes > kInlineArgumentBytes ? config_.host.argument_copy_ns : 0;
+  return cycles_of(copy + first + (all - first) * further_shires / int64_t{soc::kShires - 1});
 }
 
 uint64_t Device::argument_block() {
@@ -195,11 +197,12 @@ LaunchReport Device::launch(const LoadedKernel& kernel, std::span<const std::byt
         fmt::format("{} bytes of arguments; the limit is {}", arguments.size(), kMaxArgumentBytes));
   }
 
-  // The measured launch cost includes sending the arguments, so this copy is not accounted.
+  // This copy is part of the launch's cost.
   const uint64_t block = argument_block();
   std::ranges::copy(arguments, bytes(block, arguments.size()).begin());
   if (!arguments.empty()) simulation_.note_host_write(block, arguments.size());
 
+  const uint64_t cost = launch_cycles(shires, arguments.size());
   return {simulation_.run({.code = kernel.code,
                            .entry = kernel.entry,
                            .arguments = block,
@@ -210,8 +213,9 @@ LaunchReport Device::launch(const LoadedKernel& kernel, std::span<const std::byt
                            .observer = options.observer,
                            .poll = options.poll,
                            .warms_l3 = options.warms_l3,
-                           .changes = options.changes}),
-          launch_cycles(shires)};
+                           .changes = options.changes},
+                          cost + std::exchange(idle_cycles_, 0)),
+          cost};
 }
 
 }  // namespace etsim::runtime

@@ -64,6 +64,7 @@ class DeviceLog {
 class Device {
  public:
   static constexpr size_t kMaxArgumentBytes = 8192;
+  static constexpr size_t kInlineArgumentBytes = 128;  // more take a copy of their own
   static constexpr uint64_t kPageBytes = 4096;
 
   explicit Device(const soc::Config& config = {}, unsigned threads = 1, DeviceLog* log = nullptr);
@@ -71,8 +72,9 @@ class Device {
   const soc::Config& config() const { return config_; }
   uint32_t shire_mask() const;  // of the configured shires
 
-  // Blocks start and end on a cache line, so that no two share one. Memory never used before is zero.
-  uint64_t allocate(uint64_t size, uint64_t alignment = soc::kLineBytes);
+  // A block starts on a page, as on a card, unless it stands for a part of a buffer. No two share a cache
+  // line. Memory never used before is zero.
+  uint64_t allocate(uint64_t size, uint64_t alignment = kPageBytes);
   void allocate_at(soc::AddressRange block);  // which must be free
   void free(uint64_t address);
   const std::map<uint64_t, uint64_t>& blocks() const { return blocks_; }
@@ -109,7 +111,7 @@ class Device {
                       const LaunchOptions& options = {});
 
   // The firmware's cost of one queued launch on these shires.
-  uint64_t launch_cycles(uint32_t shire_mask) const;
+  uint64_t launch_cycles(uint32_t shire_mask, size_t argument_bytes = 0) const;
   uint64_t cycles_of(uint64_t nanoseconds) const;
 
  private:
@@ -123,6 +125,7 @@ class Device {
   std::map<uint64_t, uint64_t> gaps_{{soc::kUserDramBase, soc::kDramBase + soc::kDramBytes}};  // all the rest
   std::optional<uint64_t> argument_block_;
   HostCopies host_copies_;
+  uint64_t idle_cycles_ = 0;  // of the chip, since its last launch
 };
 
 }  // namespace etsim::runtime

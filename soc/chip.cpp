@@ -87,16 +87,20 @@ struct Chip::Model : MemoryPort {
     payload.set_data_length(kLineBytes);
     payload.set_streaming_width(kLineBytes);
     payload.set_extension(row);
+    payload.set_extension(start);
     for (unsigned id = 0; id < config.chip.shires; ++id)
       shires.emplace_back(fmt::format("shire_{}", id).c_str(), machine.shire(id));
   }
 
-  uint64_t now() const { return to_picoseconds(sc_core::sc_time_stamp()) - started_at; }
+  uint64_t now() const { return to_picoseconds(sc_core::sc_time_stamp()) - start->picoseconds; }
   sc_core::sc_time delay_to(uint64_t picoseconds) const {
     return from_picoseconds(std::max(now(), picoseconds) - now());
   }
 
   uint64_t transfer(uint64_t line, bool write, uint64_t arrival, Counters& counters) override {
+    // The memory has no bytes for the firmware. This address has the same channel and bank, and keeps its
+    // own.
+    if (line < kUserDramBase) line = kUserDramBase + line % (uint64_t{16} << 20);
     // A memory that waits takes SystemC's time ahead of the chip's, so only the latency counts.
     const uint64_t sent = std::max(now(), arrival);
     sc_core::sc_time delay = delay_to(sent);
@@ -153,9 +157,9 @@ struct Chip::Model : MemoryPort {
   untimed::Engine untimed;
   std::deque<ShireModule> shires;
   tlm::tlm_generic_payload payload;
-  RowHit* row = new RowHit;  // the payload owns it
+  RowHit* row = new RowHit;  // the payload owns both
+  LaunchStart* start = new LaunchStart;
   std::list<isa::Program> programs;
-  uint64_t started_at = 0;
   bool running = false;
   LaunchResult result;
   std::exception_ptr failure;
@@ -184,8 +188,10 @@ void Chip::start(const Launch& launch) {
   write_environment(model.space, launch, model.config.clock.minion_mhz);
   model.failure = nullptr;
   model.space.begin_changes(launch.changes);
-  model.started_at = to_picoseconds(sc_core::sc_time_stamp());
-  const uint64_t cycles_before = model.started_at / 1000 * model.config.clock.minion_mhz / 1000;
+  ++model.start->number;
+  model.start->picoseconds = to_picoseconds(sc_core::sc_time_stamp());
+  const uint64_t cycles_before = cycles_of(model.start->picoseconds, model.config.clock.minion_mhz);
+  model.machine.note_firmware(launch);
   if (!launch.timed) {
     model.result = model.untimed.run(launch, program, model.config, model.space, cycles_before,
                                      std::bind_front(&Machine::warm_l3, &model.machine), model.workers);

@@ -68,6 +68,7 @@ struct Config {
     uint32_t atomic_interval = 10;
     uint32_t queue_entries = 43;
     uint32_t coalescing_lines = 32;
+    uint32_t reads_per_cycle = 2;
   } l2;
   struct L3 {
     uint32_t kib = 1024;
@@ -88,9 +89,12 @@ struct Config {
     uint32_t row_open_ps = 42'900;
     uint32_t read_ps = 19'300;
     uint32_t line_interval_ps = 12'500;
-    uint32_t turnaround_ps = 11'000;
+    uint32_t turnaround_ps = 22'000;
     uint32_t refresh_ps = 280'700;
     uint32_t refresh_interval_ps = 3'876'000;
+    uint32_t write_recovery_ps = 32'200;
+    uint32_t queue_entries = 32;
+    uint32_t batch_lines = 15;
   } dram;
   struct Memory {
     uint32_t model = kChipMemory;
@@ -103,6 +107,8 @@ struct Config {
     uint32_t copy_setup_ns = 125'000;
     uint32_t copy_in_mb_per_s = 7150;
     uint32_t copy_out_mb_per_s = 7150;
+    uint32_t argument_copy_ns = 7500;
+    uint32_t firmware_lines = 16;
 
     uint64_t copy_picoseconds(uint64_t bytes, bool to_card) const {
       return uint64_t{copy_setup_ns} * 1000 +
@@ -137,6 +143,11 @@ struct Config {
     uint32_t store_end_cycles = 6;
     uint32_t message_interval = 3;
   } tensor;
+  struct Buffers {
+    uint32_t bank_entries = 20;
+    uint32_t port_entries = 8;
+    uint32_t link_entries = 8;
+  } buffers;
 };
 
 enum class Provenance : uint8_t { documented, rtl, measured, inferred, fitted };

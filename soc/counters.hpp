@@ -44,7 +44,10 @@
   X(mesh_byte_hops,     "data bytes on the mesh, times the hops that they made") \
   X(dram_reads,         "lines read from DRAM") \
   X(dram_writes,        "lines written to DRAM") \
-  X(dram_row_hits,      "DRAM accesses that found their row open")
+  X(dram_row_hits,      "DRAM accesses that found their row open") \
+  X(mesh_requests,      "requests that went from a bank to a home") \
+  X(mesh_wait_cycles,   "cycles that those requests lost in the mesh's buffers") \
+  X(line_order_waits,   "copies and remote reads that waited for an earlier one to the same line")
 // clang-format on
 
 namespace etsim::soc {

@@ -13,9 +13,7 @@ Cycle longest_window(const Config& config, Cycle mesh_trip) {
   const Cycle lead = Shire::cache_lead(config);
   const Cycle to_minion = std::min({config.l2.read_buffer_cycles + near.response_cycles,
                                     config.l2.hit_cycles + near.response_cycles, near.register_cycles});
-  const Cycle to_mesh = std::min({config.l2.miss_cycles, config.l2.remote_scratchpad_cycles,
-                                  config.l3.hit_cycles, config.l3.miss_cycles});
-  return std::min({config.chip.window_cycles, lead + to_minion, to_mesh + mesh_trip, near.message_cycles,
+  return std::min({config.chip.window_cycles, lead + to_minion, mesh_trip, near.message_cycles,
                    near.neighbour_message_cycles, kRequestLead + config.memory.flat_cycles});
 }
 
@@ -42,7 +40,7 @@ void Machine::begin(const Launch& launch, const isa::Program& program, uint64_t 
       kAllStops, [&](unsigned id) { shires_[id]->begin_launch(launch, program, cycles_before_launch); },
       std::popcount(launch.shire_mask) > 1);
   for (unsigned id = 0; id < Mesh::kStops; ++id) {
-    stops_[id] = {&shires_[id]->outbox(), &shires_[id]->inbox()};
+    mesh_.stop(id) = {&shires_[id]->outbox(), &shires_[id]->inbox()};
     next_times_[id] = shires_[id]->next_time();
   }
   mesh_.reset(observer_);
@@ -61,8 +59,19 @@ void Machine::warm_l3(std::span<const uint64_t> traffic) {
   }
 }
 
+// It saves each hart's registers on stacks in DRAM, and then evicts the L2.
+void Machine::note_firmware(const Launch& launch) {
+  for (unsigned hart = 0; hart < kShires * kHartsPerShire; ++hart) {
+    if (!isa::bit(launch.shire_mask, hart / kHartsPerShire)) continue;
+    for (uint64_t depth = 1; depth <= config_.host.firmware_lines; ++depth) {
+      const uint64_t line = kFirmwareStackTop - hart * kStackBytes - depth * kLineBytes;
+      home_of(line).note_use(line, true);
+    }
+  }
+}
+
 Cycle Machine::due_time(unsigned shire) const {
-  const Cycle arrival = stops_[shire].first_arrival;
+  const Cycle arrival = mesh_.stop(shire).first_arrival;
   return std::min(next_times_[shire], arrival == kNever ? kNever : arrival - Shire::cache_lead(config_));
 }
 
@@ -76,15 +85,17 @@ Cycle Machine::step() {
   for (uint64_t rest = due; rest != 0; rest &= rest - 1) {
     const unsigned id = std::countr_zero(rest);
     next_times_[id] = shires_[id]->next_time();
-    stops_[id].first_arrival = kNever;
+    mesh_.stop(id).first_arrival = kNever;
     if (shires_[id]->context().log.stopped()) ending_ = Ending::fault;
   }
-  mesh_.carry(stops_, due, now_ + Shire::cache_lead(config_));
+  const Cycle lead = Shire::cache_lead(config_);
+  mesh_.carry(due, now_ + lead, now_ + window_ + lead);
   ++windows_;
   if (observer_ != nullptr) observer_->window_ended(now_ + window_);
   if (poll_) poll_(now_ + window_);
 
-  Cycle next = kNever;
+  Cycle next = mesh_.next_time();
+  if (next != kNever) next -= lead;
   for (unsigned id = 0; id < Mesh::kStops; ++id) next = std::min(next, due_time(id));
   require_not_past(next, now_ + window_);
   if (next == kNever || ending_ == Ending::fault) return kNever;

@@ -26,6 +26,8 @@ class Machine {
   Home& home_of(uint64_t line) { return shires_[l3_home(line)]->home(); }
   // Leaves the L3's tags much as a timed launch with this traffic would. Bit 0 of a line marks a write.
   void warm_l3(std::span<const uint64_t> traffic);
+  // Leaves them as the firmware does before it starts this launch.
+  void note_firmware(const Launch& launch);
   Shire& shire(unsigned id) { return *shires_[id]; }
 
  private:
@@ -42,7 +44,6 @@ class Machine {
   Mesh mesh_;
   Cycle window_;
   std::array<std::unique_ptr<Shire>, Mesh::kStops> shires_;
-  std::array<Mesh::Stop, Mesh::kStops> stops_;
   std::array<Cycle, Mesh::kStops> next_times_{};
   WorkerPool::Job run_shire_;
   LaunchObserver* observer_ = nullptr;

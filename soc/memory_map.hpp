@@ -13,10 +13,12 @@ inline constexpr unsigned kHartsPerShire = kMinionsPerShire * kHartsPerMinion;
 inline constexpr unsigned kShires = 32;
 inline constexpr unsigned kMasterShire = 32;
 inline constexpr unsigned kMemoryShires = 8;
+inline constexpr unsigned kBanks = 4;  // of a shire's cache
 
 inline constexpr uint64_t kDramBase = 0x80'0000'0000;
 inline constexpr uint64_t kDramBytes = uint64_t{32} << 30;
 inline constexpr uint64_t kUserDramBase = 0x80'0400'0000;  // the firmware owns what lies below
+inline constexpr uint64_t kFirmwareStackTop = 0x80'03ff'f000;
 inline constexpr uint64_t kStackTop = 0x80'0580'0000;
 inline constexpr uint64_t kStackBytes = 4160;
 inline constexpr uint64_t kHeapBase = 0x80'0580'1000;
@@ -53,6 +55,14 @@ constexpr uint64_t canonical_scratchpad(uint64_t address, unsigned own_shire) {
 }
 
 constexpr unsigned l3_home(uint64_t address) { return address >> 6 & 31; }
+
+// A sub-bank, with its bank in the low two bits. For the L3 they lie above the home's.
+constexpr unsigned l2_place(uint64_t address) { return address >> 6 & 15; }
+constexpr unsigned l3_place(uint64_t address) { return address >> 11 & 15; }
+constexpr unsigned home_bank(uint64_t address) {
+  return (in_scratchpad(address) ? l2_place(address) : l3_place(address)) % kBanks;
+}
+
 constexpr unsigned memory_shire_of(uint64_t address) { return address >> 6 & 7; }
 constexpr unsigned dram_channel_of(uint64_t address) {
   return 2 * memory_shire_of(address) + (address >> 9 & 1);

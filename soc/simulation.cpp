@@ -53,14 +53,13 @@ struct Simulation::Platform {
 
   std::unique_ptr<sc_core::sc_simcontext> context = std::make_unique<sc_core::sc_simcontext>();
   std::unique_ptr<Card> card;
-  uint64_t refresh_interval = 0;
+  uint64_t minion_mhz = 0;
 };
 
 Simulation::Simulation(const Config& config, unsigned threads) : platform_(std::make_unique<Platform>()) {
   const InContext scope(platform_->context.get());
   platform_->card = std::make_unique<Card>(config, threads);
-  platform_->refresh_interval = config.dram.refresh_interval_ps;
-
+  platform_->minion_mhz = config.clock.minion_mhz;
   map_dram(kHeapBase);
 }
 
@@ -87,14 +86,9 @@ void Simulation::note_host_write(uint64_t address, uint64_t size) {
   platform_->card->chip.note_host_write(address, size);
 }
 
-LaunchResult Simulation::run(const Launch& launch) {
+LaunchResult Simulation::run(const Launch& launch, uint64_t idle_cycles) {
   const InContext scope(platform_->context.get());
-  // The firmware's time between launches lets the DRAM settle. Starting every launch at the same point
-  // between two refreshes keeps its cycles from depending on how long the ones before it took.
-  constexpr uint64_t kSettlingIntervals = 32;
-  const uint64_t interval = platform_->refresh_interval;
-  sc_core::sc_start(
-      from_picoseconds(kSettlingIntervals * interval - to_picoseconds(sc_core::sc_time_stamp()) % interval));
+  sc_core::sc_start(from_picoseconds(picoseconds_of(idle_cycles, platform_->minion_mhz)));
   platform_->card->chip.start(launch);
   sc_core::sc_start();
   return platform_->card->chip.result();

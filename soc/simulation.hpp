@@ -32,7 +32,8 @@ class Simulation {
   void note_host_write(uint64_t address, uint64_t size);
 
   // Runs one kernel, with the firmware's effects on the caches before and after it.
-  LaunchResult run(const Launch& launch);
+  // The chip first idles for the host's and the firmware's work, which its cycle counter sees.
+  LaunchResult run(const Launch& launch, uint64_t idle_cycles = 0);
 
  private:
   struct Platform;

@@ -13,7 +13,8 @@ TensorMemory::TensorMemory(Device& device, const Graph& graph)
   for (TensorId id = 0; id < graph.tensors.size(); ++id) {
     if (graph.tensors[id].view_of) continue;
     try {
-      block_addresses_[id] = device.allocate(block_bytes(id));
+      // ggml packs its tensors into a few buffers.
+      block_addresses_[id] = device.allocate(block_bytes(id), soc::kLineBytes);
     } catch (const std::runtime_error& problem) {
       free_blocks();
       throw std::runtime_error(fmt::format("tensor '{}': {}", graph.tensors[id].name, problem.what()));

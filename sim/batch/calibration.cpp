@@ -88,7 +88,8 @@ std::vector<Probe> read_probes(const std::filesystem::path& folder, std::string_
   std::vector<Probe> probes =
       table == "rtl"
           ? read_rtl_probes(folder / table)
-          : read_hardware_probes(folder / "hardware", table == "added" ? "added.tsv" : "probes.tsv");
+          : read_hardware_probes(folder / "hardware",
+                                 table == "hardware" ? "probes.tsv" : fmt::format("{}.tsv", table));
   for (Probe& probe : probes) probe.table = table;
   if (patterns.empty()) return probes;
   std::erase_if(probes, [&](const Probe& probe) {

@@ -15,7 +15,7 @@
 
 namespace etsim::sim {
 
-inline constexpr std::array<std::string_view, 3> kProbeTables{"rtl", "hardware", "added"};
+inline constexpr std::array<std::string_view, 4> kProbeTables{"rtl", "hardware", "added", "loaded"};
 
 struct Probe {
   std::string table;

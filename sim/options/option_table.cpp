@@ -54,7 +54,7 @@ std::span<const Option> option_table() {
     {"--graph-only", &O::graph_only, kCapture, "", "Compute nothing; the trace then runs on seeded data only",
      {}, {}, 0, nullptr, "--prompt"},
     {"--table", &O::table, kCalibrate, "NAME", "Only the probes of this table",
-     {}, {"rtl", "hardware", "added"}},
+     {}, {"rtl", "hardware", "added", "loaded"}},
     {"--threshold", &O::threshold, kCompare, "PERCENT",
      "The rise in a trace's cycles that passes (default: the spread)"},
     {"--perplexity-threshold", &O::perplexity_threshold, kCompare, "PERCENT",

@@ -180,7 +180,12 @@ void IRuntime::destroyStream(StreamId stream) {
 std::byte* IRuntime::mallocDevice(DeviceId device, size_t bytes, uint32_t alignment) {
   return call("mallocDevice", [&](Session& session) {
     require_card(device);
-    return pointer_to(*state_->blocks.insert(session.device().allocate(bytes, alignment)).first);
+    // The vendor's allocator gives whole pages, and a program may use them to their end.
+    constexpr uint64_t kPage = runtime::Device::kPageBytes;
+    const uint64_t pages = (std::min<uint64_t>(bytes, soc::kDramBytes) + kPage - 1) / kPage;
+    const uint64_t block = session.device().allocate(
+        pages * kPage, std::has_single_bit(alignment) ? std::max<uint64_t>(alignment, kPage) : alignment);
+    return pointer_to(*state_->blocks.insert(block).first);
   });
 }
 

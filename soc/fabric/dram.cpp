@@ -10,12 +10,23 @@ namespace etsim::soc {
 
 class MemoryShire : public sc_core::sc_module {
  public:
-  MemoryShire(const sc_core::sc_module_name& name, const Config::Dram& config)
-      : sc_module(name), channels_(2, DramChannel(config)) {}
+  MemoryShire(const sc_core::sc_module_name& name, const Config::Dram& config, unsigned number)
+      : sc_module(name), config_(config), number_(number) {
+    reset();
+  }
+
+  // The channels' refreshes are spread evenly over the interval.
+  void reset() {
+    channels_.clear();
+    for (const uint64_t channel : {2 * number_, 2 * number_ + 1})
+      channels_.emplace_back(config_, channel * config_.refresh_interval_ps / kMemoryShires / 2);
+  }
 
   DramChannel& channel_of(uint64_t address) { return channels_[dram_channel_of(address) % 2]; }
 
  private:
+  Config::Dram config_;
+  unsigned number_;
   std::vector<DramChannel> channels_;
 };
 
@@ -23,7 +34,7 @@ Dram::Dram(const sc_core::sc_module_name& name, const Config& config)
     : sc_module(name),
       bytes_(kDramBase + kDramBytes - kUserDramBase),
       shires_("memory_shire", kMemoryShires,
-              [&](const char* shire, size_t /*number*/) { return new MemoryShire(shire, config.dram); }) {
+              [&](const char* shire, size_t number) { return new MemoryShire(shire, config.dram, number); }) {
   // Small kernels stay below this, and would only pay for the zeroing.
   constexpr uint64_t kFirstLargeAllocation = uint64_t{32} << 20;
   bytes_.prefer_huge_pages(kFirstLargeAllocation);
@@ -41,7 +52,12 @@ void Dram::map(uint64_t end) {
 void Dram::transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) {
   if (!serve_payload(payload, bytes())) return;
   payload.set_dmi_allowed(true);
-  const uint64_t now = to_picoseconds(sc_core::sc_time_stamp());
+  if (const auto* launch = payload.get_extension<LaunchStart>();
+      launch != nullptr && launch->number != launch_.number) {
+    launch_ = *launch;
+    for (MemoryShire& shire : shires_) shire.reset();
+  }
+  const uint64_t now = to_picoseconds(sc_core::sc_time_stamp()) - launch_.picoseconds;
   const uint64_t arrival = now + to_picoseconds(delay);
   uint64_t end = arrival;
   for (uint64_t line = payload.get_address() / kLineBytes * kLineBytes;

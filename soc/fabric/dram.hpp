@@ -23,6 +23,17 @@ struct RowHit : tlm::tlm_extension<RowHit> {
   bool hit = false;
 };
 
+// The chip attaches this, so that a memory can start every launch in the same state, whatever went before.
+struct LaunchStart : tlm::tlm_extension<LaunchStart> {
+  tlm::tlm_extension_base* clone() const override { return new LaunchStart(*this); }
+  void copy_from(const tlm::tlm_extension_base& other) override {
+    *this = static_cast<const LaunchStart&>(other);
+  }
+
+  uint64_t number = 0;  // from 1
+  uint64_t picoseconds = 0;
+};
+
 class MemoryShire;
 
 class Dram : public sc_core::sc_module {
@@ -42,6 +53,7 @@ class Dram : public sc_core::sc_module {
   bool grant_direct_access(tlm::tlm_generic_payload& payload, tlm::tlm_dmi& dmi);
 
   ZeroPages bytes_;
+  LaunchStart launch_;
   sc_core::sc_vector<MemoryShire> shires_;
 };
 

@@ -1,68 +1,65 @@
-// One 16-bit LPDDR4X channel: eight banks that keep their rows open, one bus, and refresh. In picoseconds.
+// One 16-bit LPDDR4X channel and its controller: a queue, eight banks that keep their rows open, one bus, and
+// refresh. In picoseconds.
+//
+// The chip needs each access's time at once. So the controller plans its work as it comes, and reorders by
+// letting an access join what is planned and not yet over: a visit to its row, or a batch of writes.
 #pragma once
 
-#include <algorithm>
 #include <array>
-#include <utility>
+#include <functional>
+#include <queue>
+#include <vector>
 
 #include "soc/config.hpp"
 #include "soc/timing/calendar.hpp"
 
 namespace etsim::soc {
 
-// The controller reorders, so an access waits only for its own bank and for room on the bus.
 class DramChannel {
  public:
   struct Result {
-    uint64_t done;
+    uint64_t done;  // a write is answered once the controller has it
     bool row_was_open;
   };
 
-  explicit DramChannel(const Config::Dram& config) : config_(config), bus_(15, 4096) {}
+  // Its refreshes come sooner by `phase`.
+  explicit DramChannel(const Config::Dram& config, uint64_t phase = 0);
 
-  Result access(uint64_t address, bool write, uint64_t arrival) {
-    Bank& bank = banks_[address >> 10 & 7];
-    const uint64_t row = address >> 18;
-    const uint64_t start = std::max(to_working_time(arrival), bank.free_at);
-    const bool refreshed = start / working_period() != bank.free_at / working_period();
-    const bool hit = bank.row == row && !refreshed;
-    uint64_t column = start;
-    if (!hit) {
-      const bool closed = refreshed || bank.row == kClosed;
-      bank.opened_at =
-          closed ? start : std::max(start, bank.opened_at + config_.row_open_ps) + config_.precharge_ps;
-      bank.row = row;
-      column = bank.opened_at + config_.activate_ps;
-    }
-    const uint32_t turnaround = std::exchange(writing_, write) != write ? config_.turnaround_ps : 0;
-    column = bus_.book(column, config_.line_interval_ps + turnaround);
-    bank.free_at = column;
-    return {from_working_time(column) + config_.read_ps + config_.burst_ps + config_.controller_ps, hit};
-  }
+  Result access(uint64_t address, bool write, uint64_t arrival);
 
  private:
-  static constexpr uint64_t kClosed = ~uint64_t{0};
-
-  struct Bank {
-    uint64_t row = kClosed;
-    uint64_t opened_at = 0;
-    uint64_t free_at = 0;
+  struct Visit {
+    uint64_t row;
+    uint64_t opened_at;
+    uint64_t last_column;
   };
+  struct Bank {
+    std::vector<Visit> visits;  // in their order; the last one's row stays open
+    uint64_t closable_at = 0;
+  };
+  // When each entry's access is through.
+  using Queue = std::priority_queue<uint64_t, std::vector<uint64_t>, std::greater<>>;
 
-  // Banks and bus count on a clock that stands still during a refresh.
+  uint64_t admit(Queue& queue, uint64_t arrival);
+  Visit* open_visit(Bank& bank, uint64_t row, uint64_t now) const;
+  Visit& plan_visit(Bank& bank, uint64_t row, uint64_t now) const;
+  uint64_t book_bus(bool write, uint64_t ready, uint64_t now);
+
+  // Everything else counts on a clock that stands still during a refresh.
   uint64_t working_period() const { return config_.refresh_interval_ps - config_.refresh_ps; }
-  uint64_t to_working_time(uint64_t time) const {
-    return time / config_.refresh_interval_ps * working_period() +
-           std::min<uint64_t>(time % config_.refresh_interval_ps, working_period());
-  }
-  uint64_t from_working_time(uint64_t time) const {
-    return time + time / working_period() * config_.refresh_ps;
-  }
+  uint64_t to_working_time(uint64_t time) const;
+  uint64_t from_working_time(uint64_t time) const;
 
   Config::Dram config_;
+  uint64_t phase_;
   std::array<Bank, 8> banks_{};
+  Queue reads_;
+  Queue writes_;
+  uint64_t stalled_until_ = 0;
   Calendar bus_;
-  bool writing_ = false;
+  uint64_t batch_ends_at_ = 0;
+  uint32_t batch_writes_ = 0;
+  bool read_since_batch_ = false;
 };
 
 }  // namespace etsim::soc

@@ -2,13 +2,12 @@
 #pragma once
 
 #include <array>
-#include <span>
 #include <vector>
 
 #include "soc/config.hpp"
 #include "soc/counters.hpp"
 #include "soc/fabric/message.hpp"
-#include "soc/timing/calendar.hpp"
+#include "soc/fabric/request_network.hpp"
 #include "soc/timing/observer.hpp"
 
 namespace etsim::soc {
@@ -22,7 +21,7 @@ class MemoryPort {
 
 class Mesh {
  public:
-  static constexpr unsigned kStops = kMasterShire + 1;
+  static constexpr unsigned kStops = Links::kStops;
 
   struct Stop {
     std::vector<Message>* outbox;
@@ -32,45 +31,46 @@ class Mesh {
 
   Mesh(const Config& config, MemoryPort& memory);
 
-  Cycle shortest_trip() const { return cycles_for_hops_[0]; }
+  // Nothing that a shire's cache does shows in another's sooner than this.
+  Cycle shortest_trip() const { return lead_ + links_.arrival(0); }
 
   void reset(LaunchObserver* observer);
+  Stop& stop(unsigned shire) { return stops_[shire]; }
+  const Stop& stop(unsigned shire) const { return stops_[shire]; }
 
-  // Carries the messages of the shires in `senders`, all created in [from, from + 64), in the order of their
-  // time, source and sequence.
-  void carry(std::span<Stop, kStops> stops, uint64_t senders, Cycle from);
+  // Carries the messages of the shires in `senders`, all created in [from, until), in the order of their
+  // time, source and sequence. That is 64 cycles at most.
+  void carry(uint64_t senders, Cycle from, Cycle until);
+  // The latest `from` that the requests under way allow.
+  Cycle next_time() const {
+    const Cycle next = network_.next_time();
+    return next == kNever ? kNever : next - lead_;
+  }
 
   const Counters& counters() const { return counters_; }
 
  private:
-  static constexpr unsigned kNodes = kStops + kMemoryShires;
-  static constexpr unsigned kMaxHops = 14;
-
-  struct Path {
-    uint8_t hops = 0;
-    std::array<uint8_t, kMaxHops> links{};
-  };
   struct Sent {
     const Message* message;
     unsigned source;
   };
 
-  static Path path_between(unsigned from, unsigned to, bool x_first);
-  Cycle travel(const Path& path, bool carries_data, Cycle departure);
+  void put_in_order(uint64_t senders, Cycle from);
+  void carry(const Message& message, unsigned source);
+  void count(const Links::Path& path, unsigned data_bytes);
+  Cycle carry_reply(const Message& message, unsigned home);
   Cycle round_trip_to_dram(const Message& message, unsigned home);
+  void deliver(Packet& packet, unsigned shire, Cycle arrival);
 
   const Config config_;
+  const Cycle lead_;  // no message leaves sooner after it was created
   MemoryPort& memory_;
   LaunchObserver* observer_ = nullptr;
-  uint32_t line_time_;
-  uint32_t hop_time_;
   uint32_t sequence_ = 0;
   Counters counters_;
-  std::array<Cycle, kMaxHops + 1> cycles_for_hops_{};
-  std::array<std::array<Path, kNodes>, kNodes> requests_;
-  std::array<std::array<Path, kNodes>, kNodes> replies_;
-  std::array<std::array<Cycle, kStops>, kStops> last_request_{};
-  std::vector<Calendar> links_;
+  Links links_;
+  RequestNetwork network_;
+  std::array<Stop, kStops> stops_{};
   std::vector<Sent> ordered_;
 };
 

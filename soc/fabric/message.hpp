@@ -7,7 +7,8 @@
 
 namespace etsim::soc {
 
-enum class Route : uint8_t { request, reply, dram_read, dram_write };
+// A signal is a register access or a tensor message, or the answer to one. It passes the banks by.
+enum class Route : uint8_t { request, reply, signal, dram_read, dram_write };
 
 struct Message {
   Packet* packet;
@@ -16,7 +17,9 @@ struct Message {
   Cycle departure;
   Route route;
   uint8_t destination;
-  bool carries_data;
+  uint8_t data_bytes = 0;
+  uint8_t lane = 0;         // the home's bank
+  uint8_t source_bank = 0;  // of a request
 };
 
 struct Arrival {

@@ -15,6 +15,11 @@ bool CacheOpUnit::goes_onward() const {
                                           : command_.writes_back() && command_.level > Level::l2;
 }
 
+// A write to one may wait in the mesh, so a hart hears back before it can tell anyone of it.
+bool CacheOpUnit::in_far_scratchpad(uint64_t address) const {
+  return in_scratchpad(address) && scratchpad_shire(canonical(address, core_.shire.id)) != core_.shire.id;
+}
+
 void CacheOpUnit::start(const CacheCommand& command, Hart& hart, Cycle now) {
   if (command.lines == 0) return;
   command_ = command;
@@ -79,7 +84,9 @@ Cycle CacheOpUnit::work_on(unsigned line, Cycle now) {
     return config().prefetch_line_cycles;
   }
   const Cycle cycles = work_in_l1(address, now);
-  if (cycles != 0 && goes_onward()) {
+  const bool wrote_far =
+      command_.writes_back() && cycles == config().dirty_line_cycles && in_far_scratchpad(address);
+  if (cycles != 0 && (goes_onward() || wrote_far)) {
     send_onward(command_.csr == isa::kEvictVa ? Request::evict : Request::flush, address, command_.level,
                 thread_, command_.id, now + cycles + 1);
   }
@@ -157,7 +164,7 @@ Cycle CacheOpUnit::clean_way(unsigned index, unsigned way, isa::Csr operation, L
   if (dirty) l1_.write_back(index, way, time + core_.shire.config.l1.write_back_cycles);
   if (operation == isa::kEvictVa) set.invalidate(way);
   time += dirty ? config().dirty_line_cycles : config().clean_line_cycles;
-  if (level > Level::l2 && !in_scratchpad(line)) {
+  if (in_scratchpad(line) ? dirty && in_far_scratchpad(line) : level > Level::l2) {
     send_onward(operation == isa::kEvictVa ? Request::evict : Request::flush, line, level, thread, 0, time);
   }
   return time;

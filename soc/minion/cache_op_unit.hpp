@@ -40,6 +40,7 @@ class CacheOpUnit {
   Cycle work_on(unsigned line, Cycle now);
   Cycle work_in_l1(uint64_t address, Cycle now);
   bool goes_onward() const;
+  bool in_far_scratchpad(uint64_t address) const;
   const Config::CacheOp& config() const { return core_.shire.config.cache_op; }
 
   Core& core_;

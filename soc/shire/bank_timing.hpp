@@ -10,41 +10,41 @@
 
 namespace etsim::soc {
 
-inline constexpr unsigned kBanks = 4;
-
 class BankTiming {
  public:
   enum class Work : uint8_t { read, write, partial_write, atomic };
 
-  // Bank and sub-bank are neighbouring pairs of address bits, which for the L3 lie above the home's.
-  static unsigned l2_place(uint64_t address) { return address >> 6 & 15; }
-  static unsigned l3_place(uint64_t address) { return address >> 11 & 15; }
   static Work work_of(const Packet& packet) {
     if (packet.request == Request::atomic) return Work::atomic;
     if (packet.request != Request::write && packet.request != Request::write_around) return Work::read;
     return packet.bytes == kWholeLine ? Work::write : Work::partial_write;
   }
 
-  // A bank takes a request a cycle, unless it has to read the array.
   explicit BankTiming(const Config::L2& config)
-      : bank_cycles_{config.read_interval, 1, config.read_interval, config.read_interval},
+      : reads_per_cycle_(config.reads_per_cycle),
         sub_bank_cycles_{config.read_interval, config.write_interval, config.write_interval,
                          config.atomic_interval} {}
 
   void reset(ShireObserver* observer) {
     observer_ = observer;
+    next_read_ = 0;
     banks_ = {};
     sub_banks_ = {};
   }
 
-  // Each returns when the work starts. The shire's own requests queue behind everything.
+  // Each returns when the work starts. A bank takes a request a cycle, and the shire's own queue behind
+  // everything.
   Cycle take(unsigned place, Work work, Cycle now) {
     if (observer_ != nullptr) observer_->bank_used(place % kBanks);
+    if (work != Work::write) {
+      next_read_ = std::max(next_read_, uint64_t{now} * reads_per_cycle_);
+      now = next_read_++ / reads_per_cycle_;
+    }
     Free& bank = banks_[place % kBanks];
     Free& sub_bank = sub_banks_[place];
     const Cycle granted = std::max(now, bank.for_own);
     const Cycle start = std::max(granted, sub_bank.for_own);
-    bank.for_own = granted + bank_cycles_[static_cast<unsigned>(work)];
+    bank.for_own = granted + 1;
     sub_bank.for_own = start + sub_bank_cycles_[static_cast<unsigned>(work)];
     return start;
   }
@@ -58,9 +58,12 @@ class BankTiming {
       free.for_own = std::max(free.for_own, now) + cycles;
       return time;
     };
-    const Cycle granted = claim(banks_[place % kBanks], now, bank_cycles_[static_cast<unsigned>(work)]);
+    const Cycle granted = claim(banks_[place % kBanks], now, 1);
     return claim(sub_banks_[place], granted, sub_bank_cycles_[static_cast<unsigned>(work)]);
   }
+
+  // Until when the mesh's requests so far keep the shire's own from this sub-bank.
+  Cycle claimed_until(unsigned place) const { return sub_banks_[place].for_mesh; }
 
  private:
   struct Free {
@@ -69,7 +72,8 @@ class BankTiming {
   };
 
   ShireObserver* observer_ = nullptr;
-  std::array<Cycle, 4> bank_cycles_;
+  uint32_t reads_per_cycle_;
+  uint64_t next_read_ = 0;  // counted in that many to a cycle
   std::array<Cycle, 4> sub_bank_cycles_;
   std::array<Free, kBanks> banks_{};
   std::array<Free, kBanks * kBanks> sub_banks_{};

@@ -37,10 +37,11 @@ void Home::request(Packet& packet, Cycle now) {
     apply_at_home(shire_, packet, now);
     packet.level = Level::l3;
     const Cycle start =
-        timing_.take_with_priority(BankTiming::l2_place(packet.address), BankTiming::work_of(packet), now);
+        timing_.take_with_priority(l2_place(packet.address), BankTiming::work_of(packet), now);
     return ports_.to_origin(packet, now, start + shire_.config.l2.remote_scratchpad_cycles);
   }
-  if (!blocked_.empty() || waiting_at(packet.address) >= config_.queue_entries) return blocked_.push(packet);
+  if (waiting_at(packet.address) >= config_.queue_entries)
+    return blocked_[home_bank(packet.address)].push(packet);
   serve(packet, now);
 }
 
@@ -69,8 +70,7 @@ void Home::serve(Packet& packet, Cycle now) {
   shire_.count(writes ? Counter::l3_writes : Counter::l3_hits);
   apply_at_home(shire_, packet, now);
   packet.level = Level::l3;
-  const Cycle start =
-      timing_.take_with_priority(BankTiming::l3_place(line), BankTiming::work_of(packet), now);
+  const Cycle start = timing_.take_with_priority(l3_place(line), BankTiming::work_of(packet), now);
   if (victim.dirty) return hold_for_write(packet, victim.address, now, start + config_.miss_cycles);
   ports_.to_origin(packet, now, start + config_.hit_cycles);
 }
@@ -105,7 +105,7 @@ void Home::from_dram(Packet& packet, Cycle now) {
     if (victim.dirty)
       ports_.to_dram(Route::dram_write, victim.address, nullptr, now, now + config_.miss_cycles);
     tags_.set_dirty(victim.entry, changes_memory(packet.request));
-    timing_.take_with_priority(BankTiming::l3_place(line), Work::write, now);
+    timing_.take_with_priority(l3_place(line), Work::write, now);
     apply_at_home(shire_, packet, now);
   }
   ports_.to_origin(packet, now, now + config_.hit_cycles);
@@ -113,8 +113,8 @@ void Home::from_dram(Packet& packet, Cycle now) {
     --waiting_at(line);
     serve(waiting.pop(), now);
   }
-  while (!blocked_.empty() && waiting_at(blocked_.front().address) < config_.queue_entries)
-    serve(blocked_.pop(), now);
+  PacketFifo& blocked = blocked_[home_bank(line)];
+  while (!blocked.empty() && waiting_at(line) < config_.queue_entries) serve(blocked.pop(), now);
 }
 
 void Home::flush_slice(Packet& packet, Cycle now) {

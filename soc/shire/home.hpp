@@ -27,7 +27,7 @@ class Home {
   void reset();
 
  private:
-  unsigned& waiting_at(uint64_t address) { return waiting_[BankTiming::l3_place(address) % kBanks]; }
+  unsigned& waiting_at(uint64_t address) { return waiting_[home_bank(address)]; }
   void serve(Packet& packet, Cycle now);
   void clean(Packet& packet, unsigned entry, Cycle now);
   void hold_for_write(Packet& packet, uint64_t line, Cycle now, Cycle departure);
@@ -37,7 +37,7 @@ class Home {
   const Config::L3& config_;
   BankTiming& timing_;
   std::array<unsigned, kBanks> waiting_{};  // entries of each bank's queue that are held by misses
-  PacketFifo blocked_;                      // a request that finds its bank full holds up the mesh behind it
+  std::array<PacketFifo, kBanks> blocked_;  // between the mesh and a full bank
   TagArray tags_;
   boost::unordered_flat_map<uint64_t, PacketFifo> misses_;  // those behind the one that went to DRAM
 };

@@ -12,8 +12,15 @@ uint32_t buffer_tag(uint64_t address) {
   return static_cast<uint32_t>(address / kLineBytes) | (in_scratchpad(address) ? 0 : 1U << 31);
 }
 
-unsigned home_of(uint64_t address) {
-  return in_scratchpad(address) ? scratchpad_shire(address) : l3_home(address);
+bool is_global(const Packet& packet) {
+  return packet.level > Level::l2 && packet.request != Request::evict && packet.request != Request::flush;
+}
+
+// The queue orders its entries by address: one of these leaves only when the one before it is back.
+bool takes_turns(const Packet& packet) {
+  return packet.request == Request::copy_to_scratchpad ||
+         (packet.request == Request::read && in_scratchpad(packet.address) &&
+          packet.client != Client::bypass);
 }
 
 }  // namespace
@@ -23,35 +30,86 @@ L2Cache::L2Cache(ShirePorts& ports, BankTiming& timing)
       shire_(ports.shire),
       config_(shire_.config.l2),
       timing_(timing),
+      queues_(shire_.config),
       tags_(uint64_t{config_.kib} << 10, 6, shire_.arena),
       data_(shire_.arena.array<Line>(tags_.entries())) {}
 
 void L2Cache::reset() {
   banks_ = {};
-  blocked_ = {};
+  queues_.reset();
   tags_.clear();
   misses_.clear();
+  turns_.clear();
+  writes_under_way_ = 0;
+  evictions_.clear();
 }
 
 void L2Cache::request(Packet& packet, Cycle now) {
+  // Nothing acknowledges this write, so it must be there for whoever is told of it next.
+  const bool is_posted = packet.client == Client::nobody && in_scratchpad(packet.address) &&
+                         scratchpad_shire(packet.address) == shire_.id;
+  if (is_posted) return serve(packet, now);
+  if (queues_.admits(packet)) arbitrate(packet, now);
+}
+
+void L2Cache::admit_waiting(Cycle now) {
+  while (Packet* packet = queues_.next()) {
+    packet->time = now;
+    arbitrate(*packet, now);
+  }
+}
+
+// A sub-bank serves the mesh first, for as long as it keeps asking.
+void L2Cache::arbitrate(Packet& packet, Cycle now) {
   if (packet.request == Request::evict_whole_l2) return evict_everything(packet, now);
-  if (!blocked_.empty() || bank_of(packet.address).waiting >= config_.queue_entries)
-    return blocked_.push(packet);
-  serve(packet, now);
+  if (packet.request == Request::copy_to_scratchpad) return send_in_turn(packet, now);
+  const unsigned place = l2_place(packet.address);
+  PacketFifo& starved = queues_.starved(place);
+  if (starved.empty()) {
+    if (is_global(packet) || timing_.claimed_until(place) <= now + config_.atomic_interval)
+      return serve(packet, now);
+    sleep_on(place);
+  }
+  queues_.hold(packet);
+  starved.push(packet);
+}
+
+void L2Cache::sleep_on(unsigned place) {
+  Packet& alarm = shire_.new_packet(Request::read, Client::nobody, uint64_t{place} * kLineBytes);
+  alarm.stage = Stage::retrying;
+  alarm.time = timing_.claimed_until(place);
+  alarm.order = ~uint32_t{0};
+  shire_.queue.push(alarm);
+}
+
+void L2Cache::retry(Packet& alarm, Cycle now) {
+  const unsigned place = l2_place(alarm.address);
+  shire_.packets.release(alarm);
+  if (timing_.claimed_until(place) > now) return sleep_on(place);
+  for (PacketFifo& starved = queues_.starved(place); !starved.empty();) {
+    Packet& packet = starved.pop();
+    queues_.release(packet);
+    packet.time = now;
+    serve(packet, now);
+  }
+  admit_waiting(now);
+}
+
+void L2Cache::serve_remote(Packet& packet, Cycle now) {
+  if (packet.request == Request::write_around) return write_around(packet, TagArray::kAbsent, now);
+  takes_turns(packet) ? send_in_turn(packet, now) : send_home(packet, now, now);
 }
 
 void L2Cache::serve(Packet& packet, Cycle now) {
   const uint64_t line = line_of(packet.address);
-  const bool is_global =
-      packet.level > Level::l2 && packet.request != Request::evict && packet.request != Request::flush;
+  Bank& bank = bank_of(line);
+  if (!bank.coalescing.empty() && packet.request != Request::write_around) release_partial(bank, line, now);
   if (in_scratchpad(line)) {
-    if (is_global || scratchpad_shire(line) != shire_.id) return send_home(packet, now, now);
+    if (is_global(packet) || scratchpad_shire(line) != shire_.id) return serve_remote(packet, now);
     shire_.count(changes_memory(packet.request) ? Counter::scratchpad_writes : Counter::scratchpad_reads);
     return access(packet, shire_.memory.line(line), now);
   }
-  Bank& bank = bank_of(line);
-  if (!bank.coalescing.empty() && packet.request != Request::write_around) release_partial(bank, line, now);
-  if (is_global) return send_home(packet, now, now);
+  if (is_global(packet)) return send_home(packet, now, now);
 
   unsigned entry = tags_.find(line);
   if (entry == TagArray::kAbsent) {
@@ -85,7 +143,7 @@ void L2Cache::access(Packet& packet, Line& line, Cycle now) {
       shire_.count(Counter::read_buffer_hits);
       const Cycle start = std::max(now, bank.accepts_at);
       bank.accepts_at = start + 1;
-      return complete(packet, Level::l2, start + config_.read_buffer_cycles);
+      return ports_.reply(packet, Level::l2, start + config_.read_buffer_cycles);
     }
     if (!in_scratchpad(packet.address)) shire_.count(Counter::l2_hits);
     if (config_.read_buffer_lines != 0) {
@@ -93,18 +151,8 @@ void L2Cache::access(Packet& packet, Line& line, Cycle now) {
       if (++bank.next_buffer == config_.read_buffer_lines) bank.next_buffer = 0;
     }
   }
-  const Cycle start = timing_.take(BankTiming::l2_place(packet.address), BankTiming::work_of(packet), now);
-  complete(packet, Level::l2, start + config_.hit_cycles);
-}
-
-void L2Cache::complete(Packet& packet, Level served_by, Cycle time) {
-  if (packet.request == Request::copy_to_scratchpad) {
-    copy_to_scratchpad(shire_, packet);
-    shire_.count(Counter::scratchpad_writes);
-    forget_buffered(packet.operand);
-    time += timing_.take(BankTiming::l2_place(packet.operand), Work::write, packet.time) - packet.time;
-  }
-  ports_.reply(packet, served_by, time);
+  const Cycle start = timing_.take(l2_place(packet.address), BankTiming::work_of(packet), now);
+  ports_.reply(packet, Level::l2, start + config_.hit_cycles);
 }
 
 void L2Cache::forget_buffered(uint64_t line) {
@@ -113,12 +161,34 @@ void L2Cache::forget_buffered(uint64_t line) {
 }
 
 void L2Cache::send_home(Packet& packet, Cycle now, Cycle start) {
-  ports_.to_home(packet, home_of(packet.address), now, start + config_.miss_cycles);
+  queues_.hold(packet);
+  ports_.to_home(packet, now, start + config_.miss_cycles);
+}
+
+void L2Cache::send_in_turn(Packet& packet, Cycle now) {
+  const auto [behind, is_first] = turns_.try_emplace(queued_line(packet));
+  if (is_first) return send_home(packet, now, now);
+  shire_.count(Counter::line_order_waits);
+  queues_.hold(packet);
+  behind->second.push(packet);
+}
+
+void L2Cache::send_next(uint64_t line, Cycle now, Cycle start) {
+  const auto behind = turns_.find(line);
+  if (behind->second.empty()) {
+    turns_.erase(behind);
+    return;
+  }
+  Packet& packet = behind->second.pop();
+  queues_.release(packet);
+  send_home(packet, now, start);
 }
 
 void L2Cache::write_home(uint64_t line, const Line& data, Copy::Place place, uint64_t bytes, Cycle now) {
-  Packet& packet = shire_.new_packet(Request::write, Client::nobody, line);
+  Packet& packet = shire_.new_packet(Request::write, Client::l2_write, line);
   packet.bytes = bytes;
+  packet.operand = ++writes_sent_;
+  ++writes_under_way_;
   shire_.move(line, bytes, data, place, packet.data, Copy::in_flight);
   send_home(packet, now, now);
 }
@@ -128,8 +198,7 @@ void L2Cache::miss(Packet& packet, Cycle now) {
   const uint64_t line = line_of(packet.address);
   const auto [waiting, is_first] = misses_.try_emplace(line);
   waiting->second.push(packet);
-  ++bank_of(line).waiting;
-  if (!is_first) return;
+  if (!is_first) return queues_.hold(packet);
   shire_.count(Counter::l2_misses);
   send_home(shire_.new_packet(Request::read, Client::l2_fill, line), now, now);
 }
@@ -143,15 +212,32 @@ unsigned L2Cache::allocate(uint64_t line, Cycle now) {
   const TagArray::Victim victim = tags_.allocate(line);
   if (victim.address != kNoLine) forget_buffered(victim.address);
   if (victim.dirty) {
-    timing_.take(BankTiming::l2_place(line), Work::read, now);
+    timing_.take(l2_place(line), Work::read, now);
     write_home(victim.address, data_of(victim.entry), Copy::l2, kWholeLine, now);
   }
   return victim.entry;
 }
 
 void L2Cache::returned(Packet& packet, Cycle now) {
-  if (packet.client == Client::l2_fill) return fill(packet, now);
-  complete(packet, packet.level, now + config_.read_buffer_cycles);
+  queues_.release(packet);
+  if (packet.client == Client::l2_fill) {
+    fill(packet, now);
+  } else if (packet.client == Client::l2_write) {
+    note_written(packet, now);
+    shire_.packets.release(packet);
+  } else {
+    Cycle done = now;
+    if (packet.request == Request::copy_to_scratchpad) {
+      copy_to_scratchpad(shire_, packet);
+      shire_.count(Counter::scratchpad_writes);
+      forget_buffered(packet.operand);
+      done = timing_.take(l2_place(packet.operand), Work::write, now);
+    }
+    done += config_.read_buffer_cycles;
+    if (takes_turns(packet)) send_next(queued_line(packet), now, done);
+    ports_.reply(packet, packet.level, done);
+  }
+  admit_waiting(now);
 }
 
 void L2Cache::fill(Packet& packet, Cycle now) {
@@ -160,33 +246,27 @@ void L2Cache::fill(Packet& packet, Cycle now) {
   PacketFifo waiting = found->second;
   misses_.erase(found);
   shire_.move(line, kWholeLine, packet.data, Copy::in_flight, data_of(allocate(line, now)), Copy::l2);
-  timing_.take(BankTiming::l2_place(line), Work::write, now);
+  timing_.take(l2_place(line), Work::write, now);
 
   // Reads get the line as it passes, until something else has to see the array.
-  Bank& bank = bank_of(line);
-  for (bool passing = true; !waiting.empty();) {
+  for (bool passing = true, first = true; !waiting.empty(); first = false) {
     Packet& waiter = waiting.pop();
-    --bank.waiting;
+    if (!first) queues_.release(waiter);
     waiter.time = now;
-    passing &= waiter.request == Request::read || waiter.request == Request::prefetch ||
-               waiter.request == Request::copy_to_scratchpad;
+    passing &= waiter.request == Request::read || waiter.request == Request::prefetch;
     if (passing) {
       shire_.move(line, kWholeLine, packet.data, Copy::in_flight, waiter.data, Copy::in_flight);
-      complete(waiter, packet.level, now + config_.read_buffer_cycles);
+      ports_.reply(waiter, packet.level, now + config_.read_buffer_cycles);
     } else {
       serve(waiter, now);
     }
   }
   shire_.packets.release(packet);
-  while (!blocked_.empty() && bank_of(blocked_.front().address).waiting < config_.queue_entries) {
-    blocked_.front().time = now;
-    serve(blocked_.pop(), now);
-  }
 }
 
 // An evict or a flush to the L3 or beyond. It is acknowledged from there, behind any earlier write.
 void L2Cache::clean(Packet& packet, unsigned entry, Cycle now) {
-  const Cycle start = timing_.take(BankTiming::l2_place(packet.address), Work::read, now);
+  const Cycle start = timing_.take(l2_place(packet.address), Work::read, now);
   if (entry != TagArray::kAbsent) {
     if (tags_.is_dirty(entry)) write_home(packet.address, data_of(entry), Copy::l2, kWholeLine, now);
     tags_.set_dirty(entry, false);
@@ -203,7 +283,7 @@ void L2Cache::write_around(Packet& packet, unsigned entry, Cycle now) {
     drop(entry);
   }
   shire_.count(Counter::l2_writes);
-  const Cycle start = timing_.take(BankTiming::l2_place(line), Work::read, now);
+  const Cycle start = timing_.take(l2_place(line), Work::read, now);
   Bank& bank = bank_of(line);
   auto partial = std::ranges::find(bank.coalescing, line, &PartialLine::address);
   if (partial == bank.coalescing.end()) {
@@ -214,7 +294,7 @@ void L2Cache::write_around(Packet& packet, unsigned entry, Cycle now) {
   }
   shire_.move(line, packet.bytes, packet.data, Copy::in_flight, partial->data, Copy::coalescing_buffer);
   partial->bytes |= packet.bytes;
-  if (partial->bytes != kWholeLine) return complete(packet, Level::l2, start + config_.hit_cycles);
+  if (partial->bytes != kWholeLine) return ports_.reply(packet, Level::l2, start + config_.hit_cycles);
   shire_.move(line, kWholeLine, partial->data, Copy::coalescing_buffer, packet.data, Copy::in_flight);
   packet.bytes = kWholeLine;
   bank.coalescing.erase(partial);
@@ -228,12 +308,22 @@ void L2Cache::release_partial(Bank& bank, uint64_t line, Cycle now) {
   bank.coalescing.erase(partial);
 }
 
-// The banks walk all their lines, which leaves the write-backs time to arrive.
 void L2Cache::evict_everything(Packet& packet, Cycle now) {
   empty([&](uint64_t line, const Line& data, Copy::Place place, uint64_t bytes) {
     write_home(line, data, place, bytes, now);
   });
-  ports_.reply(packet, Level::l3, now + tags_.entries() / kBanks * config_.read_interval);
+  const Cycle walked_at = now + tags_.entries() / kBanks * config_.read_interval;
+  if (writes_under_way_ == 0) return ports_.reply(packet, Level::l3, walked_at);
+  evictions_.push_back({&packet, writes_sent_, writes_under_way_, walked_at});
+}
+
+void L2Cache::note_written(const Packet& write, Cycle now) {
+  --writes_under_way_;
+  for (Eviction& eviction : evictions_) {
+    if (write.operand > eviction.last_write || --eviction.writes_left != 0) continue;
+    ports_.reply(*eviction.packet, Level::l3, std::max(eviction.walked_at, now + config_.read_buffer_cycles));
+  }
+  std::erase_if(evictions_, [](const Eviction& eviction) { return eviction.writes_left == 0; });
 }
 
 void L2Cache::absorb(uint64_t line, const Line& data, const DirtyVisitor& overflow) {

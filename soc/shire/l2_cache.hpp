@@ -7,6 +7,7 @@
 #include <list>
 
 #include "soc/shire/bank_timing.hpp"
+#include "soc/shire/request_queues.hpp"
 #include "soc/shire/shire_ports.hpp"
 #include "soc/timing/tag_array.hpp"
 
@@ -21,6 +22,7 @@ class L2Cache {
 
   void request(Packet& packet, Cycle now);
   void returned(Packet& packet, Cycle now);
+  void retry(Packet& alarm, Cycle now);
   void forget_buffered(uint64_t line);
   void prefetch_victim(uint64_t address) const { prefetch_bytes(&data_[tags_.oldest(address)]); }
   // Starts the host on the line that a request is about to need.
@@ -40,21 +42,30 @@ class L2Cache {
     uint64_t bytes;
   };
 
+  // An eviction of the whole L2, which ends when every write up to its last has arrived.
+  struct Eviction {
+    Packet* packet;
+    uint64_t last_write;
+    uint64_t writes_left;
+    Cycle walked_at;
+  };
+
   struct Bank {
     std::array<uint32_t, 16> read_buffer{};
     unsigned next_buffer = 0;
     Cycle accepts_at = 0;
-    unsigned waiting = 0;  // entries of its request queue that are held by misses
-
     std::list<PartialLine> coalescing;  // oldest first
   };
 
-  Bank& bank_of(uint64_t address) { return banks_[BankTiming::l2_place(address) % kBanks]; }
+  Bank& bank_of(uint64_t address) { return banks_[l2_place(address) % kBanks]; }
   Line& data_of(unsigned entry) { return data_[entry]; }
 
+  void admit_waiting(Cycle now);
+  void arbitrate(Packet& packet, Cycle now);
+  void sleep_on(unsigned place);
   void serve(Packet& packet, Cycle now);
+  void serve_remote(Packet& packet, Cycle now);
   void access(Packet& packet, Line& line, Cycle now);
-  void complete(Packet& packet, Level served_by, Cycle time);
   void miss(Packet& packet, Cycle now);
   void fill(Packet& packet, Cycle now);
   unsigned allocate(uint64_t line, Cycle now);
@@ -62,6 +73,9 @@ class L2Cache {
   void write_around(Packet& packet, unsigned entry, Cycle now);
   void release_partial(Bank& bank, uint64_t line, Cycle now);
   void evict_everything(Packet& packet, Cycle now);
+  void note_written(const Packet& write, Cycle now);
+  void send_in_turn(Packet& packet, Cycle now);
+  void send_next(uint64_t line, Cycle now, Cycle start);
   void send_home(Packet& packet, Cycle now, Cycle start);
   void write_home(uint64_t line, const Line& data, Copy::Place place, uint64_t bytes, Cycle now);
   void drop(unsigned entry);
@@ -70,11 +84,16 @@ class L2Cache {
   ShireContext& shire_;
   const Config::L2& config_;
   BankTiming& timing_;
-  PacketFifo blocked_;  // a request that finds its bank full holds up those for the other banks too
+  RequestQueues queues_;
   std::array<Bank, kBanks> banks_;
   TagArray tags_;
   std::span<Line> data_;
   boost::unordered_flat_map<uint64_t, PacketFifo> misses_;
+  boost::unordered_flat_map<uint64_t, PacketFifo>
+      turns_;  // by scratchpad line: those behind the one under way
+  uint64_t writes_sent_ = 0;
+  uint64_t writes_under_way_ = 0;
+  std::vector<Eviction> evictions_;
 };
 
 }  // namespace etsim::soc

@@ -160,9 +160,13 @@ void Shire::handle(Packet& packet) {
           l2_.forget_buffered(packet.address);
         return home_.request(packet, now);
       }
-      return ports_.to_origin(packet, now, now + config.l2.remote_scratchpad_cycles);
+      return ports_.signal(packet, Stage::returned, packet.shire, now,
+                           now + config.l2.remote_scratchpad_cycles);
     case Stage::from_dram: return home_.from_dram(packet, now);
-    case Stage::returned: return l2_.returned(packet, now);
+    case Stage::returned:
+      if (!for_registers && packet.request != Request::message) return l2_.returned(packet, now);
+      return ports_.reply(packet, packet.level, now + config.l2.read_buffer_cycles);
+    case Stage::retrying: return l2_.retry(packet, now);
   }
 }
 
@@ -171,7 +175,7 @@ void Shire::route_request(Packet& packet, Cycle now) {
   if (in_esrs(packet.address)) {
     const unsigned owner = find_register(packet.address, context_.id)->shire;
     if (owner != context_.id)
-      return ports_.to_home(packet, owner, now, now + config.l2.remote_scratchpad_cycles);
+      return ports_.signal(packet, Stage::at_home, owner, now, now + config.l2.remote_scratchpad_cycles);
     access_register(packet, now + config.neighbourhood.register_cycles);
     return ports_.deliver(packet, now + config.neighbourhood.register_cycles);
   }
@@ -237,7 +241,8 @@ void Shire::send_message(Packet& packet, Cycle now) {
   if (shire != context_.id && shire < kShires) {
     const Cycle at_destination = config.l2.read_buffer_cycles + latency.response_cycles;
     const Cycle departure = std::max(sent + latency.remote_message_cycles, at_destination) - at_destination;
-    return ports_.to_home(packet, shire, now, std::max(departure, now + config.l2.miss_cycles));
+    return ports_.signal(packet, Stage::at_home, shire, now,
+                         std::max(departure, now + config.l2.miss_cycles));
   }
   if (shire == context_.id) {
     const bool direct = directly_linked(packet.minion, packet.operand % kMinionsPerShire);

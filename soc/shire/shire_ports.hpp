@@ -13,6 +13,11 @@ namespace etsim::soc {
 
 inline constexpr unsigned kNeighbourhoods = kMinionsPerShire / kMinionsPerNeighbourhood;
 
+// The line under which a request waits in its own shire. A copy waits where it is to be written.
+inline uint64_t queued_line(const Packet& packet) {
+  return line_of(packet.request == Request::copy_to_scratchpad ? packet.operand : packet.address);
+}
+
 struct ShirePorts {
   explicit ShirePorts(ShireContext& shire) : shire(shire) {}
 
@@ -39,23 +44,42 @@ struct ShirePorts {
   }
 
   // `now` is the time of the event that sends it, which decides its place in the mesh's order.
-  void to_home(Packet& packet, unsigned home, Cycle now, Cycle departure) {
-    const bool carries_data = packet.request == Request::write || packet.request == Request::write_around;
+  void to_home(Packet& packet, Cycle now, Cycle departure) {
+    const uint64_t address = packet.address;
+    const bool writes = packet.request == Request::write || packet.request == Request::write_around;
+    const bool one_half = packet.bytes >> kLineBytes / 2 == 0 || packet.bytes << kLineBytes / 2 == 0;
     packet.stage = Stage::at_home;
-    outbox.push_back({&packet, 0, now, departure, Route::request, static_cast<uint8_t>(home), carries_data});
+    outbox.push_back({.packet = &packet,
+                      .dram_address = 0,
+                      .created = now,
+                      .departure = departure,
+                      .route = Route::request,
+                      .destination = static_cast<uint8_t>(in_scratchpad(address) ? scratchpad_shire(address)
+                                                                                 : l3_home(address)),
+                      .data_bytes = static_cast<uint8_t>(!writes    ? 0
+                                                         : one_half ? kLineBytes / 2
+                                                                    : kLineBytes),
+                      .lane = static_cast<uint8_t>(home_bank(address)),
+                      .source_bank = static_cast<uint8_t>(l2_place(queued_line(packet)) % kBanks)});
   }
 
   void to_origin(Packet& packet, Cycle now, Cycle departure) {
-    const bool carries_data =
-        packet.request == Request::read || packet.request == Request::copy_to_scratchpad;
+    const bool reads = packet.request == Request::read || packet.request == Request::copy_to_scratchpad;
     packet.stage = Stage::returned;
-    outbox.push_back({&packet, 0, now, departure, Route::reply, packet.shire, carries_data});
+    outbox.push_back({&packet, 0, now, departure, Route::reply, packet.shire,
+                      static_cast<uint8_t>(reads ? kLineBytes : 0),
+                      static_cast<uint8_t>(home_bank(packet.address))});
+  }
+
+  void signal(Packet& packet, Stage there, unsigned destination, Cycle now, Cycle departure) {
+    packet.stage = there;
+    outbox.push_back({&packet, 0, now, departure, Route::signal, static_cast<uint8_t>(destination)});
   }
 
   // A packet that comes along returns when the DRAM is through.
   void to_dram(Route route, uint64_t address, Packet* waiting, Cycle now, Cycle departure) {
     if (waiting != nullptr) waiting->stage = Stage::from_dram;
-    outbox.push_back({waiting, address, now, departure, route, static_cast<uint8_t>(shire.id), true});
+    outbox.push_back({waiting, address, now, departure, route, static_cast<uint8_t>(shire.id)});
   }
 
   ShireContext& shire;

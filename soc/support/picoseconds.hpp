@@ -15,4 +15,9 @@ constexpr uint64_t picoseconds_of(uint64_t cycles, uint64_t megahertz) {
   return cycles * 1'000'000 / megahertz;
 }
 
+// The nearest, so that the rounding of many spans does not add up to a cycle.
+constexpr uint64_t cycles_of(uint64_t picoseconds, uint64_t megahertz) {
+  return picoseconds / 1'000'000 * megahertz + (picoseconds % 1'000'000 * megahertz + 500'000) / 1'000'000;
+}
+
 }  // namespace etsim::soc

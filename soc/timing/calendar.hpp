@@ -14,8 +14,9 @@ class Calendar {
   Calendar(unsigned log_period, unsigned periods)
       : log_period_(log_period), mask_(periods - 1), periods_(periods) {}
 
-  void clear() {
-    std::ranges::fill(periods_, Period{});
+  // Nothing is booked after `until`.
+  void clear(uint64_t until = ~uint64_t{0}) {
+    std::fill_n(periods_.begin(), std::min<uint64_t>(until >> log_period_, mask_) + 1, Period{});
     full_from_ = full_until_ = 0;
   }
 

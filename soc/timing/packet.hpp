@@ -47,6 +47,7 @@ enum class Client : uint8_t {
   credit,
   instruction_cache,
   l2_fill,
+  l2_write,
 };
 
 enum class Stage : uint8_t {
@@ -55,6 +56,7 @@ enum class Stage : uint8_t {
   at_home,    // after the mesh
   from_dram,  // back at the home
   returned,   // after the mesh again
+  retrying,   // no request: it wakes those that wait for its sub-bank
 };
 
 struct Packet {
