@@ -88,13 +88,13 @@ struct Config {
     uint32_t precharge_ps = 18'200;
     uint32_t row_open_ps = 42'900;
     uint32_t read_ps = 19'300;
-    uint32_t line_interval_ps = 12'500;
+    uint32_t line_interval_ps = 12'150;
     uint32_t turnaround_ps = 22'000;
     uint32_t refresh_ps = 280'700;
     uint32_t refresh_interval_ps = 3'876'000;
     uint32_t write_recovery_ps = 32'200;
-    uint32_t queue_entries = 32;
-    uint32_t batch_lines = 15;
+    uint32_t queue_entries = 16;
+    uint32_t batch_lines = 3;
   } dram;
   struct Memory {
     uint32_t model = kChipMemory;
@@ -144,9 +144,9 @@ struct Config {
     uint32_t message_interval = 3;
   } tensor;
   struct Buffers {
-    uint32_t bank_entries = 20;
+    uint32_t bank_entries = 4;
     uint32_t port_entries = 8;
-    uint32_t link_entries = 8;
+    uint32_t link_entries = 6;
   } buffers;
 };
 

@@ -9,10 +9,6 @@ namespace etsim::soc {
 namespace {
 
 constexpr unsigned kLanes = Links::kLanes;
-bool getenv_rr() {
-  static const bool on = getenv("X_RR");
-  return on;
-}
 
 // The buffers are numbered along a request's way, after those of the banks that it starts from.
 constexpr unsigned kFirstPort = Links::kStops * kBanks;
@@ -147,10 +143,8 @@ void RequestNetwork::make_room(unsigned buffer) {
   auto& held_up = buffers_[buffer].held_up;
   ++buffers_[buffer].room;
   if (held_up.empty()) return;
-  const auto oldest =
-      getenv_rr() ? held_up.begin() : std::ranges::min_element(held_up, {}, [&](unsigned from) {
-        return requests_[buffers_[from].head].departure;
-      });
+  const auto oldest = std::ranges::min_element(
+      held_up, {}, [&](unsigned from) { return requests_[buffers_[from].head].departure; });
   const unsigned from = *oldest;
   held_up.erase(oldest);
   move_head(from, buffer);

@@ -52,6 +52,7 @@ struct alignas(64) Hart {
   enum class Blocked : uint8_t { no, on_unit, on_csr, on_system_call } blocked = Blocked::no;
   bool refetching = false;
   Cycle slept_from = 0;
+  Cycle wants_l1_from = kNever;        // since when `next` has waited for the L1
   Cycle resume_at = 0;                 // of a replayed instruction
   std::array<Timeline, 2> wake_ups{};  // by Sleep
   FetchUnit fetch;
@@ -169,6 +170,7 @@ struct Core {
   Timeline second_hart_last = 0;  // the same for every later cycle
   Timeline l1_taken = 0;          // by replays, write-backs and cache operations
   Timeline l1_passes = 0;         // accesses that hold a replay entry only until they have hit
+  Timeline lane_passes = 0;       // those of a gather, which hold it a cycle longer
   Timeline integer_replays = 0;
   Timeline integer_writes = 0;  // the register file's port is in use four cycles later
   Timeline float_to_int = 0;    // issues of instructions that come back to that port late
@@ -207,6 +209,7 @@ inline void Core::move_base(Cycle window_start) {
     distance -= step;
     l1_taken >>= step;
     l1_passes >>= step;
+    lane_passes >>= step;
     integer_replays >>= step;
     integer_writes >>= step;
     float_to_int >>= step;
@@ -225,7 +228,7 @@ inline void Core::move_base(Cycle window_start) {
 inline void Core::reset() {
   base = 0 - kHistory;
   bids_changed = second_hart_was_last = true;
-  l1_taken = l1_passes = integer_replays = integer_writes = float_to_int = float_inserts = 0;
+  l1_taken = l1_passes = lane_passes = integer_replays = integer_writes = float_to_int = float_inserts = 0;
   fma_reads_from = fma_reads_until = 0;
   vector_free_at = gather_end = rare_hazards_end = 0;
   cache_control = {};

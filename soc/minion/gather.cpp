@@ -67,12 +67,13 @@ void LoadStoreUnit::step_gather(Cycle horizon) {
           (loads(in) ? try_hit<false>(hart, in, target, now) : try_hit<true>(hart, in, target, now));
       if (!hit) issue_slowly(hart, in, target, gather_.pc, now);
     } else {
-      if (gather_.active == 0 && queued_ + kLoadCycles <= capacity_) {
+      if (gather_.active == 0 && has_ample_room()) {
         lanes = std::min(
             {isa::kLanes - gather_.lane, stop - now, static_cast<unsigned>(std::countr_zero(taken))});
       }
       core_.l1_passes |= core_.at(now + lanes) - core_.at(now);
     }
+    core_.lane_passes |= core_.l1_passes & (core_.at(now + lanes) - core_.at(now));
     gather_.lane += lanes;
     now += lanes;
     gather_.last_lane_at = now - 1;

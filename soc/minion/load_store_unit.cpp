@@ -23,13 +23,23 @@ LoadStoreUnit::LoadStoreUnit(Core& core)
 
 void LoadStoreUnit::reset() {
   queued_ = youngest_end_ = 0;
-  occupied_ = writing_ = waiting_ = waiting_for_any_ = ordered_ = 0;
+  occupied_ = writing_ = waiting_ = waiting_for_any_ = ordered_ = following_ = 0;
   replay_at_ = kNever;
   write_back_free_at_ = victims_linger_until_ = 0;
   misses_ = 0;
   cache_.reset();
   gather_ = {};
   handlers_ = {};
+}
+
+// An access claims an entry in the decode stage even if it cannot issue, and gives it back a cycle later.
+bool LoadStoreUnit::last_entry_is_claimed(Cycle now) const {
+  if (free_entries(now) != 1) return false;
+  bool claimed = false;
+  for (Cycle time = now - kLoadCycles; time != now; ++time) {
+    claimed = core_.harts[core_.owner(time)].wants_l1_from <= time && free_entries(time) > int{claimed};
+  }
+  return claimed;
 }
 
 inline void LoadStoreUnit::aim(Access& access) {
@@ -121,7 +131,7 @@ bool LoadStoreUnit::handles_set(unsigned index, Cycle now) {
 
 [[gnu::always_inline]] inline void LoadStoreUnit::first_attempt(Access& access, Cycle now) {
   Hart& hart = core_.harts[access.thread];
-  access.behind = (access.writes ? occupied_ : writing_) != 0 ? conflicts(access) : 0;
+  access.older = access.behind = (access.writes ? occupied_ : writing_) != 0 ? conflicts(access) : 0;
   access.earliest = now + kLoadCycles;
   const bool pre_empted = core_.fma_reads_l1(now) && !access.bypasses;
   if (access.behind == 0 && !pre_empted && attempt(access, now)) return note_pass(hart, access.writes, now);
@@ -131,7 +141,10 @@ bool LoadStoreUnit::handles_set(unsigned index, Cycle now) {
   ++queued_;
   occupied_ |= entry;
   if (access.writes) writing_ |= entry;
-  if (access.behind != 0) ordered_ |= entry;
+  if (access.behind != 0) {
+    ordered_ |= entry;
+    following_ |= entry;
+  }
   ++hart.open_accesses;
   if (access.in != nullptr && access.in->result < isa::kMaskSlots)
     hart.await(access.in->result, now + kLoadCycles);
@@ -364,17 +377,24 @@ void LoadStoreUnit::receive(const Packet& reply, Cycle now) {
   core_.close_access(hart, replay_from);
 }
 
+// They follow it into the pipeline before it is known to have finished, and come back if it has not.
+inline void LoadStoreUnit::release_followers(const Access& access, bool departed) {
+  const Entries entry = bit_of(access);
+  for (unsigned rest = following_; rest != 0; rest &= rest - 1) {
+    Access& younger = entries_[std::countr_zero(rest)];
+    younger.behind &= ~entry;
+    if (departed) younger.older &= ~entry;
+    if (younger.behind == 0) ordered_ &= ~bit_of(younger);
+    if (younger.older == 0) following_ &= ~bit_of(younger);
+  }
+}
+
 [[gnu::always_inline]] inline void LoadStoreUnit::depart(Access& access, Cycle now) {
   const Entries entry = bit_of(access);
   Hart& hart = core_.harts[access.thread];
   occupied_ &= ~entry;
   writing_ &= ~entry;
   if (--queued_ == 0) youngest_end_ = 0;
-  for (unsigned rest = ordered_; rest != 0; rest &= rest - 1) {
-    Access& younger = entries_[std::countr_zero(rest)];
-    younger.behind &= ~entry;
-    if (younger.behind == 0) ordered_ &= ~bit_of(younger);
-  }
   const isa::Instruction* in = access.in;
   if (in != nullptr && in->result < isa::kMaskSlots) {
     bool last_lane = true;
@@ -416,7 +436,11 @@ void LoadStoreUnit::receive(const Packet& reply, Cycle now) {
       core_.beware_until(now + 1);
     }
     access.earliest = now + kLoadCycles;
-    if (attempt(access, now)) depart(access, now);
+    access.behind = access.older;
+    if (access.behind != 0) ordered_ |= bit_of(access);
+    const bool finished = access.behind == 0 && attempt(access, now);
+    release_followers(access, finished);
+    if (finished) depart(access, now);
     break;
   }
   Cycle next = kNever;

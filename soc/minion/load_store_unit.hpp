@@ -21,10 +21,10 @@ class LoadStoreUnit {
   // The first cycle from `now` in which the replay queue has room, or kNever if that is not known yet.
   Cycle room_at(Cycle now) const {
     if (queued_ >= capacity_ || isa::bit(occupied_, youngest_end_)) return kNever;
-    if (queued_ + kLoadCycles <= capacity_) return now;
-    const Timeline recent = core_.l1_passes & core_.from(now - (kLoadCycles - 1));
-    return queued_ + std::popcount(recent) < capacity_ ? now : now + 1;
+    return has_ample_room() || free_entries(now) > 0 ? now : now + 1;
   }
+  bool has_ample_room() const { return queued_ + kLoadCycles + 1 < capacity_; }
+  bool last_entry_is_claimed(Cycle now) const;
 
   // True for a plain hit, which leaves no event behind.
   template <bool Writes>
@@ -71,7 +71,8 @@ class LoadStoreUnit {
     uint64_t line;       // that its next pass needs
     uint32_t remaining;  // bytes still to move
     Cycle earliest;
-    Entries behind;  // those that it must not overtake
+    Entries older;   // those that it must not overtake
+    Entries behind;  // of them, those that have not been replayed since its own last attempt
     uint16_t index;  // of the set
     uint8_t thread;
     bool writes;
@@ -112,6 +113,7 @@ class LoadStoreUnit {
                Cycle now, Copy::Place place = Copy::l1) const;
   void note_load(Hart& hart, const isa::Instruction& in, Cycle now);
 
+  int free_entries(Cycle time) const;
   Access& new_access(const Hart& hart, const isa::Instruction* in, const isa::Target& target, uint32_t bytes);
   void aim(Access& access);
   void first_attempt(Access& access, Cycle now);
@@ -128,6 +130,7 @@ class LoadStoreUnit {
   Handler* free_handler(Cycle now);
   Handler* handler_of(unsigned index, unsigned way, Cycle now);
   void replay(Cycle now);
+  void release_followers(const Access& access, bool departed);
   void depart(Access& access, Cycle now);
   void step_gather(Cycle horizon);
   bool gather_hits_at_once(Hart& hart, const isa::Instruction& in, Cycle now);
@@ -142,7 +145,8 @@ class LoadStoreUnit {
   Entries writing_ = 0;
   Entries waiting_ = 0;  // for a handler
   Entries waiting_for_any_ = 0;
-  Entries ordered_ = 0;  // behind another entry
+  Entries following_ = 0;  // with an older entry that they must not overtake
+  Entries ordered_ = 0;    // of those, the ones that wait for its next replay
   Cycle replay_at_ = kNever;
   Cycle write_back_free_at_ = 0;
   Cycle victims_linger_until_ = 0;
@@ -152,6 +156,13 @@ class LoadStoreUnit {
   std::array<Handler, kMaxHandlers> handlers_{};
   std::array<Access, kEntries> entries_{};
 };
+
+// `time` may lie a few cycles back: what has left the queue since then was still in it.
+inline int LoadStoreUnit::free_entries(Cycle time) const {
+  const Timeline held = (core_.l1_passes & core_.from(time - (kLoadCycles - 1))) |
+                        (core_.lane_passes & core_.at(time - kLoadCycles));
+  return static_cast<int>(capacity_ - queued_) - std::popcount(held);
+}
 
 inline void LoadStoreUnit::note_pass(Hart& hart, bool writes, Cycle now) {
   core_.l1_passes |= core_.at(now);

@@ -229,7 +229,12 @@ bool Minion::meets_rare_hazard(Hart& hart, const Instruction& in, Cycle now) {
   if (in.has(isa::kWritesFloat)) {
     start = std::max(start, std::max(hart.ready[in.result], hart.float_writes[in.rd].last + kPipelineCycles));
   }
-  if (start <= now) return false;
+  if (start <= now && !l1_.has_ample_room() && l1_.last_entry_is_claimed(now)) start = now + 1;
+  if (start <= now) {
+    hart.wants_l1_from = kNever;
+    return false;
+  }
+  hart.wants_l1_from = std::min(hart.wants_l1_from, now);
   stall(hart, start);
   return true;
 }

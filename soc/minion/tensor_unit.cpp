@@ -32,7 +32,8 @@ Cycle TensorUnit::free_at(isa::Csr csr, uint64_t value) const {
     case isa::kTensorLoad: return loader_.free_at(isa::bit(value, 52));
     case isa::kTensorFma: return done_at(Wait::fma);
     case isa::kTensorQuant: return done_at(Wait::quant);
-    default: return std::max(done_at(Wait::store), done_at(Wait::reduce));  // they share a sequencer
+    // They share a sequencer, which does not wait for a store's acknowledgements.
+    default: return std::max(done_at_[slot_of(Wait::store)], done_at(Wait::reduce));
   }
 }
 

@@ -233,9 +233,8 @@ void L2Cache::returned(Packet& packet, Cycle now) {
       forget_buffered(packet.operand);
       done = timing_.take(l2_place(packet.operand), Work::write, now);
     }
-    done += config_.read_buffer_cycles;
     if (takes_turns(packet)) send_next(queued_line(packet), now, done);
-    ports_.reply(packet, packet.level, done);
+    ports_.reply(packet, packet.level, done + config_.read_buffer_cycles);
   }
   admit_waiting(now);
 }
@@ -283,7 +282,7 @@ void L2Cache::write_around(Packet& packet, unsigned entry, Cycle now) {
     drop(entry);
   }
   shire_.count(Counter::l2_writes);
-  const Cycle start = timing_.take(l2_place(line), Work::read, now);
+  const Cycle start = timing_.take(l2_place(line), Work::write, now);
   Bank& bank = bank_of(line);
   auto partial = std::ranges::find(bank.coalescing, line, &PartialLine::address);
   if (partial == bank.coalescing.end()) {
@@ -298,7 +297,8 @@ void L2Cache::write_around(Packet& packet, unsigned entry, Cycle now) {
   shire_.move(line, kWholeLine, partial->data, Copy::coalescing_buffer, packet.data, Copy::in_flight);
   packet.bytes = kWholeLine;
   bank.coalescing.erase(partial);
-  send_home(packet, now, start);
+  // The pieces lie in the array, so the line has to be read from there.
+  send_home(packet, now, timing_.take(l2_place(line), Work::read, now) + config_.hit_cycles);
 }
 
 void L2Cache::release_partial(Bank& bank, uint64_t line, Cycle now) {
