@@ -110,6 +110,9 @@ class Device {
   LaunchReport launch(const LoadedKernel& kernel, std::span<const std::byte> arguments = {},
                       const LaunchOptions& options = {});
 
+  // The host waits for its launches, and the chip idles meanwhile.
+  void wait() { idle_cycles_ += cycles_of(config_.host.launch_wait_ns); }
+
   // The firmware's cost of one queued launch on these shires.
   uint64_t launch_cycles(uint32_t shire_mask, size_t argument_bytes = 0) const;
   uint64_t cycles_of(uint64_t nanoseconds) const;

@@ -1,9 +1,8 @@
-// Q8GEMV as a fresh launch meets it: M rows of K weights on all 2,048 harts, with ITER columns. An iteration
-// is one column. The operands are zeros, since time does not depend on them.
+// Q8GEMV: M rows of K weights on all 2,048 harts, with ITER columns. An iteration is one column. The operands
+// are zeros, since time does not depend on them.
 //
-// The previous launch of the same buffers would have left them in the L3 and nowhere nearer. Global loads,
-// in the order in which the product reads, do the same at a fraction of the cost; a chip barrier follows.
-//   COLD   the weights are over twice the L3, so none would still be there when its turn came
+// On the card it was one of many launches on the same buffers, so the second of two is timed. Weights of about
+// twice the L3 need no first launch: none would still be there when its turn came.
 //   SPLIT  the two harts of a minion take half a row each, and hart 1 hands its sum over in the scratchpad
 
 #include "et.inc"
@@ -32,14 +31,6 @@
     add     s2, s2, s8
     bltu    s2, s3, .Lrow\@
 .Lno_row\@:
-    .endm
-
-    .macro  touch_row
-    andi    a0, a0, -64
-.Ltouch\@:
-    FLWG_PS(f1, a0)
-    addi    a0, a0, 64
-    bltu    a0, a2, .Ltouch\@
     .endm
 
 // Hart 0 returns a credit, so that the word is not overwritten before it has been read.
@@ -103,22 +94,6 @@ _start:
     add     s9, s9, t0              # s9: where the halves meet
 #endif
 
-#ifndef COLD
-    each_row touch_row
-#endif
-    csrr    t0, HARTID              # the harts share the lines of the activations and the results
-    slli    t0, t0, 6
-    lla     a0, activations
-    add     a0, a0, t0
-    lla     a2, arrivals
-    li      t0, 2048 * 64
-    j       2f
-1:  FLWG_PS(f1, a0)
-    add     a0, a0, t0
-2:  bltu    a0, a2, 1b
-    fence
-    chip_barrier 2, a2
-
     li      t0, ITER
     beqz    t0, done
     q8_setup
@@ -142,6 +117,3 @@ activations:
     .skip   4 * K * COLUMNS
 results:
     .skip   4 * M * COLUMNS
-    .balign 64
-arrivals:
-    .skip   64

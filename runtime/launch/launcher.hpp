@@ -59,6 +59,7 @@ class Launcher {
   Device& device() const { return device_; }
   bool has_log() const { return options_.log != nullptr; }
   void note_wait() const {
+    device_.wait();
     if (has_log()) options_.log->awaited();
   }
   const std::vector<LaunchRecord>& records() const { return records_; }

@@ -55,6 +55,10 @@ std::vector<Probe> read_hardware_probes(const std::filesystem::path& folder, std
     Probe& probe = probes.emplace_back(probe_of(row, "id", '.'));
     probe.source = folder / row.text("source");
     probe.defines = row.words("defines");
+    probe.relaunched = row.number("launches") > 1;
+    const soc::KnownCard* const card = soc::card_named(row.text("card"));
+    if (card == nullptr) throw std::invalid_argument(fmt::format("{}: unknown card", row.place));
+    probe.card = *card;
     probe.shire_mask = static_cast<uint32_t>(row.number("shires"));
     probe.minion_mask = static_cast<uint32_t>(row.number("minions"));
     probe.expected = probe.lowest = probe.highest = row.number("expected_cycles");
@@ -69,9 +73,14 @@ uint64_t cycles_of(const Probe& probe, uint32_t iterations, soc::Config config, 
       runtime::KernelFile{probe.name, runtime::assemble(probe.source, options)});
 
   if (probe.flat_memory) config.memory.model = soc::kFlatMemory;
+  // A rate that is no card's was given to be tried, and holds for all.
+  if (soc::card_of(config) != nullptr) config.dram.line_interval_ps = probe.card.line_interval_ps;
   runtime::Device device(config, threads);
-  const runtime::LaunchRecord record = runtime::Launcher(device).launch(
-      {file, device.load_at_link_address(file->elf), probe.name, {}, probe.shire_mask, probe.minion_mask});
+  const runtime::LaunchRequest request{
+      file, device.load_at_link_address(file->elf), probe.name, {}, probe.shire_mask, probe.minion_mask};
+  // The first launch only has to leave the L3 as it would.
+  if (probe.relaunched) runtime::Launcher(device, {.mode = runtime::Mode::untimed}).launch(request);
+  const runtime::LaunchRecord record = runtime::Launcher(device).launch(request);
   if (!record.passed()) throw std::runtime_error(describe(findings_of(record).front()));
   return record.device.cycles;
 }

@@ -11,7 +11,7 @@
 #include <string_view>
 #include <vector>
 
-#include "soc/config.hpp"
+#include "soc/cards.hpp"
 
 namespace etsim::sim {
 
@@ -24,6 +24,8 @@ struct Probe {
   std::filesystem::path source;
   std::vector<std::string> defines;
   bool flat_memory = false;
+  bool relaunched = false;  // the second of two launches is timed
+  soc::KnownCard card = soc::kKnownCards.front();
   uint32_t shire_mask = 1;
   uint32_t minion_mask = 1;
   uint32_t iterations_low = 0;

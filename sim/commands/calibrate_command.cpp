@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "sim/batch/calibration.hpp"
+#include "sim/batch/probe_pairs.hpp"
 #include "sim/commands/commands.hpp"
 #include "sim/options/configuration.hpp"
 #include "sim/options/data_folder.hpp"
@@ -95,6 +96,28 @@ void print_summary(std::span<const SummaryRow> rows) {
   fmt::print("{}", table.text());
 }
 
+void print_pairs(std::span<const PairResult> pairs) {
+  if (pairs.empty()) return;
+  TextTable table({{"pair", Align::left}, {"expected"}, {"simulated"}, {"error"}, {"ranked", Align::left}});
+  for (const PairResult& pair : pairs) {
+    table.add({pair.name, fmt::format("{:.2f}", pair.expected), fmt::format("{:.2f}", pair.simulated),
+               fmt::format("{:+.2f}%", 100 * pair.error()), pair.ranked_rightly() ? "rightly" : "wrongly"});
+  }
+  const PairSummary all = summarise(pairs);
+  fmt::print(
+      "\nSpeed-up of each change\n{}\n{} of {} ranked rightly, and {} within 10%; mean error {:.2f}%, worst "
+      "{:.2f}%\n",
+      table.text(), all.ranked_rightly, all.pairs, all.within_a_tenth, 100 * all.mean, 100 * all.worst);
+}
+
+json::object pair_json(const PairResult& pair) {
+  return {{"name", pair.name},
+          {"expected", pair.expected},
+          {"simulated", pair.simulated},
+          {"error", pair.error()},
+          {"ranked_rightly", pair.ranked_rightly()}};
+}
+
 json::object probe_json(const ProbeResult& result) {
   const Probe& probe = result.probe;
   json::object fields{{"name", probe.name},         {"table", probe.table},   {"group", probe.group},
@@ -125,14 +148,18 @@ ExitStatus calibrate_command(const Options& options) {
   const ResultFile file(options);
   const std::vector<ProbeResult> results = run_probes(options, config);
   const std::vector<SummaryRow> rows = summary_rows(results);
+  const std::vector<PairResult> pairs = judge_pairs(data_folder() / "probes", results);
   print_probes(results);
   print_summary(rows);
+  print_pairs(pairs);
 
   json::array probes;
   json::array summary;
   for (const ProbeResult& result : results) probes.push_back(probe_json(result));
   for (const SummaryRow& row : rows) summary.push_back(row_json(row));
-  file.write(kCalibrationFormat, config, {{"summary", summary}, {"probes", probes}});
+  json::array ranked;
+  for (const PairResult& pair : pairs) ranked.push_back(pair_json(pair));
+  file.write(kCalibrationFormat, config, {{"summary", summary}, {"probes", probes}, {"pairs", ranked}});
 
   const auto failed = [](const ProbeResult& result) { return !result.failure.empty(); };
   return std::ranges::any_of(results, failed) ? kFinding : kFine;

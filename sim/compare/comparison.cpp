@@ -198,6 +198,9 @@ void add_notes(std::vector<std::string>& notes, const Result& base, const Result
   note(judge(base, head, options) == Verdict::same && base.total.cycles != head.total.cycles,
        "A change in cycles is within the spread that moving code or buffers causes, so it is neither a gain "
        "nor a regression.");
+  for (const auto& [side, result] : {std::pair{"Base", &base}, {"Head", &head}}) {
+    for (const std::string& error : result->known_errors) add_once(notes, fmt::format("{}: {}", side, error));
+  }
   note(options.allow_lower_precision && !lost_precision(base, head).empty(),
        "The head's error has grown by orders of magnitude, which --allow-lower-precision accepts.");
   note(!head.timed(),

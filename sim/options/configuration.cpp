@@ -9,6 +9,7 @@
 
 #include "sim/options/formats.hpp"
 #include "sim/text/text_table.hpp"
+#include "soc/cards.hpp"
 #include "soc/timing/perturbation.hpp"
 #include "workloads/input/json_input.hpp"
 #include "workloads/input/spelling.hpp"
@@ -50,7 +51,20 @@ std::optional<uint32_t> parse_value(const soc::ConfigKey& key, std::string_view 
   return *number;
 }
 
+std::string card_names() {
+  std::vector<std::string_view> names(soc::kKnownCards.size());
+  std::ranges::transform(soc::kKnownCards, names.begin(), &soc::KnownCard::name);
+  return fmt::format("{}", fmt::join(names, " or "));
+}
+
 void set(soc::Config& config, std::string_view name, std::string_view text) {
+  if (workloads::lower_case(name) == "card") {
+    const soc::KnownCard* const card = soc::card_named(workloads::lower_case(text));
+    if (card == nullptr)
+      throw std::invalid_argument(fmt::format("card takes {}, not '{}'", card_names(), text));
+    config.dram.line_interval_ps = card->line_interval_ps;
+    return;
+  }
   if (workloads::lower_case(name) == "perturb") {
     const std::optional<uint64_t> seed = parse_unsigned(text);
     if (!seed || *seed > UINT32_MAX) {
@@ -149,12 +163,17 @@ boost::json::object to_json(soc::Config config) {
 
 std::string describe_changes(soc::Config config) {
   soc::Config defaults;
+  const soc::KnownCard* const card = soc::card_of(config);
+  if (card != nullptr) defaults.dram.line_interval_ps = card->line_interval_ps;
   std::vector<std::string> changes;
   for (const soc::ConfigKey& key : soc::config_keys()) {
     if (key.value(config) == key.value(defaults)) continue;
     changes.push_back(fmt::format("{}={}", key.name, value_text(key, config)));
   }
-  return changes.empty() ? "" : fmt::format("Configured:    {}\n", fmt::join(changes, ", "));
+  return (card != nullptr
+              ? fmt::format("Card:          {}, with DRAM at {} GB/s\n", card->name, card->dram_gb_per_s)
+              : "Card:          custom\n") +
+         (changes.empty() ? "" : fmt::format("Configured:    {}\n", fmt::join(changes, ", ")));
 }
 
 std::string describe(soc::Config config) {
@@ -168,7 +187,8 @@ std::string describe(soc::Config config) {
                range_text(key) + (key.power_of_two ? ", a power of two" : ""),
                std::string(provenance_name(key.provenance)), std::string(key.meaning)});
   }
-  return table.text();
+  return table.text() +
+         fmt::format("\n--set card=NAME chooses the DRAM rate of a measured card: {}.\n", card_names());
 }
 
 }  // namespace etsim::sim

@@ -60,6 +60,7 @@ struct Result {
   std::vector<Launch> launches;
   std::vector<Finding> findings;
   std::vector<Finding> notes;
+  std::vector<std::string> known_errors;  // of the timing model, in words
   std::vector<Precision> precisions;
   std::map<std::string, std::string> loaded_hashes;  // by kernel
   // The total at each further placement. Absent unless `compare` made this result, and so could try some.

@@ -11,6 +11,7 @@
 #include "sim/options/user_output.hpp"
 #include "sim/result/provenance.hpp"
 #include "sim/text/printable.hpp"
+#include "soc/cards.hpp"
 
 namespace etsim::sim {
 namespace fs = std::filesystem;
@@ -54,6 +55,8 @@ void ResultFile::write(std::string_view format, const soc::Config& config, const
   if (!file_) return;
   json::object result{{"format", format}, {"version", kResultVersion}, {"etsim", ETSIM_VERSION}};
   result.insert(fields.begin(), fields.end());
+  const soc::KnownCard* const card = soc::card_of(config);
+  result["card"] = card != nullptr ? card->name : "custom";
   result["config"] = to_json(config);
   result["provenance"] = provenance(config);
   file_->write(json_text(result));

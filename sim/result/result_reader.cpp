@@ -117,6 +117,8 @@ void read_outcome(const JsonField& root, Result& result) {
     if (result.findings.emplace_back(read_finding(field)).missing.empty()) result.wrong = true;
   }
   for (const JsonField& note : list_or_nothing(root, "notes")) result.notes.push_back(read_finding(note));
+  for (const JsonField& error : list_or_nothing(root, "known_errors"))
+    result.known_errors.push_back(name(error.at("message")));
 }
 
 }  // namespace
@@ -208,6 +210,7 @@ Result result_of(std::span<const json::value> documents, const std::string& file
     if (!sum.decode_speed) sum.decode_speed = part.decode_speed;
     if (!sum.prompt_speed) sum.prompt_speed = part.prompt_speed;
     prepend(sum.cpu_fallbacks, part.cpu_fallbacks);
+    prepend(sum.known_errors, part.known_errors);
     prepend(sum.precisions, part.precisions);
     prepend(sum.launches, part.launches);
     prepend(sum.findings, part.findings);

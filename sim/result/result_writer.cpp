@@ -7,6 +7,7 @@
 #include "runtime/code_map.hpp"
 #include "runtime/os/hash.hpp"
 #include "sim/options/configuration.hpp"
+#include "sim/result/known_errors.hpp"
 #include "sim/result/result_file.hpp"
 
 namespace etsim::sim {
@@ -133,7 +134,12 @@ void ResultWriter::add_launches(json::object& fields, std::span<const runtime::L
   fields["validation"] = std::move(validation);
   fields["findings"] = std::move(found);
   fields["launches"] = std::move(list);
-  if (mode != Mode::untimed) fields["counters"] = to_json(all.counters);
+  if (mode == Mode::untimed) return;
+  fields["counters"] = to_json(all.counters);
+  json::array& errors = fields["known_errors"].emplace_array();
+  for (const auto& [regime, kernel, count, message] : known_errors(launches))
+    errors.push_back(
+        json::object{{"regime", regime}, {"kernel", kernel}, {"launches", count}, {"message", message}});
 }
 
 std::vector<const runtime::KernelFile*> kernel_files(std::span<const runtime::LaunchRecord> launches) {

@@ -6,6 +6,8 @@
 #include "sim/options/configuration.hpp"
 #include "sim/options/user_output.hpp"
 #include "sim/profile/instruments.hpp"
+#include "sim/result/known_errors.hpp"
+#include "sim/text/printable.hpp"
 
 namespace etsim::sim {
 
@@ -48,6 +50,8 @@ std::span<const runtime::LaunchRecord> Bench::launches() const {
 }
 
 void Bench::print_instruments() const {
+  for (const KnownError& error : known_errors(launches()))
+    fmt::print("Accuracy:      {}\n", printable(error.message));
   if (!options_.check) {
     fmt::print("Coherence:     not checked; {}\n",
                options_.untimed ? "an untimed run has no caches, so it hides a missing flush or evict"

@@ -1,0 +1,57 @@
+#include "sim/result/known_errors.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <map>
+
+namespace etsim::sim {
+namespace {
+
+using enum soc::Counter;
+
+// With fewer requests, the start of a launch would decide.
+constexpr uint64_t kFewestRequests = 16'384;
+// Evenly spread streams lose under 15 cycles a request.
+constexpr uint64_t kLongWait = 30;
+
+struct Regime {
+  std::string_view name;
+  std::string_view symptom;
+  bool (*holds)(const soc::Counters&);
+};
+
+constexpr std::array kRegimes{
+    Regime{
+        "crowded-homes",
+        "reads pile up at a few banks of the L3 or the DRAM, as with rows a power of two apart. A card may "
+        "take up to twice as long",
+        [](const soc::Counters& counted) {
+          return counted[mesh_wait_cycles] > kLongWait * counted[mesh_requests] &&
+                 2 * (counted[l3_hits] + counted[l3_misses]) > counted[mesh_requests];
+        }},
+    Regime{
+        "shared-lines",
+        "copies or remote reads queue for the same lines of a scratchpad. A card may take up to half as "
+        "long again",
+        [](const soc::Counters& counted) { return 2 * counted[line_order_waits] > counted[mesh_requests]; }}};
+
+}  // namespace
+
+std::vector<KnownError> known_errors(std::span<const runtime::LaunchRecord> launches) {
+  std::vector<KnownError> errors;
+  for (const Regime& regime : kRegimes) {
+    std::map<std::string, uint64_t> by_kernel;
+    for (const runtime::LaunchRecord& record : launches) {
+      const soc::Counters& counted = record.device.counters;
+      if (counted[mesh_requests] >= kFewestRequests && regime.holds(counted)) ++by_kernel[record.kernel];
+    }
+    for (const auto& [kernel, count] : by_kernel) {
+      errors.push_back({std::string(regime.name), kernel, count,
+                        fmt::format("The model is known to be off for {}: {}.", kernel, regime.symptom)});
+    }
+  }
+  return errors;
+}
+
+}  // namespace etsim::sim
