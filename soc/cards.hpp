@@ -16,7 +16,7 @@ struct KnownCard {
 };
 
 inline constexpr std::array kKnownCards{KnownCard{"yaroslavvb", Config::Dram{}.line_interval_ps, 76},
-                                        KnownCard{"marty1885", 13'600, 68}};
+                                        KnownCard{"marty1885", 13'300, 68}};
 
 // Null if there is none.
 constexpr const KnownCard* card_named(std::string_view name) {

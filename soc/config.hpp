@@ -93,7 +93,7 @@ struct Config {
     uint32_t refresh_ps = 280'700;
     uint32_t refresh_interval_ps = 3'876'000;
     uint32_t write_recovery_ps = 32'200;
-    uint32_t queue_entries = 8;
+    uint32_t queue_entries = 5;
     uint32_t batch_lines = 3;
   } dram;
   struct Memory {
@@ -108,7 +108,7 @@ struct Config {
     uint32_t copy_in_mb_per_s = 7150;
     uint32_t copy_out_mb_per_s = 7150;
     uint32_t argument_copy_ns = 7500;
-    uint32_t firmware_lines = 20;
+    uint32_t firmware_lines = 24;
 
     uint64_t copy_picoseconds(uint64_t bytes, bool to_card) const {
       return uint64_t{copy_setup_ns} * 1000 +

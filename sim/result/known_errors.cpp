@@ -22,14 +22,13 @@ struct Regime {
 };
 
 constexpr std::array kRegimes{
-    Regime{
-        "crowded-homes",
-        "reads pile up at a few banks of the L3 or the DRAM, as with rows a power of two apart. A card may "
-        "take up to twice as long",
-        [](const soc::Counters& counted) {
-          return counted[mesh_wait_cycles] > kLongWait * counted[mesh_requests] &&
-                 2 * (counted[l3_hits] + counted[l3_misses]) > counted[mesh_requests];
-        }},
+    Regime{"crowded-homes",
+           "reads pile up at a few banks of the L3 or the DRAM, as with rows a power of two apart. Its "
+           "cycles may be out by a factor of two or more, and ranked wrongly",
+           [](const soc::Counters& counted) {
+             return counted[mesh_wait_cycles] > kLongWait * counted[mesh_requests] &&
+                    2 * (counted[l3_hits] + counted[l3_misses]) > counted[mesh_requests];
+           }},
     Regime{
         "shared-lines",
         "copies or remote reads queue for the same lines of a scratchpad. A card may take up to half as "

@@ -16,6 +16,8 @@ constexpr unsigned kFirstLink = kFirstPort + Links::kStops * kLanes;
 constexpr unsigned kFirstHome = kFirstLink + mesh_map::kLinks * kLanes;
 constexpr unsigned kBuffers = kFirstHome + Links::kStops * kLanes;
 
+constexpr bool is_link(unsigned buffer) { return buffer >= kFirstLink && buffer < kFirstHome; }
+
 }  // namespace
 
 RequestNetwork::RequestNetwork(const Config& config, Links& links, Delivery deliver)
@@ -119,14 +121,13 @@ void RequestNetwork::move_head(unsigned from, unsigned to) {
   source.head = request.next;
   if (source.head != kNone) schedule(from, requests_[source.head].ready >> kLogTicksPerCycle);
 
-  const bool is_link = to >= kFirstLink && to < kFirstHome;
   Tick start = std::max({request.ready, tick_of(now_), target.input_free_at});
-  if (is_link && request.data_bytes != 0)
+  if (is_link(to) && request.data_bytes != 0)
     start = links_.book((to - kFirstLink) / kLanes, request.lane, request.data_bytes, start);
   target.input_free_at = start + links_.mesh_cycle();
   --target.room;
   if (to < kFirstHome) {
-    request.ready = start + (is_link ? links_.hop() : 0);
+    request.ready = start + (is_link(to) ? links_.hop() : 0);
     ++request.moves;
     push(to, number);
   } else {
@@ -138,15 +139,16 @@ void RequestNetwork::move_head(unsigned from, unsigned to) {
   if (from >= kFirstPort) make_room(from);
 }
 
-// The oldest request goes first, since flows that share a link get equal parts of it on a card.
+// A shire's ports take their inputs in turn. On a link the oldest request goes first, since flows that share
+// one get equal parts of it on a card.
 void RequestNetwork::make_room(unsigned buffer) {
   auto& held_up = buffers_[buffer].held_up;
   ++buffers_[buffer].room;
   if (held_up.empty()) return;
-  const auto oldest = std::ranges::min_element(
-      held_up, {}, [&](unsigned from) { return requests_[buffers_[from].head].departure; });
-  const unsigned from = *oldest;
-  held_up.erase(oldest);
+  const auto departure = [&](unsigned from) { return requests_[buffers_[from].head].departure; };
+  const auto chosen = is_link(buffer) ? std::ranges::min_element(held_up, {}, departure) : held_up.begin();
+  const unsigned from = *chosen;
+  held_up.erase(chosen);
   move_head(from, buffer);
 }
 

@@ -133,6 +133,34 @@ TEST(Device, LaunchCostGrowsWithTheShires) {
   EXPECT_EQ(device.launch_cycles(0xffffffff), 131 * config.clock.minion_mhz);
 }
 
+TEST(Device, StartsBlocksOnPages) {
+  Device device;
+  for (const uint64_t size : {1, 100, 5000}) EXPECT_EQ(device.allocate(size) % Device::kPageBytes, 0);
+}
+
+TEST(Device, TheCycleCounterSeesEveryCycleThatIsReported) {
+  Device device;
+  const LoadedKernel kernel = device.load(test::assemble_text(
+      "csrr t0, 0xcd0\nandi t0, t0, 1\nbnez t0, 1f\ncsrr t0, hpmcounter3\nreturn_register t0\n1:"));
+  const auto launch = [&](size_t argument_bytes) {
+    return device.launch(kernel, std::vector<std::byte>(argument_bytes), test::kOneMinion);
+  };
+  const auto counter = [](const LaunchReport& report) { return report.returns.rbegin()->first; };
+  launch(0);
+  const LaunchReport first = launch(Device::kInlineArgumentBytes);
+  const LaunchReport second = launch(Device::kInlineArgumentBytes + 1);
+  EXPECT_EQ(second.launch_cycles - first.launch_cycles,
+            device.cycles_of(device.config().host.argument_copy_ns));
+  EXPECT_EQ(counter(second) - counter(first), first.cycles + second.launch_cycles);
+
+  device.wait();
+  device.write(device.allocate(8), std::vector<std::byte>(8));
+  const LaunchReport third = launch(0);
+  EXPECT_EQ(counter(third) - counter(second), second.cycles + third.launch_cycles +
+                                                  device.host_copies().cycles +
+                                                  device.cycles_of(device.config().host.launch_wait_ns));
+}
+
 TEST(Device, LaunchesOnTheConfiguredShiresWithArguments) {
   soc::Config config;
   config.chip.shires = 3;

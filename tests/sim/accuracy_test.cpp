@@ -10,6 +10,7 @@
 
 #include "runtime/os/files.hpp"
 #include "sim/batch/calibration.hpp"
+#include "sim/batch/probe_pairs.hpp"
 #include "sim/text/tsv.hpp"
 #include "tests/support/kernel.hpp"
 
@@ -84,6 +85,18 @@ TEST(Accuracy, TheManualGivesEachTablesMeanAndWorst) {
           << page << " lacks " << row;
     }
   }
+}
+
+TEST(Accuracy, EveryPairIsRankedAsOnTheCardAndTheManualSaysHowClosely) {
+  const std::vector<sim::PairResult> pairs = sim::judge_pairs(source_path("probes"), pinned_results());
+  const sim::PairSummary all = sim::summarise(pairs);
+  EXPECT_EQ(all.pairs, sim::read_tsv(source_path("probes/hardware/pairs.tsv")).size());
+  EXPECT_EQ(all.ranked_rightly, all.pairs);
+  EXPECT_THAT(runtime::read_file(source_path("docs/accuracy.md"), 1 << 20),
+              testing::HasSubstr(fmt::format("All {} are ranked rightly, and {} have the ratio within 10 %",
+                                             all.pairs, all.within_a_tenth)));
+  EXPECT_FALSE((sim::PairResult{"reversed", 2, 0.9}.ranked_rightly()));
+  EXPECT_FALSE((sim::PairResult{"tied", 0.5, 1}.ranked_rightly()));
 }
 
 std::string signed_percent(double error) {

@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <boost/json/serialize.hpp>
+
 #include "runtime/assembler.hpp"
 #include "sim/text/tsv.hpp"
 #include "tests/sim/program.hpp"
@@ -27,6 +29,36 @@ TEST_F(Exec, ReportsCyclesInstructionsAndReturns) {
   EXPECT_LT(shire.at("/cycles"), shire.at("/launch_cycles"));
   EXPECT_TRUE(shire.list("findings").empty());
   EXPECT_EQ(exec(elf, {"--shires", "0x5", "--minions", "010"}).at("/returns/0"), 2 * 2);
+}
+
+TEST_F(Exec, NamesItsCard) {
+  const auto elf = assemble_text("nop");
+  EXPECT_EQ(exec(elf).text("/card"), "yaroslavvb");
+  const Outcome slower = exec(elf, {"--set", "card=Marty1885"});
+  EXPECT_EQ(slower.text("/card"), "marty1885");
+  EXPECT_GT(slower.at("/config/dram.line_interval_ps"), soc::Config().dram.line_interval_ps);
+  EXPECT_THAT(slower.output, HasSubstr("Card:          marty1885"));
+  EXPECT_EQ(exec(elf, {"--set", "dram.line_interval_ps=9000"}).text("/card"), "custom");
+  expect_refusal({"config", "--set", "card=mine"}, "card takes yaroslavvb or marty1885");
+}
+
+TEST_F(Exec, SaysWhereTheModelIsKnownToBeOffAndSoDoesCompare) {
+  const auto run = [&](const char* probe, std::vector<std::string> defines) {
+    defines.emplace_back("-DITER=1");
+    return exec(runtime::assemble(source_path("probes/hardware") / probe, defines),
+                {"--shires", "0xffffffff"});
+  };
+  const Outcome padded = run("tiles.c", {"-O2", "-DM=2048", "-DK=256", "-DN=1", "-DROW=1088", "-DPLANE=0"});
+  ASSERT_EQ(padded.status, 0) << padded.errors;
+  EXPECT_TRUE(padded.list("known_errors").empty());
+  EXPECT_EQ(run("copy.S", {"-DBYTES=2097152", "-DLINES=16", "-DLIMIT=0"}).text("/known_errors/0/regime"),
+            "shared-lines");
+
+  const Outcome crowded = run("tiles.c", {"-O2", "-DM=2048", "-DK=2048", "-DN=1", "-DSPLIT=8"});
+  EXPECT_EQ(crowded.text("/known_errors/0/regime"), "crowded-homes");
+  EXPECT_THAT(crowded.output, HasSubstr("Accuracy:      The model is known to be off"));
+  const std::string file = write_file(scratch("crowded.json"), boost::json::serialize(crowded.json));
+  EXPECT_THAT(etsim({"compare", file, file}).output, HasSubstr("Head: The model is known to be off"));
 }
 
 TEST_F(Exec, UntimedIsMarkedAndHasNoCycles) {

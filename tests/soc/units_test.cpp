@@ -69,6 +69,34 @@ TEST(DramChannel, LatencyDependsOnTheRowThatIsOpen) {
   EXPECT_EQ(latency(1, 1'000'000), hit + dram.precharge_ps + dram.activate_ps);
 }
 
+TEST(DramChannel, AnAccessJoinsAPlannedVisitToItsRow) {
+  DramChannel channel(Config::Dram{});
+  channel.access(0, false, 0);
+  const auto other_row = channel.access(1 << 18, false, 0);
+  const auto first_row = channel.access(0, false, 0);
+  EXPECT_TRUE(first_row.row_was_open);
+  EXPECT_LT(first_row.done, other_row.done);
+}
+
+TEST(DramChannel, WritesShareATurnOfTheBus) {
+  const auto end_with = [](uint32_t batch_lines) {
+    const Config::Dram dram{.batch_lines = batch_lines};
+    DramChannel channel(dram);
+    for (unsigned line = 0; line < 48; ++line) channel.access(0, line % 2 != 0, 0);
+    return static_cast<double>(channel.access(0, false, 0).done);
+  };
+  const double turn = 2.0 * Config::Dram{}.turnaround_ps;
+  EXPECT_NEAR(end_with(1) - end_with(4), (24 - 6) * turn, 2 * turn);
+}
+
+TEST(DramChannel, RefreshesAtItsOwnPhase) {
+  const Config::Dram dram;
+  const uint64_t half = dram.refresh_interval_ps / 2;
+  const uint64_t arrival = half - dram.refresh_ps;
+  EXPECT_LT(DramChannel(dram).access(0, false, arrival).done, half);
+  EXPECT_GT(DramChannel(dram, half).access(0, false, arrival).done, half);
+}
+
 TEST(DramChannel, ARefreshDelaysAnAccessAndClosesItsRow) {
   const Config::Dram dram;
   const uint64_t refresh = dram.refresh_interval_ps - dram.refresh_ps;
