@@ -54,6 +54,7 @@ struct Simulation::Platform {
   std::unique_ptr<sc_core::sc_simcontext> context = std::make_unique<sc_core::sc_simcontext>();
   std::unique_ptr<Card> card;
   uint64_t minion_mhz = 0;
+  uint64_t cycles = 0;  // all that have been reported
 };
 
 Simulation::Simulation(const Config& config, unsigned threads) : platform_(std::make_unique<Platform>()) {
@@ -88,10 +89,15 @@ void Simulation::note_host_write(uint64_t address, uint64_t size) {
 
 LaunchResult Simulation::run(const Launch& launch, uint64_t idle_cycles) {
   const InContext scope(platform_->context.get());
-  sc_core::sc_start(from_picoseconds(picoseconds_of(idle_cycles, platform_->minion_mhz)));
+  // Replies may still have been on their way when the last hart returned, so SystemC's time can be later.
+  platform_->cycles += idle_cycles;
+  const sc_core::sc_time start = from_picoseconds(picoseconds_of(platform_->cycles, platform_->minion_mhz));
+  if (start > sc_core::sc_time_stamp()) sc_core::sc_start(start - sc_core::sc_time_stamp());
   platform_->card->chip.start(launch);
   sc_core::sc_start();
-  return platform_->card->chip.result();
+  const LaunchResult& result = platform_->card->chip.result();
+  platform_->cycles += result.cycles;
+  return result;
 }
 
 }  // namespace etsim::soc

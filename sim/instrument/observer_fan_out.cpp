@@ -63,8 +63,8 @@ class LaunchFanOut final : public soc::LaunchObserver {
   void window_ended(uint32_t cycle) override {
     for (auto* target : targets_) target->window_ended(cycle);
   }
-  void link_used(unsigned link) override {
-    for (auto* target : targets_) target->link_used(link);
+  void link_used(unsigned link, unsigned bytes) override {
+    for (auto* target : targets_) target->link_used(link, bytes);
   }
   void dram_used(unsigned channel, bool write) override {
     for (auto* target : targets_) target->dram_used(channel, write);

@@ -27,7 +27,7 @@ class Recorder final : public soc::LaunchObserver {
   ~Recorder() override;
 
   soc::ShireObserver* shire(unsigned id) override;
-  void link_used(unsigned link) override { traffic_.links[link] += soc::kLineBytes; }
+  void link_used(unsigned link, unsigned bytes) override { traffic_.links[link] += bytes; }
   void dram_used(unsigned channel, bool write) override;
   void window_ended(uint32_t end) override { now_ = end; }
 

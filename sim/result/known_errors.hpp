@@ -17,6 +17,7 @@ struct KnownError {
 };
 
 // One for each regime and kernel.
-std::vector<KnownError> known_errors(std::span<const runtime::LaunchRecord> launches);
+std::vector<KnownError> known_errors(std::span<const runtime::LaunchRecord> launches,
+                                     const soc::Config& config);
 
 }  // namespace etsim::sim

@@ -137,7 +137,7 @@ void ResultWriter::add_launches(json::object& fields, std::span<const runtime::L
   if (mode == Mode::untimed) return;
   fields["counters"] = to_json(all.counters);
   json::array& errors = fields["known_errors"].emplace_array();
-  for (const auto& [regime, kernel, count, message] : known_errors(launches))
+  for (const auto& [regime, kernel, count, message] : known_errors(launches, config))
     errors.push_back(
         json::object{{"regime", regime}, {"kernel", kernel}, {"launches", count}, {"message", message}});
 }

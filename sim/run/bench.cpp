@@ -50,7 +50,7 @@ std::span<const runtime::LaunchRecord> Bench::launches() const {
 }
 
 void Bench::print_instruments() const {
-  for (const KnownError& error : known_errors(launches()))
+  for (const KnownError& error : known_errors(launches(), writer.config))
     fmt::print("Accuracy:      {}\n", printable(error.message));
   if (!options_.check) {
     fmt::print("Coherence:     not checked; {}\n",

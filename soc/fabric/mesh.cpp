@@ -32,7 +32,7 @@ void Mesh::count(const Links::Path& path, unsigned data_bytes) {
   ++counters_[Counter::mesh_messages];
   counters_[Counter::mesh_byte_hops] += uint64_t{data_bytes} * path.hops;
   if (observer_ == nullptr || data_bytes == 0) return;
-  for (unsigned hop = 0; hop < path.hops; ++hop) observer_->link_used(path.links[hop]);
+  for (unsigned hop = 0; hop < path.hops; ++hop) observer_->link_used(path.links[hop], data_bytes);
 }
 
 void Mesh::deliver(Packet& packet, unsigned shire, Cycle arrival) {

@@ -100,7 +100,7 @@ class LaunchObserver {
   virtual void window_ended(uint32_t /*cycle*/) {}
 
   // A line crosses a link of the mesh, numbered as in fabric/mesh_map.hpp.
-  virtual void link_used(unsigned /*link*/) {}
+  virtual void link_used(unsigned /*link*/, unsigned /*bytes*/) {}
   virtual void dram_used(unsigned /*channel*/, bool /*write*/) {}
 };
 

@@ -97,7 +97,7 @@ TEST_F(Compare, ReadsAReleasedResultHoweverItWasSaved) {
     text += letter == '\n' ? "\r\n" : std::string(1, letter);
   }
   const std::string released = write_file(scratch("released.json"), text);
-  const Outcome head{{}, norm()};
+  const Outcome head = etsim({"run", "rms-norm-2048", "--reference=simd", "--config", released});
   const Outcome outcome = compare({released, write_file(scratch("new.json"), json::serialize(head.json))});
   EXPECT_EQ(outcome.status, 0) << outcome.errors;
   EXPECT_EQ(outcome.at("/traces/0/cycles/base"), json::parse(text.substr(3)).at("cycles").as_int64());

@@ -70,7 +70,7 @@ const std::map<std::string, std::string> kArrows{
 };
 
 const std::map<std::string, Names> kLooseFiles{
-    {"soc/(base)", {"config", "counters", "launch", "memory_map", "zero_pages"}},
+    {"soc/(base)", {"cards", "config", "counters", "launch", "memory_map", "zero_pages"}},
     {"soc/(top)", {"chip", "machine", "simulation"}},
     {"runtime/(device)", {"assembler", "code_map", "device", "elf_file", "line_table", "link_range"}},
     {"workloads/(top)", {"trace_file"}}};

@@ -36,7 +36,8 @@ idle:
     addi s0, s0, 1024
     li s3, 0
 load:
-    amoorl.w t1, zero, (s0)
+    flwl.ps f1, (s0)
+    fmvz.x.ps t1, f1, 0
     add t1, t1, t1
     addi s3, s3, 1
     csrr t1, hpmcounter3
@@ -49,7 +50,7 @@ TEST(LoadedMemory, AHotAtomicStarvesItsHomeShire) {
   const auto loads_with = [](const std::string& busy_minions) {
     const runtime::LaunchReport report =
         Bench(assemble_text(kHotWord, {"-DBUSY=" + busy_minions})).run({.shire_mask = 0x81});
-    EXPECT_TRUE(report.succeeded());
+    EXPECT_TRUE(report.succeeded()) << report.findings.front().message;
     return report.returns.rbegin()->first;
   };
   EXPECT_GT(loads_with("8"), 50);

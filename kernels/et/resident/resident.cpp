@@ -61,6 +61,13 @@ ETSIM_INLINE uint32_t add_globally(uint64_t address, uint32_t value) {
   return old;
 }
 
+// Polls that were atomics would keep the word's sub-bank busy, and starve the shire that is its home.
+ETSIM_INLINE uint32_t load_globally(uint64_t address) {
+  uint32_t value = 0;
+  asm volatile("flwg.ps f31, (%1)\n fmvz.x.ps %0, f31, 0" : "=r"(value) : "r"(address) : "memory");
+  return value;
+}
+
 enum SystemCall : uint8_t { kEvictL1 = 6, kEvictL1AndL2 = 11 };
 
 template <SystemCall kCall>
@@ -118,7 +125,7 @@ ETSIM_INLINE void evict_share_of_ranges(uint32_t minion) {
 ETSIM_INLINE void meet_other_shires() {
   const uint64_t arrivals = step()->arrivals;
   const uint32_t all = step()->phases_done * (team_of(environment()).size / kHartsPerShire);
-  for (uint32_t arrived = add_globally(arrivals, 1) + 1; arrived < all;) arrived = add_globally(arrivals, 0);
+  for (uint32_t arrived = add_globally(arrivals, 1) + 1; arrived < all;) arrived = load_globally(arrivals);
   release_shire();
 }
 
