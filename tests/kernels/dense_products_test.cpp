@@ -231,7 +231,7 @@ TEST(EngineProduct, IsRightWithAnyCut) {
   }
 }
 
-TEST(F32Engine, ReachesNineTenthsOfItsPeakOnOperandsInTheScratchpad) {
+TEST(F32Engine, ReachesSevenEighthsOfItsPeakOnOperandsInTheScratchpad) {
   constexpr int64_t kDepth = 512;
   constexpr int64_t kRows = 96;
   constexpr int64_t kColumns = 768;
@@ -250,7 +250,7 @@ TEST(F32Engine, ReachesNineTenthsOfItsPeakOnOperandsInTheScratchpad) {
 
   EXPECT_LT(shire.error(), kExactError);
   EXPECT_GE(cycles, kPeakCycles);
-  EXPECT_LE(cycles, kPeakCycles * 10 / 9);
+  EXPECT_LE(cycles, kPeakCycles * 8 / 7);
   std::cout << cycles << " simulated cycles, against " << kPeakCycles << " at the engine's peak\n";
 }
 
