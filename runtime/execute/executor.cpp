@@ -29,6 +29,12 @@ std::vector<TensorId> inputs_to(const Graph& graph, std::span<const KernelLaunch
   return inputs;
 }
 
+// With room to grow, so that editing one kernel moves no other.
+LoadedKernel load_into_slot(Device& device, const ElfFile& elf) {
+  constexpr uint64_t kSlotBytes = 256 << 10;
+  return device.load_at(elf, device.allocate((Device::bytes_to_load(elf) + kSlotBytes - 1) & -kSlotBytes));
+}
+
 }  // namespace
 
 Executor::Executor(Device& device, const Graph& graph)
@@ -52,7 +58,7 @@ void Executor::leave_to_host(const KernelLaunch& launch, Reference* reference) {
 
 bool Executor::run_launch(Launcher& launcher, const KernelLaunch& launch, uint32_t shires,
                           LaunchFollower& follower) {
-  if (!loaded_.contains(launch.file)) loaded_.emplace(launch.file, device_.load(launch.file->elf));
+  if (!loaded_.contains(launch.file)) loaded_.emplace(launch.file, load_into_slot(device_, launch.file->elf));
   std::vector<uint64_t> tables;
   const auto upload = [&](std::span<const std::byte> table) {
     device_.write(tables.emplace_back(device_.allocate(table.size())), table);
