@@ -28,6 +28,8 @@ find_package(fmt REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json)
 pkg_check_modules(SystemC REQUIRED IMPORTED_TARGET systemc)
+find_package(cereal CONFIG REQUIRED)
+pkg_check_modules(XxHash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(Elfutils REQUIRED IMPORTED_TARGET libelf libdw)
 
 add_library(etsim_options INTERFACE)

@@ -56,18 +56,25 @@ endif()
 string(HEX "${stack}" stack)
 string(REGEX REPLACE "(..)" "\\\\x\\1" stack "${stack}")
 
-# What decides cycles and joules, whichever kernels run.
-file(GLOB_RECURSE model_files RELATIVE ${SOURCE} ${SOURCE}/soc/*.cpp ${SOURCE}/soc/*.hpp)
-set(listing "")
-foreach(name IN LISTS model_files ITEMS probes/hardware/energy.tsv)
-  file(SHA256 ${SOURCE}/${name} hash)
-  string(APPEND listing "${hash}  ${name}\n")
-endforeach()
-string(SHA256 simulator "${listing}")
+function(hash_sources variable)
+  list(TRANSFORM ARGN PREPEND ${SOURCE}/)
+  set(listing "")
+  file(GLOB_RECURSE names RELATIVE ${SOURCE} ${ARGN})
+  foreach(name IN LISTS names)
+    file(SHA256 ${SOURCE}/${name} hash)
+    string(APPEND listing "${hash}  ${name}\n")
+  endforeach()
+  string(SHA256 hash "${listing}")
+  set(${variable} ${hash} PARENT_SCOPE)
+endfunction()
+
+# What decides cycles and joules, whichever kernels run; and what else decides an entry of the launch cache.
+hash_sources(simulator soc/*pp probes/hardware/energy.tsv)
+hash_sources(launcher runtime/device.* runtime/launch/* runtime/os/* sim/check/* sim/instrument/* sim/profile/*)
 
 file(CONFIGURE OUTPUT ${OUTPUT} @ONLY CONTENT [[
 #include "sim/result/build_info.hpp"
 
 const etsim::sim::BuildInfo etsim::sim::kBuildInfo{
-    "@commit@", "@uncommitted_tree@", "@stack@", "@COMPILER@", "@KERNEL_COMPILER@", "@simulator@"};
+    "@commit@", "@uncommitted_tree@", "@stack@", "@COMPILER@", "@KERNEL_COMPILER@", "@simulator@", "@launcher@"};
 ]])

@@ -4,6 +4,10 @@
 
 #include "kernels/tensor.hpp"
 
+// Hidden padding would take the host's stack to the card, and into the cache's keys.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic error "-Wpadded"
+
 namespace etsim::kernels {
 
 // The values of `result.op` that choose an element map's operation.
@@ -30,12 +34,14 @@ struct NormArguments {
   Tensor x;
   Tensor result;
   float eps;
+  int32_t padding = 0;
 };
 
 struct LayerNormArguments {
   Tensor x;
   Tensor result;
   float eps;
+  int32_t padding = 0;
 };
 
 struct NormMulArguments {
@@ -43,6 +49,7 @@ struct NormMulArguments {
   Tensor weights;  // rows as long as x's, repeated along the other dimensions
   Tensor result;
   float eps;
+  int32_t padding = 0;
 };
 
 struct AddNormMulArguments {
@@ -75,6 +82,7 @@ struct RopeArguments {
   float beta_fast;
   float beta_slow;
   int32_t unused_sections[4];
+  int32_t padding = 0;
 };
 
 struct RopeSetRowsArguments {
@@ -116,6 +124,7 @@ struct UnaryArguments {
   Tensor x;
   Tensor result;
   int32_t function;  // kUnaryGelu or kUnarySilu
+  int32_t padding = 0;
 };
 
 struct ScaleArguments {
@@ -130,6 +139,7 @@ struct ConcatArguments {
   Tensor b;
   Tensor result;
   int32_t dimension;
+  int32_t padding = 0;
 };
 
 // All rows are dense. Each of k's heads serves as many neighbouring heads of q.
@@ -176,3 +186,5 @@ static_assert(sizeof(LayerNormArguments) == 680 && sizeof(UnaryArguments) == 680
 static_assert(sizeof(ConcatArguments) == 1016 && sizeof(FlashAttentionArguments) == 1688);
 
 }  // namespace etsim::kernels
+
+#pragma GCC diagnostic pop

@@ -4,6 +4,9 @@
 
 #include "kernels/tensor.hpp"
 
+#pragma GCC diagnostic push
+#pragma GCC diagnostic error "-Wpadded"
+
 namespace etsim::kernels {
 
 // Matrices of dense rows: the weights, x or the result. A row of x is a column of the product.
@@ -33,6 +36,7 @@ struct ProductArguments {
   uint8_t lead_steps;        // in registers, how many lines of each row of weights are prefetched
   uint8_t depth_halvings;    // on the matrix engine, 2 to this power minions share the depth of a tile
   uint8_t x_is_turned;       // the engine needs one factor transposed: x, or else the weights
+  uint8_t padding = 0;
 };
 
 // A tile of the matrix engine is 16 rows of one cache line.
@@ -50,3 +54,5 @@ inline constexpr uint32_t kRegisterBlockRows = 8;
 inline constexpr uint32_t kRegisterBlockColumns = 2;
 
 }  // namespace etsim::kernels
+
+#pragma GCC diagnostic pop

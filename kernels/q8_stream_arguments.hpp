@@ -3,6 +3,9 @@
 
 #include "kernels/arguments.hpp"
 
+#pragma GCC diagnostic push
+#pragma GCC diagnostic error "-Wpadded"
+
 namespace etsim::kernels {
 
 inline constexpr uint64_t kMailboxBytes = 2048;  // a line for each minion, at the start of the scratchpad
@@ -16,6 +19,9 @@ struct GateUpArguments {
   Tensor x;
   Tensor result;
   int32_t variant;  // kSwiGlu or kGeGlu
+  int32_t padding = 0;
 };
 
 }  // namespace etsim::kernels
+
+#pragma GCC diagnostic pop

@@ -96,10 +96,14 @@ void Device::free(uint64_t address) {
 
 void Device::write(uint64_t address, std::span<const std::byte> source) {
   std::ranges::copy(source, bytes(address, source.size()).begin());
-  simulation_.note_host_write(address, source.size());
+  warm(address, source.size());
   host_copies_.bytes_in += source.size();
   account_copy(source.size(), true);
   if (log_ != nullptr) log_->wrote(address, source);
+}
+
+void Device::warm(uint64_t address, uint64_t size, bool is_kernel) {
+  warm_ ? warm_({address, address + size}, is_kernel) : simulation_.note_host_write(address, size);
 }
 
 void Device::read(uint64_t address, std::span<std::byte> destination) {
@@ -118,7 +122,7 @@ void Device::account_copy(uint64_t size, bool to_card) {
   ++host_copies_.count;
   const uint64_t cycles = cycles_of(config_.host.copy_picoseconds(size, to_card) / 1000);
   host_copies_.cycles += cycles;
-  idle_cycles_ += cycles;
+  spend(cycles);
 }
 
 uint64_t Device::cycles_of(uint64_t nanoseconds) const {
@@ -130,7 +134,7 @@ void Device::copy_segments(const ElfFile& elf, uint64_t displacement) {
     const std::span<std::byte> target = bytes(segment.address + displacement, segment.memory_size);
     std::ranges::copy(elf.image().subspan(segment.file_offset, segment.file_size), target.begin());
     clear(target.subspan(segment.file_size));
-    simulation_.note_host_write(segment.address + displacement, segment.file_size);
+    warm(segment.address + displacement, segment.file_size, true);
   }
 }
 
@@ -182,8 +186,7 @@ uint64_t Device::argument_block() {
   return *argument_block_;
 }
 
-LaunchReport Device::launch(const LoadedKernel& kernel, std::span<const std::byte> arguments,
-                            const LaunchOptions& options) {
+void Device::prepare_launch(std::span<const std::byte> arguments, const LaunchOptions& options) {
   const uint32_t shires = options.shire_mask.value_or(shire_mask());
   if (shires == 0 || options.minion_mask == 0) {
     throw std::invalid_argument("a launch needs at least one shire and one minion");
@@ -196,26 +199,34 @@ LaunchReport Device::launch(const LoadedKernel& kernel, std::span<const std::byt
     throw std::invalid_argument(
         fmt::format("{} bytes of arguments; the limit is {}", arguments.size(), kMaxArgumentBytes));
   }
+  std::ranges::copy(arguments, bytes(argument_block(), arguments.size()).begin());
+}
 
+LaunchReport Device::launch(const LoadedKernel& kernel, std::span<const std::byte> arguments,
+                            const LaunchOptions& options) {
+  prepare_launch(arguments, options);
   // This copy is part of the launch's cost.
-  const uint64_t block = argument_block();
-  std::ranges::copy(arguments, bytes(block, arguments.size()).begin());
-  if (!arguments.empty()) simulation_.note_host_write(block, arguments.size());
-
+  if (!arguments.empty()) simulation_.note_host_write(argument_block(), arguments.size());
+  const uint32_t shires = options.shire_mask.value_or(shire_mask());
   const uint64_t cost = launch_cycles(shires, arguments.size());
-  return {simulation_.run({.code = kernel.code,
-                           .entry = kernel.entry,
-                           .arguments = block,
-                           .shire_mask = shires,
-                           .minion_mask = options.minion_mask,
-                           .max_cycles = options.max_cycles,
-                           .timed = options.timed,
-                           .observer = options.observer,
-                           .poll = options.poll,
-                           .warms_l3 = options.warms_l3,
-                           .changes = options.changes},
-                          cost + std::exchange(idle_cycles_, 0)),
-          cost};
+  const uint64_t idle = std::max(now_ + cost, chips_now_) - chips_now_;
+  LaunchReport report{simulation_.run({.code = kernel.code,
+                                       .entry = kernel.entry,
+                                       .arguments = argument_block(),
+                                       .shire_mask = shires,
+                                       .minion_mask = options.minion_mask,
+                                       .max_cycles = options.max_cycles,
+                                       .timed = options.timed,
+                                       .observer = options.observer,
+                                       .poll = options.poll,
+                                       .warms_l3 = options.warms_l3,
+                                       .changes = options.changes,
+                                       .trail = options.trail},
+                                      idle),
+                      cost};
+  chips_now_ += idle + report.cycles;
+  if (options.trail == nullptr) spend(cost + report.cycles);
+  return report;
 }
 
 }  // namespace etsim::runtime

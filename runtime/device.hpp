@@ -32,8 +32,9 @@ struct LaunchOptions {
   bool timed = true;
   soc::LaunchObserver* observer = nullptr;
   soc::Poll poll = {};
-  std::function<bool(const soc::LaunchResult&)> warms_l3 = {};  // these two as in soc::Launch
+  bool warms_l3 = true;
   soc::Changes* changes = nullptr;
+  soc::Trail* trail = nullptr;  // then it is a trial, whose time `Device::spend` counts if it is to count
 };
 
 struct LaunchReport : soc::LaunchResult {
@@ -65,7 +66,7 @@ class Device {
  public:
   static constexpr size_t kMaxArgumentBytes = 8192;
   static constexpr size_t kInlineArgumentBytes = 128;  // more take a copy of their own
-  static constexpr uint64_t kPageBytes = 4096;
+  static constexpr uint64_t kPageBytes = soc::kPageBytes;
 
   explicit Device(const soc::Config& config = {}, unsigned threads = 1, DeviceLog* log = nullptr);
 
@@ -92,10 +93,20 @@ class Device {
   std::span<const std::byte> read_in_place(uint64_t address, uint64_t size);
   const HostCopies& host_copies() const { return host_copies_; }
   // Puts the lines into the L3, as a copy does.
-  void warm(uint64_t address, uint64_t size) { simulation_.note_host_write(address, size); }
+  void warm(uint64_t address, uint64_t size, bool is_kernel = false);
+  // For one who sets the L3 before each timed launch, and so is told of copies in its place.
+  using Warm = std::function<void(soc::AddressRange, bool is_kernel)>;
+  void take_over_l3(Warm warm) { warm_ = std::move(warm); }
+  void set_l3(std::span<const uint64_t> traffic) { simulation_.set_l3(traffic); }
 
   // The bytes themselves, at no cost and with no effect on the caches. They never move.
   std::span<std::byte> bytes(uint64_t address, uint64_t size) { return simulation_.dram(address, size); }
+
+  // The same for pages of a soc::Trail.
+  std::span<std::byte> pages(soc::AddressRange range) {
+    return soc::in_scratchpad(range.begin) ? simulation_.scratchpad_pages(range)
+                                           : bytes(range.begin, range.size());
+  }
 
   // Places the kernel in a new allocation and relocates it, as the card's runtime does.
   LoadedKernel load(const ElfFile& elf);
@@ -110,8 +121,12 @@ class Device {
   LaunchReport launch(const LoadedKernel& kernel, std::span<const std::byte> arguments = {},
                       const LaunchOptions& options = {});
 
+  // Its first half: refuses what `launch` would, and copies the arguments.
+  void prepare_launch(std::span<const std::byte> arguments, const LaunchOptions& options);
+
   // The host waits for its launches, and the chip idles meanwhile.
-  void wait() { idle_cycles_ += cycles_of(config_.host.launch_wait_ns); }
+  void wait() { spend(cycles_of(config_.host.launch_wait_ns)); }
+  void spend(uint64_t cycles) { now_ += cycles; }
 
   // The firmware's cost of one queued launch on these shires.
   uint64_t launch_cycles(uint32_t shire_mask, size_t argument_bytes = 0) const;
@@ -128,7 +143,9 @@ class Device {
   std::map<uint64_t, uint64_t> gaps_{{soc::kUserDramBase, soc::kDramBase + soc::kDramBytes}};  // all the rest
   std::optional<uint64_t> argument_block_;
   HostCopies host_copies_;
-  uint64_t idle_cycles_ = 0;  // of the chip, since its last launch
+  Warm warm_;
+  uint64_t now_ = 0;        // in cycles
+  uint64_t chips_now_ = 0;  // behind that while it idles, and ahead after a trial
 };
 
 }  // namespace etsim::runtime

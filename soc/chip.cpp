@@ -78,6 +78,11 @@ void check_launch(const Launch& launch, const Config& config, const AddressSpace
 }  // namespace
 
 struct Chip::Model : MemoryPort {
+  struct Code {
+    isa::Program program;
+    std::unique_ptr<untimed::Translator> translator = {};
+  };
+
   Model(Chip& chip, const Config& config, unsigned threads)
       : chip(chip),
         config(validated(config)),
@@ -108,7 +113,7 @@ struct Chip::Model : MemoryPort {
     payload.set_dmi_allowed(false);
     payload.set_command(write ? tlm::TLM_WRITE_COMMAND : tlm::TLM_READ_COMMAND);
     payload.set_address(line);
-    payload.set_data_ptr(reinterpret_cast<unsigned char*>(&space.line(line)));
+    payload.set_data_ptr(reinterpret_cast<unsigned char*>(&space.line_unnoted(line)));
     row->hit = false;
     chip.memory->b_transport(payload, delay);
     if (payload.is_response_error()) {
@@ -138,15 +143,15 @@ struct Chip::Model : MemoryPort {
   }
 
   // A token launches the same few kernels again and again.
-  const isa::Program& decoded(const Launch& launch) {
+  Code& decoded(const Launch& launch) {
     constexpr size_t kProgramsKept = 64;
-    const std::span code(space.line(launch.code.begin).at(launch.code.begin), launch.code.size());
-    const auto found = std::ranges::find_if(programs, [&](const isa::Program& program) {
-      return program.is_of(launch.code.begin, code, launch.portable);
+    const std::span code(space.line_unnoted(launch.code.begin).at(launch.code.begin), launch.code.size());
+    const auto found = std::ranges::find_if(programs, [&](const Code& known) {
+      return known.program.is_of(launch.code.begin, code, launch.portable);
     });
     if (found != programs.end()) return *found;
     if (programs.size() == kProgramsKept) programs.pop_back();
-    return programs.emplace_front(launch.code.begin, code, launch.portable);
+    return programs.emplace_front(Code{{launch.code.begin, code, launch.portable}});
   }
 
   Chip& chip;
@@ -159,7 +164,7 @@ struct Chip::Model : MemoryPort {
   tlm::tlm_generic_payload payload;
   RowHit* row = new RowHit;  // the payload owns both
   LaunchStart* start = new LaunchStart;
-  std::list<isa::Program> programs;
+  std::list<Code> programs;
   bool running = false;
   LaunchResult result;
   std::exception_ptr failure;
@@ -184,18 +189,20 @@ void Chip::start(const Launch& launch) {
   if (model.running) throw std::logic_error("the chip runs one launch at a time");
   model.attach_memory();
   check_launch(launch, model.config, model.space);
-  const isa::Program& program = model.decoded(launch);
+  auto& [program, translator] = model.decoded(launch);
   write_environment(model.space, launch, model.config.clock.minion_mhz);
   model.failure = nullptr;
-  model.space.begin_changes(launch.changes);
+  model.space.begin_launch(launch);
   ++model.start->number;
   model.start->picoseconds = to_picoseconds(sc_core::sc_time_stamp());
   const uint64_t cycles_before = cycles_of(model.start->picoseconds, model.config.clock.minion_mhz);
-  model.machine.note_firmware(launch);
+  if (launch.timed || launch.warms_l3) model.machine.note_firmware(launch);
   if (!launch.timed) {
-    model.result = model.untimed.run(launch, program, model.config, model.space, cycles_before,
-                                     std::bind_front(&Machine::warm_l3, &model.machine), model.workers);
-    model.space.end_changes();
+    if (!translator && !launch.portable) translator = untimed::make_translator(program);
+    model.result =
+        model.untimed.run(launch, program, translator.get(), model.config, model.space, cycles_before,
+                          std::bind_front(&Machine::warm_l3, &model.machine), model.workers);
+    model.space.end_launch();
     return finished_.notify(sc_core::SC_ZERO_TIME);
   }
   model.machine.begin(launch, program, cycles_before);
@@ -214,7 +221,7 @@ void Chip::run_windows() {
   try {
     for (Cycle next = model.machine.step(); next != kNever; next = model.machine.step()) wait(delay_to(next));
     model.result = model.machine.finish();
-    model.space.end_changes();
+    model.space.end_launch();
   } catch (const sc_core::sc_unwind_exception&) {
     throw;
   } catch (...) {
@@ -235,6 +242,20 @@ void Chip::note_host_write(uint64_t address, uint64_t size) {
   for (uint64_t line = line_of(address + size - kept); line < address + size; line += kLineBytes) {
     model_->machine.home_of(line).note_use(line, false);
   }
+}
+
+void Chip::set_l3(std::span<const uint64_t> traffic) {
+  for (unsigned home = 0; home < kShires; ++home) model_->machine.shire(home).home().forget_lines();
+  model_->machine.warm_l3(traffic);
+}
+
+std::span<std::byte> Chip::scratchpad_pages(AddressRange pages) {
+  const AddressSpace& space = model_->space;
+  if (!in_scratchpad(pages.begin) || canonical(pages.begin, 0) != pages.begin || pages.size() == 0 ||
+      (pages.begin | pages.end) % kPageBytes != 0 || !space.is_memory(pages.end - kPageBytes, 0) ||
+      scratchpad_shire(pages.begin) != scratchpad_shire(pages.end - 1))
+    throw std::out_of_range(fmt::format("{:#x} starts no pages of a scratchpad", pages.begin));
+  return {space.line_unnoted(pages.begin).at(0), pages.size()};
 }
 
 void Chip::transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) {

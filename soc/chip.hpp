@@ -5,6 +5,7 @@
 #include <tlm_utils/simple_target_socket.h>
 
 #include <memory>
+#include <span>
 #include <systemc>
 #include <tlm>
 
@@ -59,6 +60,10 @@ class Chip : public sc_core::sc_module {
   const LaunchResult& result() const;
 
   void note_host_write(uint64_t address, uint64_t size);
+  // Leaves the L3 as if it had seen only these lines. Bit 0 marks a write.
+  void set_l3(std::span<const uint64_t> traffic);
+  // As a Trail names them. Throws std::out_of_range for any others.
+  std::span<std::byte> scratchpad_pages(AddressRange pages);
 
   // Both throw std::out_of_range for one that the chip lacks.
   const UnitModule& shire(unsigned id) const;

@@ -108,7 +108,7 @@ struct Config {
     uint32_t copy_in_mb_per_s = 7150;
     uint32_t copy_out_mb_per_s = 7150;
     uint32_t argument_copy_ns = 7500;
-    uint32_t firmware_lines = 24;
+    uint32_t firmware_lines = 26;
 
     uint64_t copy_picoseconds(uint64_t bytes, bool to_card) const {
       return uint64_t{copy_setup_ns} * 1000 +

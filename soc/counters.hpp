@@ -76,6 +76,13 @@ struct Counters {
   uint64_t operator[](Counter counter) const { return values[static_cast<size_t>(counter)]; }
   bool operator==(const Counters&) const = default;
 
+  Counters times(double factor) const {
+    Counters scaled;
+    for (size_t i = 0; i < values.size(); ++i)
+      scaled.values[i] = static_cast<uint64_t>(factor * static_cast<double>(values[i]));
+    return scaled;
+  }
+
   Counters& operator+=(const Counters& other) {
     for (size_t i = 0; i < values.size(); ++i) values[i] += other.values[i];
     return *this;

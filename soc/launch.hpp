@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <map>
 #include <string>
@@ -35,8 +36,29 @@ struct ChangedLine {
 // The lines above the stacks that a launch has left different, in the order of their addresses.
 using Changes = std::vector<ChangedLine>;
 
+// Lines of DRAM that go through the L3.
+struct LineRun {
+  uint64_t begin = 0;
+  uint64_t end = 0;
+  bool written = false;
+};
+
+// What a launch has used of the memory that outlasts it: enough to know it again, and to undo it. A launch
+// that keeps one leaves its stacks zero.
+struct Trail {
+  struct SavedPage {
+    uint64_t address = 0;
+    std::array<std::byte, kPageBytes> before{};
+  };
+
+  std::vector<AddressRange> pages;  // of the scratchpads, and of DRAM above the stacks, in order
+  std::deque<SavedPage> scratchpads = {};
+  // Only an untimed launch has these two. Bit 0 marks a write among the last lines that it used.
+  std::vector<LineRun> lines = {};
+  std::vector<uint64_t> last_traffic = {};
+};
+
 class LaunchObserver;
-struct LaunchResult;
 
 // A host that looks at DRAM while the kernel runs, at no cost. It is called whenever the whole chip stands at
 // one cycle, which is 0 in an untimed launch.
@@ -53,9 +75,9 @@ struct Launch {
   LaunchObserver* observer = nullptr;  // only for a timed launch
   bool portable = false;  // keeps arithmetic off the host's vector unit; results and cycles are the same
   Poll poll = {};
-  // Asked as an untimed launch ends. If false, the L3 is left as it was, for a launch that will be repeated.
-  std::function<bool(const LaunchResult&)> warms_l3 = {};
-  Changes* changes = nullptr;  // filled as the launch ends
+  bool warms_l3 = true;        // an untimed launch may skip that, if no timed one needs it
+  Changes* changes = nullptr;  // these two are filled as the launch ends
+  Trail* trail = nullptr;
 };
 
 // The kinds of finding that a host tells apart from a trap.
@@ -76,9 +98,11 @@ struct Finding {
 struct LaunchResult {
   uint64_t cycles = 0;  // from the first instruction to the last return; 0 when untimed
   uint64_t instructions = 0;
+  uint64_t most_instructions = 0;       // of one hart
+  bool read_a_counter = false;          // so its results may depend on its timing
   std::map<int64_t, uint32_t> returns;  // each value, and how many harts returned it
   std::vector<Finding> findings;        // a negative return or a self-abort is one too
-  Counters counters;
+  Counters counters;                    // 0 when untimed
 
   bool succeeded() const { return findings.empty(); }
 };

@@ -6,6 +6,7 @@
 namespace etsim::soc {
 
 inline constexpr unsigned kLineBytes = 64;
+inline constexpr uint64_t kPageBytes = 4096;
 inline constexpr unsigned kHartsPerMinion = 2;
 inline constexpr unsigned kMinionsPerNeighbourhood = 8;
 inline constexpr unsigned kMinionsPerShire = 32;
@@ -31,6 +32,7 @@ inline constexpr uint64_t kStripedScratchpadBase = 0xc000'0000;
 inline constexpr uint64_t kEsrBase = 0x1'0000'0000;
 inline constexpr uint64_t kEsrEnd = 0x2'0000'0000;
 inline constexpr uint64_t kEnvironmentAddress = 0x9000'7740;  // in the master shire's scratchpad
+inline constexpr uint64_t kEnvironmentBytes = 24;
 
 constexpr uint64_t line_of(uint64_t address) { return address & ~uint64_t{kLineBytes - 1}; }
 constexpr bool in_scratchpad(uint64_t address) { return address >> 31 == 1; }

@@ -87,6 +87,12 @@ void Simulation::note_host_write(uint64_t address, uint64_t size) {
   platform_->card->chip.note_host_write(address, size);
 }
 
+void Simulation::set_l3(std::span<const uint64_t> traffic) { platform_->card->chip.set_l3(traffic); }
+
+std::span<std::byte> Simulation::scratchpad_pages(AddressRange pages) {
+  return platform_->card->chip.scratchpad_pages(pages);
+}
+
 LaunchResult Simulation::run(const Launch& launch, uint64_t idle_cycles) {
   const InContext scope(platform_->context.get());
   // Replies may still have been on their way when the last hart returned, so SystemC's time can be later.

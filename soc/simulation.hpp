@@ -31,6 +31,10 @@ class Simulation {
   // Tells the L3 that the host's DMA has written this range.
   void note_host_write(uint64_t address, uint64_t size);
 
+  // These two as in Chip.
+  void set_l3(std::span<const uint64_t> traffic);
+  std::span<std::byte> scratchpad_pages(AddressRange pages);
+
   // Runs one kernel, with the firmware's effects on the caches before and after it.
   // The chip first idles for the host's and the firmware's work, which its cycle counter sees.
   LaunchResult run(const Launch& launch, uint64_t idle_cycles = 0);

@@ -34,7 +34,8 @@ gtest_discover_tests(sim_tests TEST_PREFIX sim. TEST_FILTER ${extra_tests} PROPE
 
 add_executable(etsim_benchmark benchmarks/speed.cpp)
 target_link_libraries(etsim_benchmark PRIVATE etsim_sim)
-target_compile_definitions(etsim_benchmark PRIVATE ETSIM_PROGRAM="$<TARGET_FILE:etsim>")
+target_compile_definitions(etsim_benchmark PRIVATE ETSIM_PROGRAM="$<TARGET_FILE:etsim>"
+                           ETSIM_BENCHMARK_KERNEL="${CMAKE_CURRENT_SOURCE_DIR}/benchmarks/add.c")
 add_dependencies(etsim_benchmark etsim)
 
 add_executable(etsim_host_benchmark benchmarks/host.cpp)

@@ -20,7 +20,7 @@ if [[ $1 == check && $compiler != "$(<"$data/baseline_compiler.txt")" ]]; then
 fi
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-"$program" sweep "${traces[@]}" --kernels generic,fused,resident --layers 2 --cache "$scratch" \
+"$program" sweep "${traces[@]}" --kernels generic,fused,resident --layers 2 --timed --cache "$scratch" \
   -o "$scratch/baseline.csv" --columns trace,kernels,cycles,kernel_cycles,launch_cycles,instructions
 
 is_unchanged() { diff --strip-trailing-cr --new-file -u --label "$1" --label now "$data/$1" "$scratch/$1"; }

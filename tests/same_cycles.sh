@@ -17,8 +17,10 @@ trap 'rm -rf "$scratch"' EXIT
 figures() {
   for trace in "${traces[@]}"; do
     for kernels in generic fused resident; do
-      "$1" run "$trace" --kernels "$kernels" --layers 2 --reference simd --json "$scratch/run.json" >/dev/null
-      jq -c '(.launches[] | [.name, .kernel, .kernel_cycles, .launch_cycles, .instructions]), .counters' "$scratch/run.json"
+      for mode in --timed --sample; do
+        "$1" run "$trace" --kernels "$kernels" --layers 2 --reference simd $mode --no-cache --json "$scratch/run.json" >/dev/null
+        jq -c '(.launches[] | [.name, .kernel, .kernel_cycles, .launch_cycles, .instructions]), .counters' "$scratch/run.json"
+      done
     done
   done
   "$1" calibrate --table rtl --json "$scratch/probes.json" >/dev/null

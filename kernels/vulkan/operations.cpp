@@ -159,7 +159,7 @@ Job job_for(const CopyArguments& arguments) {
 }
 
 Job job_for(const ConcatArguments& arguments) {
-  const auto& [a, b, result, dimension] = arguments;
+  const auto& [a, b, result, dimension, padding] = arguments;
   const auto starting_at = [dimension = dimension](int64_t first) {
     return [=](const Tensor& part, Box tile) {
       for (int64_t* edge : {&tile.begin.at(dimension), &tile.end.at(dimension)}) {

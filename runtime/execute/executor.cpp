@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "runtime/execute/launch_traits.hpp"
+#include "runtime/execute/phase_sampler.hpp"
 #include "runtime/launch/selection.hpp"
 #include "runtime/reference/row_indices.hpp"
 
@@ -56,8 +57,8 @@ void Executor::leave_to_host(const KernelLaunch& launch, Reference* reference) {
   }
 }
 
-bool Executor::run_launch(Launcher& launcher, const KernelLaunch& launch, uint32_t shires,
-                          LaunchFollower& follower) {
+bool Executor::run_launch(Launcher& launcher, const KernelLaunch& launch, LaunchFollower& follower,
+                          LaunchRequest request) {
   if (!loaded_.contains(launch.file)) loaded_.emplace(launch.file, load_into_slot(device_, launch.file->elf));
   std::vector<uint64_t> tables;
   const auto upload = [&](std::span<const std::byte> table) {
@@ -67,32 +68,67 @@ bool Executor::run_launch(Launcher& launcher, const KernelLaunch& launch, uint32
   const std::vector<std::byte> arguments =
       launch.arguments([this](TensorId id) { return memory_.address(id); }, upload);
   const std::vector<PlacedTensor> operands = placement_.operands_of(launch);
-  LaunchRequest request{.file = launch.file,
-                        .kernel = loaded_.at(launch.file),
-                        .name = graph_.nodes[launch.nodes.back()].name,
-                        .arguments = arguments,
-                        .shire_mask = shires,
-                        .fallback = launch.fallback,
-                        .tensors = placement_.owners(),
-                        .operands = operands};
+  request.file = launch.file;
+  request.kernel = loaded_.at(launch.file);
+  request.name = graph_.nodes[launch.nodes.back()].name;
+  request.arguments = arguments;
+  request.fallback = launch.fallback;
+  request.tensors = placement_.owners();
+  request.operands = operands;
   for (const size_t index : launch.nodes) request.nodes.push_back(graph_.nodes[index].name);
-  request.validate = [&](const LaunchReport& report, const Changes&) {
-    return follower.launch_ended(report);
-  };
-  request.signature = [&] { return signature_of(graph_, memory_, launch); };
+  if (launcher.samples()) request.signature = signature_of(graph_, memory_, launch.nodes);
   if (launcher.has_log()) request.work = std::make_shared<Work>(work_of(graph_, memory_, launch));
   if (!launch.phases.empty()) {
     request.phases = launch.phases.size();
     request.poll = [&, word = device_.bytes(tables.front(), sizeof(uint32_t))](uint64_t cycle) {
       uint32_t arrivals = 0;
       std::memcpy(&arrivals, word.data(), word.size());
-      follower.phases_done(arrivals / std::popcount(shires), cycle);
+      follower.phases_done(arrivals / std::popcount(request.shire_mask), cycle);
     };
   }
   const bool passed = launcher.launch(request).passed();
   for (const uint64_t table : tables) device_.free(table);
   for (const size_t index : launch.nodes) placement_.mark_filled(graph_.nodes[index].result);
   return passed;
+}
+
+bool Executor::run_whole(Launcher& launcher, const KernelLaunch& launch, const LaunchFollower::Run& run,
+                         uint32_t shires, bool is_last) {
+  LaunchFollower follower(run, launch, is_last);
+  // The host's results take the place of the chip's, so that another rounding changes no later launch's
+  // inputs.
+  std::optional<Workspace> of_host;
+  if (launcher.launches_are_independent() && !is_last)
+    HostPath().run(graph_, launch.nodes, of_host.emplace(graph_, memory_, launch.nodes).addresses());
+  LaunchRequest request{.shire_mask = shires,
+                        .timing = launch.phases.empty() ? Timing::by_kind : Timing::always};
+  request.validate = [&](const LaunchReport& report, const Changes&) {
+    return follower.launch_ended(report);
+  };
+  if (!run_launch(launcher, launch, follower, std::move(request))) return false;
+  if (!of_host) return true;
+  for (const auto& [owner, block] : of_host->copies()) {
+    std::ranges::copy(block, memory_.block(owner).begin());
+    if (run.reference != nullptr) run.reference->accept(owner);
+  }
+  return true;
+}
+
+bool Executor::run_in_stretches(Launcher& launcher, const KernelLaunch& launch,
+                                const LaunchFollower::Run& run, uint32_t shires, bool is_last) {
+  PhaseSampler sampler(graph_, memory_, launch, device_.config());
+  for (const PhaseSampler::Stretch& stretch : sampler.stretches()) {
+    const KernelLaunch part = launch.of_phases(stretch.first, stretch.end);
+    LaunchFollower follower(run, part, is_last && stretch.end == launch.phases.size());
+    LaunchRequest request{.shire_mask = shires, .timing = stretch.timing, .continues = stretch.first != 0};
+    request.validate = [&](const LaunchReport& report, const Changes&) {
+      Validation validation = follower.launch_ended(report);
+      sampler.credit(stretch, validation.phases);
+      return validation;
+    };
+    if (!run_launch(launcher, part, follower, std::move(request))) return false;
+  }
+  return true;
 }
 
 void Executor::run(Launcher& launcher, const RunOptions& options) {
@@ -135,8 +171,11 @@ void Executor::run(Launcher& launcher, const RunOptions& options) {
       leave_to_host(launch, run.reference);
       continue;
     }
-    LaunchFollower follower(run, launch, &launch == &launches.back());
-    const bool passed = run_launch(launcher, launch, shires, follower);
+    // A recording must hold the launch as it is.
+    const bool is_cut = launch.of_phases && launcher.samples() && !launcher.has_log();
+    const bool is_last = &launch == &launches.back();
+    const bool passed = is_cut ? run_in_stretches(launcher, launch, run, shires, is_last)
+                               : run_whole(launcher, launch, run, shires, is_last);
     ++progress.launches_done;
     if (!passed) break;
   }

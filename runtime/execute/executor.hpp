@@ -47,7 +47,13 @@ class Executor {
 
  private:
   void leave_to_host(const KernelLaunch& launch, Reference* reference);
-  bool run_launch(Launcher& launcher, const KernelLaunch& launch, uint32_t shires, LaunchFollower& follower);
+  // `request` has what only the caller knows.
+  bool run_launch(Launcher& launcher, const KernelLaunch& launch, LaunchFollower& follower,
+                  LaunchRequest request);
+  bool run_whole(Launcher& launcher, const KernelLaunch& launch, const LaunchFollower::Run& run,
+                 uint32_t shires, bool is_last);
+  bool run_in_stretches(Launcher& launcher, const KernelLaunch& launch, const LaunchFollower::Run& run,
+                        uint32_t shires, bool is_last);
 
   Device& device_;
   const Graph& graph_;

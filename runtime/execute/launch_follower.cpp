@@ -61,7 +61,7 @@ void LaunchFollower::end_part(uint64_t cycle, bool is_last_of_run) {
   if (!launch_.phases.empty()) {
     const Phase& phase = launch_.phases[part_];
     record_.phases.push_back(
-        {run_.graph.nodes[phase.nodes.back()].name, phase.kernels, cycle - part_started_at_});
+        {{}, run_.graph.nodes[phase.nodes.back()].name, phase.kernels, cycle - part_started_at_});
     part_started_at_ = cycle;
   }
   if (run_.reference == nullptr || !record_.failure.empty()) return;
@@ -70,10 +70,7 @@ void LaunchFollower::end_part(uint64_t cycle, bool is_last_of_run) {
   record_.failure = std::move(verdict.failure);
   std::ranges::move(verdict.results, std::back_inserter(record_.results));
   record_.checks.resize(verdict.checks.size());
-  for (size_t path = 0; path < verdict.checks.size(); ++path) {
-    record_.checks[path].seconds += verdict.checks[path].seconds;
-    record_.checks[path].error = std::max(record_.checks[path].error, verdict.checks[path].error);
-  }
+  for (size_t path = 0; path < verdict.checks.size(); ++path) record_.checks[path] += verdict.checks[path];
 }
 
 }  // namespace etsim::runtime

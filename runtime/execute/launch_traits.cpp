@@ -10,32 +10,28 @@ double estimate_work(const Graph& graph, const KernelLaunch& launch) {
   return work;
 }
 
-LaunchSignature signature_of(const Graph& graph, const TensorMemory& memory, const KernelLaunch& launch) {
-  LaunchSignature signature{launch.file->name, {}, {}};
-  std::vector<uint64_t>& layout = signature.layout;
-  const auto append = [&](TensorId id) {
+Digest signature_of(const Graph& graph, const TensorMemory& memory, std::span<const size_t> nodes) {
+  Facts facts;
+  const auto add = [&](TensorId id) {
     const Tensor& tensor = graph.tensors[id];
-    layout.push_back(static_cast<uint64_t>(tensor.type));
-    layout.insert(layout.end(), tensor.ne.begin(), tensor.ne.end());
-    layout.insert(layout.end(), tensor.nb.begin(), tensor.nb.end());
-    layout.push_back(graph.storage(id).begin % soc::kLineBytes);
+    facts.add(static_cast<uint64_t>(tensor.type), std::as_bytes(std::span(tensor.ne)),
+              std::as_bytes(std::span(tensor.nb)), graph.storage(id).begin % soc::kLineBytes);
   };
-  for (const size_t index : launch.nodes) {
+  for (const size_t index : nodes) {
     const Node& node = graph.nodes[index];
+    facts.add(node.op);
     for (size_t i = 0; i < node.read_sources().size(); ++i) {
-      append(node.sources[i]);
+      add(node.sources[i]);
       const Type type = graph.tensors[node.sources[i]].type;
-      if (type != Type::i32 && type != Type::i64 && operation_of(node).mask != i) continue;
-      const std::span<const std::byte> bytes = memory.bytes(node.sources[i]);
-      signature.steering.push_back(
-          std::hash<std::string_view>()({reinterpret_cast<const char*>(bytes.data()), bytes.size()}));
+      if (type == Type::i32 || type == Type::i64 || operation_of(node).mask == i)
+        facts.add(memory.bytes(node.sources[i]));
     }
-    append(node.result);
+    add(node.result);
     for (const Parameter& parameter : operation_of(node).parameters) {
-      if (parameter.kind != Parameter::Kind::real) layout.push_back(node.parameters[parameter.word]);
+      if (parameter.kind != Parameter::Kind::real) facts.add(node.parameters[parameter.word]);
     }
   }
-  return signature;
+  return facts.digest();
 }
 
 Work work_of(const Graph& graph, const TensorMemory& memory, const KernelLaunch& launch) {

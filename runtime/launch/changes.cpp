@@ -5,8 +5,7 @@
 namespace etsim::runtime {
 
 void swap_with_memory(Changes& changes, Device& device) {
-  for (soc::ChangedLine& line : changes)
-    std::ranges::swap_ranges(line.before, device.bytes(line.address, soc::kLineBytes));
+  for (soc::ChangedLine& line : changes) swap_bytes(line.before, device.bytes(line.address, soc::kLineBytes));
 }
 
 bool changes_any_byte(const Changes& changes, Device& device, soc::AddressRange range) {

@@ -1,6 +1,7 @@
 // What is kept of a launch, whoever asked for it.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <string>
 #include <vector>
@@ -23,6 +24,12 @@ struct KernelFile {
 struct PathCheck {
   double seconds = 0;
   double error = 0;  // the chip's NMSE against it, the largest among the launch's outputs
+
+  PathCheck& operator+=(const PathCheck& more) {
+    seconds += more.seconds;
+    error = std::max(error, more.error);
+    return *this;
+  }
 };
 
 // How exact one result of a launch is.
@@ -32,7 +39,14 @@ struct ResultError {
   double rounding_error = 0;       // the NMSE that a kernel of full precision may have
 };
 
-struct PhaseRecord {
+// Where the cycles of a launch or a phase come from.
+struct Sample {
+  bool timed = true;       // else, in a sampled run, it is credited those of its kind
+  bool shortened = false;  // they follow from the timing of its start, its own or its kind's
+  uint32_t kind = 0;       // from 1, in a sampled run
+};
+
+struct PhaseRecord : Sample {
   std::string name;  // of the last node that it computes
   std::string kernels;
   uint64_t cycles = 0;  // 0 when untimed
@@ -48,15 +62,16 @@ struct Validation {
   std::string failure;  // names the node and what went wrong; empty if the launch passed
 };
 
-struct LaunchRecord : Validation {
+struct LaunchRecord : Validation, Sample {
   std::string name;
   std::string kernel;
   std::shared_ptr<const KernelFile> file;
   std::vector<std::string> nodes;  // the names of all that it computes
   std::string fallback;            // why another kernel ran than was asked for; else empty
-  bool timed = true;
-  LaunchReport device;  // its findings have link addresses; if sampled and not timed, its cycles are credited
+  LaunchReport device;             // its findings have link addresses
   std::shared_ptr<const Work> work;
+  uint64_t timed_instructions = 0;
+  bool simulated = true;  // else the cache had all of it
 
   bool passed() const { return failure.empty() && device.succeeded(); }
 };

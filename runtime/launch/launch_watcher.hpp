@@ -32,6 +32,9 @@ struct WatchedLaunch {
   uint32_t shire_mask = 0;
   uint32_t minion_mask = 0;
   bool timed = true;
+  bool continues = false;  // it is a further stretch of the launch before
+  // Where not all launches are seen: those of its scratchpad pages that earlier ones may have written.
+  std::optional<std::span<const soc::AddressRange>> used_scratchpads = {};
 };
 
 class LaunchWatcher {
@@ -40,6 +43,12 @@ class LaunchWatcher {
 
   // Asked before each timed launch. The observer may be null; else it must last until `launch_ended`.
   virtual soc::LaunchObserver* launch_starts(const WatchedLaunch& launch) = 0;
+  // For the cache. Notes hold all that it has seen of a timed launch, and `recall` stands in for
+  // `launch_starts`. Its settings are all else that they depend on: empty if it sees nothing, absent if it
+  // has to see each launch.
+  virtual std::optional<std::string> settings() const = 0;
+  virtual std::string take_notes() = 0;
+  virtual void recall(std::string notes) = 0;
   // Told of every launch, the untimed ones too.
   virtual void launch_ended(const WatchedLaunch& launch, const LaunchReport& report) = 0;
 };

@@ -3,57 +3,89 @@
 #include <algorithm>
 
 namespace etsim::runtime {
+namespace {
 
-// Runs it untimed, and credits it the cycles of one that did the same work. If none did, it is undone.
-bool Launcher::take_sample(const LaunchRequest& request, LaunchOptions options, LaunchReport& report) {
-  options.timed = false;
-  options.warms_l3 = [this](const soc::LaunchResult& result) {
-    return sampler_.find_stand_in(result.instructions) != nullptr;
-  };
-  report = device_.launch(request.kernel, request.arguments, options);
-  if (const LaunchReport* stand_in = sampler_.find_stand_in(report.instructions)) {
-    report.cycles = stand_in->cycles;
-    report.counters = stand_in->counters;
-    return true;
-  }
-  if (report.succeeded()) swap_with_memory(*options.changes, device_);
-  return !report.succeeded();
+template <class List>
+void append(List& list, const List& more) {
+  list.insert(list.end(), more.begin(), more.end());
+}
+
+// Phases have no counters of their own, so untimed ones are credited the launch's rate so far.
+void join(LaunchRecord& whole, const LaunchRecord& part) {
+  LaunchReport& sum = whole.device;
+  uint64_t credited = 0;
+  for (const PhaseRecord& phase : part.phases) credited += part.device.cycles == 0 ? phase.cycles : 0;
+  sum.counters += part.device.counters;
+  sum.counters += sum.counters.times(static_cast<double>(credited) /
+                                     static_cast<double>(std::max<uint64_t>(sum.cycles, 1)));
+  sum.cycles += part.device.cycles + credited;
+  sum.instructions += part.device.instructions;
+  sum.returns = part.device.returns;
+  sum.findings = part.device.findings;
+  whole.name = part.name;
+  whole.failure = part.failure;
+  whole.timed |= part.timed;
+  whole.shortened |= part.shortened;
+  whole.simulated |= part.simulated;
+  whole.timed_instructions += part.timed_instructions;
+  append(whole.nodes, part.nodes);
+  append(whole.phases, part.phases);
+  append(whole.results, part.results);
+  for (size_t path = 0; path < part.checks.size(); ++path) whole.checks.at(path) += part.checks[path];
+}
+
+}  // namespace
+
+Launcher::Launcher(Device& device, const LauncherOptions& options) : device_(device), options_(options) {
+  if (options.mode == Mode::sampled) sampler_.emplace(device, options.sampling, options.watcher);
 }
 
 const LaunchRecord& Launcher::launch(LaunchRequest request) {
   LaunchOptions options{.shire_mask = request.shire_mask,
                         .minion_mask = request.minion_mask,
                         .max_cycles = options_.max_cycles.value_or(
-                            std::min(soc::kDefaultMaxCycles * request.phases, soc::kLargestMaxCycles))};
-  LaunchReport report;
-  const bool samples = options_.mode == Mode::sampled && request.signature;
-  const bool repeats = samples && !sampler_.must_time(request.signature());
-  Changes changes;
-  if (repeats || request.needs_changes || has_log()) options.changes = &changes;
-  const bool has_run = repeats && take_sample(request, options, report);
-  options.timed = options_.mode != Mode::untimed && !has_run;
-
-  WatchedLaunch watched{
-      device_,         request.file->elf, request.kernel,     request.name,        request.file->name,
-      request.tensors, request.operands,  request.shire_mask, request.minion_mask, options.timed};
-  if (!has_run) {
-    const auto untimed_instructions = repeats ? std::optional(report.instructions) : std::nullopt;
-    options.poll = request.poll;
+                            std::min(soc::kDefaultMaxCycles * request.phases, soc::kLargestMaxCycles)),
+                        .timed = options_.mode != Mode::untimed,
+                        .poll = request.poll,
+                        .warms_l3 = false};
+  WatchedLaunch watched{device_,          request.file->elf,  request.kernel,
+                        request.name,     request.file->name, request.tensors,
+                        request.operands, request.shire_mask, request.minion_mask,
+                        options.timed,    request.continues};
+  Sampler::Outcome outcome{.sample = {options.timed}};
+  auto& [report, changes, sample, simulated] = outcome;
+  if (sampler_) {
+    outcome = sampler_->launch(request, options, watched);
+  } else {
+    if (request.needs_changes || has_log()) options.changes = &changes;
     if (options_.watcher != nullptr && options.timed)
       options.observer = options_.watcher->launch_starts(watched);
     report = device_.launch(request.kernel, request.arguments, options);
-    if (samples) sampler_.add_timed(report, untimed_instructions);
   }
   std::erase_if(changes, [&](const soc::ChangedLine& line) { return request.prints.contains(line.address); });
   if (request.identify) request.identify(request, changes);
   watched.name = request.name;
+  watched.timed = sample.timed;
   if (options_.watcher != nullptr) options_.watcher->launch_ended(watched, report);
   for (soc::Finding& finding : report.findings) finding.pc = request.kernel.link_address(finding.pc);
-  const LaunchRecord& record = records_.emplace_back(LaunchRecord{
-      request.validate ? request.validate(report, changes) : Validation(), request.name, request.file->name,
-      request.file, request.nodes, request.fallback, options.timed, report, request.work});
-  if (has_log()) options_.log->launched(device_, request, record, changes);
-  return record;
+  LaunchRecord record{request.validate ? request.validate(report, changes) : Validation(),
+                      sample,
+                      request.name,
+                      request.file->name,
+                      request.file,
+                      request.nodes,
+                      request.fallback,
+                      report,
+                      request.work,
+                      sample.timed ? report.instructions : 0,
+                      simulated};
+  for (PhaseRecord& phase : record.phases) {
+    phase.timed = sample.timed;
+    phase.shortened = sample.shortened;
+  }
+  request.continues ? join(records_.back(), record) : records_.push_back(std::move(record));
+  if (has_log()) options_.log->launched(device_, request, records_.back(), changes);
+  return records_.back();
 }
 
 }  // namespace etsim::runtime

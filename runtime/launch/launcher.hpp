@@ -2,39 +2,11 @@
 // here.
 #pragma once
 
-#include "runtime/launch/changes.hpp"
-#include "runtime/launch/launch_record.hpp"
-#include "runtime/launch/launch_watcher.hpp"
 #include "runtime/launch/sampler.hpp"
 
 namespace etsim::runtime {
 
 enum class Mode : uint8_t { timed, sampled, untimed };
-
-struct LaunchRequest {
-  std::shared_ptr<const KernelFile> file;
-  LoadedKernel kernel;
-  std::string name;  // of the last node that it computes; for a kernel that runs alone, the kernel's
-  std::span<const std::byte> arguments = {};
-  uint32_t shire_mask = 1;
-  uint32_t minion_mask = 0xffffffff;
-
-  // The rest is known only with the launch's tensors.
-  std::vector<std::string> nodes = {};
-  std::string fallback = {};
-  std::shared_ptr<const Work> work = {};
-  std::span<const PlacedTensor> tensors = {};  // as in WatchedLaunch
-  std::span<const PlacedTensor> operands = {};
-  size_t phases = 1;  // each has the default limit of cycles
-  soc::Poll poll = {};
-  std::function<LaunchSignature()> signature = {};  // without it, it is always timed
-
-  // The last two get what the launch has changed, outside the kernel's prints, only if this is set.
-  bool needs_changes = false;
-  soc::AddressRange prints = {};
-  std::function<void(LaunchRequest&, const Changes&)> identify = {};  // may correct the names and the work
-  std::function<Validation(const LaunchReport&, const Changes&)> validate = {};
-};
 
 // Told of all that a host does with the card.
 class HostLog : public DeviceLog {
@@ -49,14 +21,16 @@ struct LauncherOptions {
   std::optional<uint64_t> max_cycles = std::nullopt;
   LaunchWatcher* watcher = nullptr;
   HostLog* log = nullptr;
+  SamplingOptions sampling = {};
 };
 
 class Launcher {
  public:
-  explicit Launcher(Device& device, const LauncherOptions& options = {})
-      : device_(device), options_(options) {}
+  explicit Launcher(Device& device, const LauncherOptions& options = {});
 
   Device& device() const { return device_; }
+  bool samples() const { return sampler_.has_value(); }
+  bool launches_are_independent() const { return samples() && options_.sampling.independent; }
   bool has_log() const { return options_.log != nullptr; }
   void note_wait() const {
     device_.wait();
@@ -68,11 +42,9 @@ class Launcher {
   const LaunchRecord& launch(LaunchRequest request);
 
  private:
-  bool take_sample(const LaunchRequest& request, LaunchOptions options, LaunchReport& report);
-
   Device& device_;
   LauncherOptions options_;
-  Sampler sampler_;
+  std::optional<Sampler> sampler_;
   std::vector<LaunchRecord> records_;
 };
 

@@ -2,25 +2,143 @@
 
 #include <algorithm>
 
+#include "runtime/launch/shortening.hpp"
+
 namespace etsim::runtime {
+namespace {
 
-bool Sampler::must_time(const LaunchSignature& signature) {
-  const Shape shape{signature.kernel, signature.layout};
-  kind_ = &kinds_[{std::exchange(previous_, shape), shape, signature.steering}];
-  return kind_->size() < kTimedOccurrences;
+// Below this a second sample costs little, and cold code shows in the cycles.
+constexpr uint64_t kFewInstructions = 2'000'000;
+
+Digest signature_of(const LaunchRequest& request, Device& device) {
+  if (request.signature) return *request.signature;
+  const bool is_known =
+      request.work && !request.work->empty() && std::ranges::none_of(*request.work, &WorkStep::empty);
+  if (!is_known) return digest_of(request.arguments);
+  Facts facts;
+  for (const Operand& operand : operands_of(*request.work)) {
+    facts.add(operand.type, operand.op, operand.address % soc::kLineBytes,
+              std::as_bytes(std::span(operand.ne)), std::as_bytes(std::span(operand.nb)),
+              std::as_bytes(std::span(operand.parameters)));
+    // Indices steer the work. A mask does too, and shows in the number of instructions.
+    if (operand.role == Operand::Role::source && (operand.type == "I32" || operand.type == "I64"))
+      facts.add(device.bytes(operand.address, operand.range().size()));
+  }
+  return facts.digest();
 }
 
-const LaunchReport* Sampler::find_stand_in(uint64_t untimed_instructions) const {
-  constexpr uint64_t kParts = 200;  // branches on the data move the count a little
-  const auto found = std::find_if(kind_->rbegin(), kind_->rend(), [&](const StandIn& stand_in) {
-    const auto [fewer, more] = std::minmax(stand_in.untimed_instructions, untimed_instructions);
-    return more - fewer <= fewer / kParts;
+// Branches on the data move a count a little.
+bool are_close(uint64_t a, uint64_t b) {
+  constexpr uint64_t kParts = 200;
+  return std::max(a, b) - std::min(a, b) <= std::min(a, b) / kParts;
+}
+
+}  // namespace
+
+Sampler::Sampler(Device& device, const SamplingOptions& options, LaunchWatcher* watcher)
+    : device_(device), options_(options), watcher_(watcher), history_(device.config()) {
+  device.take_over_l3(std::bind_front(&L3History::add_copy, &history_));
+}
+
+Sampler::Kind& Sampler::kind_of(const LaunchRequest& request, const Digest& signature,
+                                const Footprint& footprint, uint64_t instructions) {
+  constexpr uint64_t kDegrees = 8;
+  const L3History::Warmth warmth = history_.warmth(footprint);
+  const uint64_t degree =
+      (kDegrees * warmth.lines + footprint.lines / 2) / std::max<uint64_t>(footprint.lines, 1);
+  std::vector<Kind>& alike =
+      kinds_[Facts(signature, reinterpret_cast<uintptr_t>(request.file.get()), request.shire_mask,
+                   request.minion_mask, degree, warmth.has_code && instructions < kFewInstructions)
+                 .digest()];
+  const auto found = std::find_if(alike.rbegin(), alike.rend(), [&](const Kind& kind) {
+    return are_close(kind.instructions, instructions) && are_close(kind.lines, footprint.lines);
   });
-  return found != kind_->rend() ? &found->report : nullptr;
+  return found != alike.rend() ? *found
+                               : alike.emplace_back(Kind{++last_kind_, instructions, footprint.lines});
 }
 
-void Sampler::add_timed(const LaunchReport& report, std::optional<uint64_t> untimed_instructions) {
-  kind_->push_back({report, untimed_instructions.value_or(report.instructions)});
+// Second samples measure the error bar.
+bool Sampler::wants_a_sample(const Kind& kind) const {
+  return kind.samples == 0 || (kind.samples == 1 && !kind.shortened &&
+                               (kind.instructions < kFewInstructions || !has_timed_one_twice_));
+}
+
+void Sampler::find_used_scratchpads(const soc::Trail& trail) {
+  used_scratchpads_.clear();
+  for (const soc::AddressRange range : trail.pages) {
+    for (auto page = scratchpad_pages_.lower_bound(range.begin);
+         page != scratchpad_pages_.lower_bound(range.end); ++page)
+      used_scratchpads_.push_back({*page, *page + soc::kPageBytes});
+  }
+}
+
+void Sampler::time_alone(Trials& trials, Trial& trial, const Footprint& footprint,
+                         const WatchedLaunch& watched) {
+  trial.swap(device_);
+  device_.set_l3(history_.traffic(footprint, trial.trail.last_traffic));
+  trial = trials.run(true, watcher_ != nullptr ? watcher_->launch_starts(watched) : nullptr);
+}
+
+void Sampler::sample(Kind& kind, Trials& trials, Trial& trial, const Footprint& footprint,
+                     const LaunchRequest& request, const WatchedLaunch& watched, uint64_t max_cycles) {
+  has_timed_one_twice_ |= ++kind.samples == 2;
+  // The results of a shortened launch have not been through caches, so its kernel's must have been before.
+  const bool may_shorten = !timed_to_the_end_.insert(request.file.get()).second && kind.samples == 1;
+  if (kind.number % options_.shares != options_.share) return;
+  trial.swap(device_);
+  if (const auto estimate = may_shorten
+                                ? time_its_start(trials, trial, footprint, history_, watched, max_cycles)
+                                : std::nullopt) {
+    kind.shortened = true;
+    trial.report = *estimate;
+  } else {
+    Trial timed = trials.timed(trial, history_, watcher_, watched, max_cycles);
+    trial.report = std::move(timed.report);
+    trial.changes = std::move(timed.changes);
+  }
+  trial.swap(device_);
+  kind.cycles += trial.report.cycles;
+  kind.counters = trial.report.counters;
+}
+
+Sampler::Outcome Sampler::launch(const LaunchRequest& request, const LaunchOptions& options,
+                                 WatchedLaunch& watched) {
+  Trials trials(device_, options_, request, options);
+  const Digest signature = signature_of(request, device_);
+  Trial trial;
+  if (request.timing != Timing::always)
+    trial = request.timing == Timing::never ? trials.run(false) : trials.untimed();
+  const Footprint footprint(trial.trail, request.kernel, device_);
+  find_used_scratchpads(trial.trail);
+  watched.used_scratchpads = used_scratchpads_;
+
+  Sample sampled{.timed = false};
+  // A launch that fails without time, or that reads the time, gets the last word from the timed chip.
+  if (request.timing == Timing::always || (request.timing == Timing::by_kind && !trial.is_repeatable())) {
+    time_alone(trials, trial, footprint, watched);
+    timed_to_the_end_.insert(request.file.get());
+    sampled = {.kind = ++last_kind_};
+  } else if (request.timing == Timing::by_kind) {
+    Kind& kind = kind_of(request, signature, footprint, trial.report.instructions);
+    if (wants_a_sample(kind)) {
+      sample(kind, trials, trial, footprint, request, watched, options.max_cycles);
+      sampled.timed = trial.report.cycles != 0 && !kind.shortened;
+    } else {
+      trial.report.cycles = kind.cycles / kind.samples;
+      trial.report.counters = kind.counters;
+    }
+    sampled.shortened = kind.shortened;
+    sampled.kind = kind.number;
+  }
+
+  history_.add_launch(footprint);
+  if (options_.independent) {
+    trial.swap_scratchpads(device_);
+  } else {
+    for (const soc::Trail::SavedPage& page : trial.trail.scratchpads) scratchpad_pages_.insert(page.address);
+  }
+  device_.spend(trial.report.launch_cycles + trial.report.cycles);
+  return {std::move(trial.report), std::move(trial.changes), sampled, trials.simulated()};
 }
 
 }  // namespace etsim::runtime

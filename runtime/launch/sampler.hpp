@@ -1,51 +1,60 @@
-// --sample: of launches that do the same work, times the first few and lets one of those stand for the rest.
+// A sampled run: every launch is executed untimed, and the first of each kind again with caches and cycles.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <map>
-#include <optional>
-#include <string>
-#include <utility>
-#include <vector>
+#include <set>
 
-#include "runtime/device.hpp"
+#include "runtime/launch/trials.hpp"
 
 namespace etsim::runtime {
 
-// What can be told of a launch's work before it runs.
-struct LaunchSignature {
-  std::string kernel;
-  std::vector<uint64_t> layout;    // each operand's type, shape, strides and offset within a cache line
-  std::vector<uint64_t> steering;  // the hashes of its masks and indices
-};
-
 class Sampler {
  public:
-  // The first occurrence alone would not do: it finds its code and shared inputs cold.
-  static constexpr unsigned kTimedOccurrences = 2;
+  struct Outcome {
+    LaunchReport report = {};
+    Changes changes = {};
+    Sample sample = {};
+    bool simulated = true;
+  };
 
-  // For each launch, in order. The other two are about this launch.
-  bool must_time(const LaunchSignature& signature);
+  Sampler(Device& device, const SamplingOptions& options, LaunchWatcher* watcher);
+  ~Sampler() { device_.take_over_l3({}); }
+  Sampler(const Sampler&) = delete;
+  Sampler& operator=(const Sampler&) = delete;
 
-  // A timed launch of its kind that executed as many instructions; null if it must be timed after all.
-  const LaunchReport* find_stand_in(uint64_t untimed_instructions) const;
-
-  // A kernel that polls executes fewer instructions untimed, so that count is kept too where it is known.
-  void add_timed(const LaunchReport& report, std::optional<uint64_t> untimed_instructions);
+  Outcome launch(const LaunchRequest& request, const LaunchOptions& options, WatchedLaunch& watched);
 
  private:
-  struct StandIn {
-    LaunchReport report;
-    uint64_t untimed_instructions;
+  // Launches that do the same work, and find the L3 much the same.
+  struct Kind {
+    uint32_t number = 0;
+    uint64_t instructions = 0;  // untimed
+    uint64_t lines = 0;
+    unsigned samples = 0;
+    uint64_t cycles = 0;  // of all of them
+    soc::Counters counters = {};
+    bool shortened = false;
   };
-  using Shape = std::pair<std::string, std::vector<uint64_t>>;
 
-  // By the launch before as well, which tells apart the places in a layer where one shape recurs: they
-  // find the caches and DRAM in different states, and differ by as much as a tenth.
-  std::map<std::tuple<Shape, Shape, std::vector<uint64_t>>, std::vector<StandIn>> kinds_;
-  Shape previous_;
-  std::vector<StandIn>* kind_ = nullptr;
+  Kind& kind_of(const LaunchRequest& request, const Digest& signature, const Footprint& footprint,
+                uint64_t instructions);
+  bool wants_a_sample(const Kind& kind) const;
+  // These replace the trial with the one whose effects stand.
+  void sample(Kind& kind, Trials& trials, Trial& trial, const Footprint& footprint,
+              const LaunchRequest& request, const WatchedLaunch& watched, uint64_t max_cycles);
+  void time_alone(Trials& trials, Trial& trial, const Footprint& footprint, const WatchedLaunch& watched);
+  void find_used_scratchpads(const soc::Trail& trail);
+
+  Device& device_;
+  SamplingOptions options_;
+  LaunchWatcher* watcher_;
+  L3History history_;
+  std::map<Digest, std::vector<Kind>> kinds_;
+  uint32_t last_kind_ = 0;
+  bool has_timed_one_twice_ = false;
+  std::set<const KernelFile*> timed_to_the_end_;
+  std::set<uint64_t> scratchpad_pages_;  // that earlier launches have used
+  std::vector<soc::AddressRange> used_scratchpads_;
 };
 
 }  // namespace etsim::runtime

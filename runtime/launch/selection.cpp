@@ -10,7 +10,7 @@ namespace etsim::runtime {
 
 std::vector<bool> select_launches(std::span<const LaunchName> launches, const std::string& pattern) {
   const auto matches = [&](const std::string& text) {
-    return text == pattern || fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
+    return text == pattern || fnmatch(pattern.c_str(), text.c_str(), FNM_EXTMATCH) == 0;
   };
   std::vector<bool> chosen;
   std::map<std::string, std::string> first_names;

@@ -38,6 +38,7 @@ struct KernelLaunch {
   std::vector<size_t> rounded = {};  // the nodes whose operands the matrix engine takes rounded
   // If there are any, the first table uploaded is a word that counts each shire at the end of each phase.
   std::vector<Phase> phases = {};
+  std::function<KernelLaunch(size_t first, size_t end)> of_phases = {};  // a launch of only those
 
   // The nodes, cut after each written one.
   std::vector<std::span<const size_t>> steps() const;

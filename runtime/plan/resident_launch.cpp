@@ -138,16 +138,8 @@ void append(std::vector<size_t>& list, const std::vector<size_t>& more) {
   list.insert(list.end(), more.begin(), more.end());
 }
 
-}  // namespace
-
-KernelLaunch resident_launch(const Graph& graph, const std::vector<PlannedLaunch>& steps,
-                             bool prefetches_weights) {
-  const Phases phases = schedule(graph, steps);
+KernelLaunch launch_of(const Graph& graph, const Phases& phases, bool prefetches_weights) {
   KernelLaunch launch;
-  launch.file = std::make_shared<KernelFile>(
-      KernelFile{"resident",
-                 {"resident",
-                  kernels::resident_kernel_elf(std::ranges::max(steps, {}, &PlannedLaunch::kernel).kernel)}});
   for (const std::vector<PlannedLaunch>& planned : phases) {
     Phase& phase = launch.phases.emplace_back();
     for (const PlannedLaunch& step : planned) {
@@ -161,13 +153,33 @@ KernelLaunch resident_launch(const Graph& graph, const std::vector<PlannedLaunch
     append(launch.written, phase.written);
   }
   std::ranges::sort(launch.rounded);
-  launch.fallback = fallbacks_of(steps);
   launch.arguments = [&graph, phases, prefetches_weights](const AddressOf& address_of, const Upload& upload) {
     StepList list(graph, address_of, prefetches_weights);
     for (const std::vector<PlannedLaunch>& phase : phases) list.add_phase(phase);
     return argument_bytes(kernels::ResidentArguments{list.upload_all(upload)});
   };
   return launch;
+}
+
+}  // namespace
+
+KernelLaunch resident_launch(const Graph& graph, const std::vector<PlannedLaunch>& steps,
+                             bool prefetches_weights) {
+  const Phases phases = schedule(graph, steps);
+  const auto file = std::make_shared<KernelFile>(
+      KernelFile{"resident",
+                 {"resident",
+                  kernels::resident_kernel_elf(std::ranges::max(steps, {}, &PlannedLaunch::kernel).kernel)}});
+  const auto of_phases = [=, &graph, fallback = fallbacks_of(steps)](size_t first, size_t end) {
+    const std::span chosen = std::span(phases).subspan(first, end - first);
+    KernelLaunch launch = launch_of(graph, {chosen.begin(), chosen.end()}, prefetches_weights);
+    launch.file = file;
+    launch.fallback = fallback;
+    return launch;
+  };
+  KernelLaunch whole = of_phases(0, phases.size());
+  whole.of_phases = of_phases;
+  return whole;
 }
 
 }  // namespace etsim::runtime

@@ -6,9 +6,9 @@
 #include <atomic>
 #include <cstring>
 #include <set>
-#include <string_view>
 
 #include "kernels/host/threads.hpp"
+#include "runtime/os/digest.hpp"
 
 namespace etsim::runtime {
 namespace {
@@ -18,11 +18,11 @@ constexpr size_t kSmallBlocksPerLaunch = 32;
 
 size_t checksum(std::span<const std::byte> bytes) {
   constexpr size_t kPieceBytes = size_t{256} << 10;
-  const std::string_view all(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   std::atomic<size_t> sum = 0;
-  kernels::host::share((all.size() + kPieceBytes - 1) / kPieceBytes, 1, [&](int64_t first, int64_t end) {
+  kernels::host::share((bytes.size() + kPieceBytes - 1) / kPieceBytes, 1, [&](int64_t first, int64_t end) {
     for (int64_t piece = first; piece < end; ++piece) {
-      sum += (2 * piece + 1) * std::hash<std::string_view>{}(all.substr(piece * kPieceBytes, kPieceBytes));
+      const std::span<const std::byte> rest = bytes.subspan(piece * kPieceBytes);
+      sum += (2 * piece + 1) * digest_of(rest.first(std::min(rest.size(), kPieceBytes))).front();
     }
   });
   return sum;

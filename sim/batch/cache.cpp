@@ -17,20 +17,12 @@
 #include "runtime/os/hash.hpp"
 #include "runtime/os/interruption.hpp"
 #include "runtime/os/output_file.hpp"
+#include "sim/options/data_folder.hpp"
 #include "sim/text/printable.hpp"
 
 namespace etsim::sim {
 namespace fs = std::filesystem;
 namespace {
-
-fs::path default_root() {
-  for (const auto& [variable, below] :
-       {std::pair{"ETSIM_CACHE", ""}, {"XDG_CACHE_HOME", "etsim"}, {"HOME", ".cache/etsim"}}) {
-    const char* const value = std::getenv(variable);
-    if (value != nullptr && *value != '\0') return fs::path(value) / below;
-  }
-  throw std::invalid_argument("HOME is not set, so the cache needs --cache FOLDER");
-}
 
 void make_folder(const fs::path& path) {
   std::error_code error;
@@ -84,8 +76,9 @@ std::string key_of(const std::vector<std::string>& facts) {
 }
 
 Cache::Cache(const std::optional<std::string>& folder) {
-  if (folder && folder->empty()) throw std::invalid_argument("--cache needs a folder's name");
-  root_ = fs::absolute(folder ? fs::path(*folder) : default_root());
+  const std::optional<fs::path> found = cache_folder(folder);
+  if (!found) throw std::invalid_argument("HOME is not set, so the cache needs --cache FOLDER");
+  root_ = *found;
 }
 
 fs::path Cache::section(std::string_view name) const {

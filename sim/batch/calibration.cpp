@@ -79,7 +79,9 @@ uint64_t cycles_of(const Probe& probe, uint32_t iterations, soc::Config config, 
   const runtime::LaunchRequest request{
       file, device.load_at_link_address(file->elf), probe.name, {}, probe.shire_mask, probe.minion_mask};
   // The first launch only has to leave the L3 as it would.
-  if (probe.relaunched) runtime::Launcher(device, {.mode = runtime::Mode::untimed}).launch(request);
+  if (probe.relaunched)
+    device.launch(request.kernel, {},
+                  {.shire_mask = request.shire_mask, .minion_mask = request.minion_mask, .timed = false});
   const runtime::LaunchRecord record = runtime::Launcher(device).launch(request);
   if (!record.passed()) throw std::runtime_error(describe(findings_of(record).front()));
   return record.device.cycles;

@@ -128,6 +128,7 @@ Run RunPlanner::plan(const fs::path& program, size_t trace, const std::string& k
   }
   child.trace = traces_[trace].path;
   child.kernels = kernels;
+  child.mode = options.mode.value_or("sampled");
   if (built_in) child.fill_in = child.uberkernel = false;
   if (!built_in) child.enable = child.disable = {};
   child.allow_lower_precision &= options.weights || is_recording(trace);
@@ -135,7 +136,11 @@ Run RunPlanner::plan(const fs::path& program, size_t trace, const std::string& k
                                              : "none"};  // a host's Vulkan device must not decide a result
   if (is_recording(trace)) check_replay_options(child);
 
-  Run run{.key = {}, .command = {}, .inputs = {}, .host_bytes = traces_[trace].host_bytes};
+  Run run{.key = {},
+          .command = {},
+          .inputs = {},
+          .host_bytes = traces_[trace].host_bytes,
+          .afresh = options.no_cache};
   const auto input = [&](const fs::path& path) -> const Input& {
     if (!inputs_.contains(path)) inputs_.emplace(path, Input::at(path));
     return run.inputs.emplace_back(inputs_.at(path));
@@ -187,7 +192,8 @@ void simulate(const Cache& cache, const Run& run, unsigned threads) {
   const fs::path result = workspace.path() / "result.json";
   std::vector<std::string> command = run.command;
   command.insert(command.end(), {fmt::format("--threads={}", threads), "--json=" + result.string()});
-  const runtime::ProcessResult child = runtime::run_process(command, {.input = ""});
+  const runtime::ProcessResult child = runtime::run_process(
+      command, {.environment = {{"ETSIM_CACHE", run.afresh ? workspace.path() : cache.root()}}, .input = ""});
   if (child.status > kFinding || !fs::exists(result)) {
     std::string_view errors = child.errors;
     if (errors.starts_with("etsim: ")) errors.remove_prefix(std::string_view("etsim: ").size());

@@ -34,6 +34,7 @@ struct Run {
   std::vector<std::string> command;
   std::vector<Input> inputs;
   uint64_t host_bytes = 0;
+  bool afresh = false;  // it must find no launch in the cache
   std::shared_ptr<const boost::json::object> kernel_files =
       {};  // a folder's, by name, as a result lists them
 };

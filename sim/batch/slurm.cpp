@@ -20,6 +20,7 @@
 #include "sim/options/data_folder.hpp"
 #include "sim/result/result_fields.hpp"
 #include "sim/text/progress.hpp"
+#include "workloads/recording/replay.hpp"
 
 namespace etsim::sim {
 namespace fs = std::filesystem;
@@ -49,14 +50,17 @@ json::object plan_json(const Run& run) {
   json::array inputs;
   for (const Input& input : run.inputs)
     inputs.push_back(json::object{{"path", input.path}, {"sha256", input.sha256}});
-  return {
-      {"key", run.key}, {"command", json::array(run.command.begin(), run.command.end())}, {"inputs", inputs}};
+  return {{"key", run.key},
+          {"command", json::array(run.command.begin(), run.command.end())},
+          {"inputs", inputs},
+          {"afresh", run.afresh}};
 }
 
 Run read_run(const workloads::JsonField& field) {
   const auto exactly = [](const workloads::JsonField& text) { return std::string(text.value().as_string()); };
   Run run;
   run.key = field.at("key").text();
+  run.afresh = field.at("afresh").boolean();
   for (const auto& word : fields::list_or_nothing(field, "command")) run.command.push_back(exactly(word));
   for (const auto& input : fields::list_or_nothing(field, "inputs")) {
     run.inputs.push_back({exactly(input.at("path")), input.at("sha256").text()});
@@ -221,6 +225,32 @@ Failures SlurmArray::simulate(const std::vector<Run>& runs) const {
   }
   if (failures.empty()) fs::remove_all(folder_);
   return failures;
+}
+
+void time_launches_on_slurm(const Options& options) {
+  constexpr uint32_t kUsualTasks = 8;
+  if (!options.slurm) throw std::invalid_argument("--jobs and --sbatch require --slurm");
+  if (options.mode.value_or("sampled") != "sampled" || options.no_cache)
+    throw std::invalid_argument("--slurm shares out a sampled run's launches, through the cache");
+  Options task = options;
+  task.traces = {options.trace};
+  if (task.references != Options::List{"none"}) task.references.clear();
+  task.tune_vulkan = false;
+  task.callgrind = task.log = task.timeline = task.vcd = std::nullopt;
+  RunPlanner planner(task);
+  const std::string kernels =
+      options.kernels.value_or(planner.is_recording(0) ? workloads::kRecorded : kDefaultKernels);
+  std::vector<Run> runs;
+  for (uint32_t share = 0, shares = options.jobs.value_or(kUsualTasks); share < shares; ++share) {
+    task.share = fmt::format("{}/{}", share, shares);
+    runs.push_back(planner.plan(this_program(), 0, kernels, task));
+  }
+  const Cache cache(options.cache);
+  const SlurmArray array(cache, runs, options);
+  array.await_earlier();
+  const Failures failures = array.simulate(runs);
+  for (const Run& run : runs) fs::remove(cache.result(run.key));
+  if (!failures.empty()) throw std::runtime_error(failures.begin()->second);
 }
 
 ExitStatus run_slurm_task(const fs::path& folder) {

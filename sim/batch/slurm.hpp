@@ -32,6 +32,9 @@ class SlurmArray {
   std::filesystem::path folder_;  // of the tasks' plans, log and failures
 };
 
+// Fills the launch cache for `etsim run`. Each task executes every launch, and times a share of the kinds.
+void time_launches_on_slurm(const Options& options);
+
 // What each task of an array does.
 ExitStatus run_slurm_task(const std::filesystem::path& folder);
 

@@ -5,12 +5,27 @@
 #include <algorithm>
 #include <boost/json/array.hpp>
 #include <boost/json/value.hpp>
+#include <cereal/types/bitset.hpp>
 #include <cstdio>
 
+#include "runtime/os/packing.hpp"
 #include "sim/text/text_table.hpp"
+
+namespace etsim::soc {
+
+void serialize(auto& archive, Site& site) { archive(site.pc, site.hart); }
+
+}  // namespace etsim::soc
 
 namespace etsim::sim::check {
 namespace json = boost::json;
+
+void serialize(auto& archive, HazardList::Entry& entry) {
+  Hazard& hazard = entry.hazard;
+  archive(hazard.kind, hazard.site, hazard.address, hazard.what, hazard.missing, hazard.other,
+          hazard.other_role, entry.harts);
+}
+
 namespace {
 
 std::string counted(size_t count, std::string_view noun) {
@@ -64,18 +79,37 @@ bool is_same_mistake(const Finding& a, const Finding& b) {
 }  // namespace
 
 soc::LaunchObserver* Checker::launch_starts(const runtime::WatchedLaunch& launch) {
+  if (launch.used_scratchpads) scratchpads_.clear();
   current_ = std::make_unique<LaunchCheck>(launch, scratchpads_);
   return current_.get();
 }
 
-void Checker::launch_ended(const runtime::WatchedLaunch& launch, const runtime::LaunchReport& /*report*/) {
-  ++launches_;
-  if (!launch.timed) return;
-  ++checked_launches_;
+void Checker::finish_observing() {
+  if (current_ == nullptr) return;
   const HazardList hazards = current_->finish();
+  hazards_.clear();
+  for (const auto& [key, entry] : hazards.entries()) hazards_.push_back(entry);
+  stack_bytes_ = current_->peak_stack_bytes();
+  current_.reset();
+}
+
+std::string Checker::take_notes() {
+  finish_observing();
+  return runtime::pack(hazards_, stack_bytes_);
+}
+
+void Checker::recall(std::string notes) { runtime::unpack(std::move(notes), hazards_, stack_bytes_); }
+
+void Checker::launch_ended(const runtime::WatchedLaunch& launch, const runtime::LaunchReport& /*report*/) {
+  launches_ += launch.continues ? 0 : 1;
+  has_gaps_ |= !launch.timed;
+  if (!launch.timed) return;
+  checked_launches_ = std::min(checked_launches_ + 1, launches_);
+  finish_observing();
+  const MemoryLayout layout(launch);
   std::map<size_t, std::bitset<kHarts>> harts;  // of this launch, by finding
-  for (const auto& [key, entry] : hazards.entries()) {
-    Finding finding = finding_of(entry, launch, current_->layout(),
+  for (const HazardList::Entry& entry : hazards_) {
+    Finding finding = finding_of(entry, launch, layout,
                                  code_maps_.try_emplace(launch.elf.name(), launch.elf).first->second);
     const auto same =
         std::ranges::find_if(findings_, [&](const Finding& f) { return is_same_mistake(f, finding); });
@@ -88,16 +122,16 @@ void Checker::launch_ended(const runtime::WatchedLaunch& launch, const runtime::
     harts[index] |= entry.harts;
     findings_[index].harts = std::max(findings_[index].harts, harts[index].count());
   }
-  peak_stack_bytes_ = std::max(peak_stack_bytes_, current_->peak_stack_bytes());
-  current_.reset();
+  peak_stack_bytes_ = std::max(peak_stack_bytes_, stack_bytes_);
 }
 
 size_t Checker::errors() const { return std::ranges::count_if(findings_, std::not_fn(&Finding::is_note)); }
 
 void Checker::print() const {
-  const std::string scope = checked_launches_ == launches_ ? ""
-                                                           : fmt::format(" in the {} timed launches of {}",
-                                                                         checked_launches_, launches_);
+  const std::string scope = !has_gaps_                       ? ""
+                            : checked_launches_ == launches_ ? " in the timed phases"
+                                                             : fmt::format(" in the {} timed launches of {}",
+                                                                           checked_launches_, launches_);
   fmt::print("Check:         {} and {}{}; the deepest stack took {} of {} bytes\n",
              counted(errors(), "finding"), counted(findings_.size() - errors(), "note"), scope,
              grouped(peak_stack_bytes_), grouped(soc::kStackBytes));
@@ -113,7 +147,7 @@ void Checker::add_to(json::object& result) const {
   json::array& findings = result.at("findings").as_array();
   findings.insert(findings.begin(), errors.begin(), errors.end());
   result["notes"] = std::move(notes);
-  result["coherence"] = checked_launches_ == launches_ ? "checked" : "checked in the timed launches";
+  result["coherence"] = has_gaps_ ? "checked in the timed launches" : "checked";
   result["check"] = {{"launches", checked_launches_}, {"peak_stack_bytes", peak_stack_bytes_}};
 }
 

@@ -15,6 +15,9 @@ namespace etsim::sim::check {
 class Checker final : public Instrument {
  public:
   soc::LaunchObserver* launch_starts(const runtime::WatchedLaunch& launch) override;
+  std::optional<std::string> settings() const override { return "check"; }
+  std::string take_notes() override;
+  void recall(std::string notes) override;
   void launch_ended(const runtime::WatchedLaunch& launch, const runtime::LaunchReport& report) override;
   void print() const override;
   void add_to(boost::json::object& result) const override;
@@ -24,13 +27,17 @@ class Checker final : public Instrument {
 
  private:
   size_t errors() const;
+  void finish_observing();
 
   std::unique_ptr<LaunchCheck> current_;
+  std::vector<HazardList::Entry> hazards_;  // of the launch that is ending
   ScratchpadHistory scratchpads_;
   std::map<std::string, runtime::CodeMap> code_maps_;  // by ELF
   std::vector<Finding> findings_;
   unsigned launches_ = 0;
   unsigned checked_launches_ = 0;
+  bool has_gaps_ = false;
+  uint64_t stack_bytes_ = 0;
   uint64_t peak_stack_bytes_ = 0;
 };
 

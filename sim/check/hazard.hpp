@@ -42,7 +42,7 @@ struct Hazard {
   std::string what;     // what `site` does
   std::string missing;  // the step that would put it right
   std::optional<soc::Site> other = std::nullopt;
-  std::string_view other_role = {};  // "written by", say
+  std::string other_role = {};  // "written by", say
 };
 
 // Harts that make the same mistake at the same pair of instructions share one entry, worded for the lowest.

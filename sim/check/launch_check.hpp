@@ -19,7 +19,6 @@ class LaunchCheck final : public soc::LaunchObserver {
   // Call it once, after the launch.
   HazardList finish();
   uint64_t peak_stack_bytes() const;
-  const MemoryLayout& layout() const { return layout_; }
 
  private:
   void replay();

@@ -95,6 +95,11 @@ uint64_t MemoryLayout::initialised_bytes(uint64_t line) const {
     const uint64_t frame = soc::stack_top(stack_owner(line)) - kFirmwareFrameBytes;
     return soc::line_of(frame) == line ? soc::byte_mask(frame, kFirmwareFrameBytes) : 0;
   }
+  if (region.type == Region::scratchpads && launch_.used_scratchpads) {
+    const auto after =
+        std::ranges::upper_bound(*launch_.used_scratchpads, line, {}, &soc::AddressRange::begin);
+    if (after != launch_.used_scratchpads->begin() && after[-1].contains(line)) return soc::kWholeLine;
+  }
   // An access outside every allocation is reported as that.
   const bool filled =
       region.has_contents || region.type == Region::unallocated || line == soc::kEnvironmentAddress;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <sstream>
 
 #include "sim/commands/commands.hpp"
 #include "sim/options/option_table.hpp"
@@ -22,7 +23,7 @@ struct Subcommand {
 constexpr auto kSubcommands = std::to_array<Subcommand>({
     {"run", kRun, run_command, "Simulate a trace, and check each launch against the host", R"(
   etsim run                               # one token of Llama 3.2 1B
-  etsim run qwen3-0.6b-decode --sample    # another model, timing only what differs
+  etsim run qwen3-0.6b-decode --timed     # another model, with every launch timed
   etsim run rms-norm-2048 --kernels generic --profile --json result.json)"},
     {"exec", kExec, exec_command, "Simulate one launch of a kernel ELF", R"(
   etsim exec kernel.elf --shires 0xffffffff
@@ -84,7 +85,8 @@ void add_option(CLI::App& command, const Option& row, Options& options) {
   option->type_name(std::string(row.value));
   if (flag.starts_with('-')) option->allow_extra_args(false);
   if ((row.traits & Option::kCommas) != 0) option->delimiter(',');
-  if (!row.excludes.empty()) option->excludes(std::string(row.excludes));
+  std::istringstream excluded{std::string(row.excludes)};
+  for (std::string other; excluded >> other;) option->excludes(other);
 }
 
 }  // namespace
@@ -106,7 +108,7 @@ int dispatch(int argc, char** argv) {
   }
   app.footer(R"(Examples:
   etsim traces
-  etsim run qwen3-0.6b-decode --sample
+  etsim run qwen3-0.6b-decode
   etsim cc kernel.c -o kernel.elf && etsim exec kernel.elf --check
   etsim run --help    # each command has its own options and examples
 

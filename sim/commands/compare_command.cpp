@@ -30,8 +30,8 @@ ExitStatus compare_command(const Options& given) {
   if (given.kernel_folder.value_or("").starts_with('/'))
     throw std::invalid_argument("--kernel-dir: expected a path within the worktree");
   Options options = given;
-  options.check |= !given.untimed && !given.no_check;
-  options.profile |= !given.untimed && !given.no_profile;
+  options.check |= !given.untimed() && !given.no_check;
+  options.profile |= !given.untimed() && !given.no_profile;
   std::vector<fs::path> in_use = files_read(options);
   in_use.insert(in_use.end(), {options.base, options.head});
   std::optional<runtime::OutputFile> file;

@@ -26,7 +26,9 @@ std::string returns_text(const runtime::LaunchReport& report) {
 
 }  // namespace
 
-ExitStatus exec_command(const Options& options) {
+ExitStatus exec_command(const Options& given) {
+  Options options = given;
+  options.mode = given.mode.value_or("timed");
   Bench bench(options, options.input);
   const soc::Config& config = bench.writer.config;
   const auto file = std::make_shared<runtime::KernelFile>(
@@ -42,7 +44,7 @@ ExitStatus exec_command(const Options& options) {
 
   fmt::print("{} on shires {:#x}, minions {:#x}\n{}", file->name, options.shire_mask, options.minion_mask,
              describe_changes(config));
-  if (options.untimed) {
+  if (options.untimed()) {
     fmt::print("Untimed:       results only, no cycles\n");
   } else {
     fmt::print("Cycles:        {} simulated ({}), and {} for the launch\n", grouped(report.cycles),
@@ -63,7 +65,7 @@ ExitStatus exec_command(const Options& options) {
                              {"minions", fmt::format("{:#x}", options.minion_mask)},
                              {"returns", returns}};
   // These two leave the launch out, and so stand in place of the totals.
-  if (!options.untimed) fields.insert({{"cycles", report.cycles}, {"estimated_joules", joules}});
+  if (!options.untimed()) fields.insert({{"cycles", report.cycles}, {"estimated_joules", joules}});
   bench.save(kExecFormat, bench.result(fields));
   return bench.passed() ? kFine : kFinding;
 }

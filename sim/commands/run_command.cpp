@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "kernels/host/threads.hpp"
+#include "sim/batch/slurm.hpp"
 #include "sim/commands/commands.hpp"
 #include "sim/options/user_output.hpp"
 #include "sim/run/replay_run.hpp"
@@ -79,6 +80,7 @@ void simulate(RunResult& result, const Options& options, const workloads::Record
 
 ExitStatus run_command(const Options& options) {
   const std::filesystem::path path = find_trace(options.trace);
+  if (options.slurm || options.jobs || !options.sbatch_options.empty()) time_launches_on_slurm(options);
   if (workloads::is_recording(path)) return replay(options, path);
   Bench bench(options, path);
   const auto [trace, trace_sha256] = workloads::read_trace_file(path, options.layers, options.ggml_version);
@@ -100,6 +102,7 @@ ExitStatus run_command(const Options& options) {
   workloads::check_fits(trace, workloads::available_host_bytes(), result.references.any());
   kernels::host::set_threads(options.threads);
 
+  if (!options.weights && !options.record) bench.make_launches_independent();
   workloads::Recorder* const recorder = bench.start_recording({trace.name, false, trace.tokens}, path);
 
   const Stopwatch stopwatch;

@@ -36,11 +36,13 @@ Options at_placement(Options options, size_t number) {
 }
 
 // `difference` is from the first placement's results.
-void add_placement(json::object& result, const Result& placed,
-                   const std::optional<Finding>& difference = {}) {
+void add_placement(json::object& result, const Result& placed, const std::optional<Finding>& difference,
+                   const Occurrences* timed = nullptr) {
   if (result.contains("placement_failure")) return;
   if (!placed.wrong && !difference)
-    return result.at("placed_cycles").as_array().push_back(placed.total.cycles);
+    return result.at("placed_cycles")
+        .as_array()
+        .push_back(timed != nullptr ? timed->total_with(placed) : placed.total.cycles);
   result["placement_failure"] =
       fmt::format("with --set placement.code_bytes={} --set placement.heap_lines={}: {}",
                   placed.config.at("placement.code_bytes").as_int64(),
@@ -100,7 +102,7 @@ void Batch::simulate(const std::vector<std::vector<Contender*>>& chains) {
       if (planner_->is_recording(trace)) result.as_object()["label"] = planner_->trace_name(trace);
     }
   }
-  if (!options_.threshold && !options_.untimed) {
+  if (!options_.threshold && !options_.untimed()) {
     for (Contender& contender : contenders_) {
       for (size_t trace = 0; !contender.failure && trace < contender.documents.size(); ++trace) {
         whole_result(contender, trace)["placed_cycles"].emplace_array();
@@ -145,14 +147,23 @@ std::vector<Batch::Wanted> Batch::placements_to_measure(
 
 void Batch::measure_placements(const std::vector<Wanted>& all) {
   std::vector<Run> runs;
-  std::vector<json::object*> owners;
+  std::vector<std::pair<json::object*, Occurrences>> owners;
   for (const auto& [contender, trace, placements] : all) {
+    std::vector<Result> contenders;
+    for (const Contender& each : contenders_) {
+      if (each.failure || trace >= traces()) continue;
+      if (Result other = measured(each, trace); !other.wrong) contenders.push_back(std::move(other));
+    }
     json::object& result = whole_result(*contender, trace);
     for (size_t number = 1 + result.at("placed_cycles").as_array().size(); number < placements; ++number) {
-      const Options options = at_placement(options_, number);
+      Options options = at_placement(options_, number);
       if (trace < traces()) {
+        // With a model's weights, the logits are checked, and that takes every launch.
+        const Occurrences further(measured(*contender, trace),
+                                  options.weights ? std::span<Result>() : contenders, number);
+        if (further.pattern()) options.only = further.pattern();
         runs.push_back(planner_->plan(contender->program, trace, contender->kernels, options));
-        owners.push_back(&result);
+        owners.emplace_back(&result, further);
       } else {
         const std::string& command = options_.programs[trace - traces()];
         const ProgramResults results = run_programs(command, contender->where_to_run(), options, cache_);
@@ -167,7 +178,8 @@ void Batch::measure_placements(const std::vector<Wanted>& all) {
   runs_.complete(runs);
   for (size_t i = 0; i < runs.size(); ++i) {
     if (const auto failure = runs_.failure(runs[i])) throw std::runtime_error(*failure);
-    add_placement(*owners[i], result_of(runs_.result(runs[i]), "a result at another placement"));
+    add_placement(*owners[i].first, result_of(runs_.result(runs[i]), "a result at another placement"), {},
+                  &owners[i].second);
   }
 }
 

@@ -1,6 +1,6 @@
 #include "sim/compare/resolution.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -101,6 +101,39 @@ size_t placements_wanted(const Result& base, const Result& head) {
   const bool is_close =
       std::abs(std::abs(resolved.change) - resolved.spread) < kStandardErrors * standard_error;
   return is_close ? std::min(2 * all.size(), kMostPlacements) : all.size();
+}
+
+Occurrences::Occurrences(const Result& result, std::span<const Result> contenders, size_t number)
+    : other_cycles_(result.total.cycles) {
+  if (result.mode != "sampled" || result.origin.contains("only")) return;
+  std::map<uint64_t, std::vector<size_t>> kinds;
+  for (size_t index = 0; index < result.launches.size(); ++index) {
+    const Result::Launch& launch = result.launches[index];
+    const bool is_edited = std::ranges::any_of(contenders, [&](const Result& other) {
+      return !other.loaded_hashes.contains(launch.kernel) ||
+             other.loaded_hashes.at(launch.kernel) != result.loaded_hashes.at(launch.kernel);
+    });
+    if (!is_edited) continue;
+    kinds[launch.kind].push_back(index);
+    other_cycles_ -= launch.cost.kernel_cycles;
+  }
+  for (const auto& [kind, members] : kinds) counts_[members[number % members.size()]] = std::ssize(members);
+}
+
+std::optional<std::string> Occurrences::pattern() const {
+  if (counts_.empty()) return std::nullopt;
+  std::vector<size_t> indices;
+  indices.reserve(counts_.size());
+  for (const auto& [index, count] : counts_) indices.push_back(index);
+  return fmt::format("*#@({})", fmt::join(indices, "|"));
+}
+
+int64_t Occurrences::total_with(const Result& placed) const {
+  if (counts_.empty()) return placed.total.cycles;
+  int64_t total = other_cycles_;
+  for (size_t i = 0; const auto& [index, count] : counts_)
+    total += count * placed.launches.at(i++).cost.kernel_cycles;
+  return total;
 }
 
 std::vector<std::string> placement_settings(const soc::Config& config, size_t number) {

@@ -27,4 +27,18 @@ size_t placements_wanted(const Result& base, const Result& head);
 // The configuration's KEY=VALUE for one placement. The first, 0, is the one that the user configured.
 std::vector<std::string> placement_settings(const soc::Config& config, size_t number);
 
+// A further measurement of a sampled run: of each kind whose kernel has been edited, one more occurrence.
+class Occurrences {
+ public:
+  // `contenders` are all the results of the same trace.
+  Occurrences(const Result& result, std::span<const Result> contenders, size_t number);
+
+  std::optional<std::string> pattern() const;  // for --only; nothing if the whole run is needed
+  int64_t total_with(const Result& placed) const;
+
+ private:
+  int64_t other_cycles_ = 0;
+  std::map<size_t, int64_t> counts_;  // of each one's kind, by its index
+};
+
 }  // namespace etsim::sim

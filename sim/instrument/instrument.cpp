@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/os/packing.hpp"
+
 namespace etsim::sim {
 
 soc::LaunchObserver* Instruments::launch_starts(const runtime::WatchedLaunch& launch) {
@@ -12,6 +14,28 @@ soc::LaunchObserver* Instruments::launch_starts(const runtime::WatchedLaunch& la
   if (observers.size() <= 1) return observers.empty() ? nullptr : observers.front();
   fan_out_ = fan_out(std::move(observers));
   return fan_out_.get();
+}
+
+std::optional<std::string> Instruments::settings() const {
+  std::string all;
+  for (const auto& member : members_) {
+    const std::optional<std::string> own = member->settings();
+    if (!own) return std::nullopt;
+    all += *own + ';';
+  }
+  return all;
+}
+
+std::string Instruments::take_notes() {
+  std::vector<std::string> all(members_.size());
+  std::ranges::transform(members_, all.begin(), &Instrument::take_notes);
+  return runtime::pack(all);
+}
+
+void Instruments::recall(std::string notes) {
+  std::vector<std::string> all;
+  runtime::unpack(std::move(notes), all);
+  for (size_t i = 0; i < members_.size(); ++i) members_[i]->recall(std::move(all.at(i)));
 }
 
 void Instruments::launch_ended(const runtime::WatchedLaunch& launch, const runtime::LaunchReport& report) {

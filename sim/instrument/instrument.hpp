@@ -26,6 +26,9 @@ class Instruments final : public Instrument {
   void add(std::unique_ptr<Instrument> member) { members_.push_back(std::move(member)); }
 
   soc::LaunchObserver* launch_starts(const runtime::WatchedLaunch& launch) override;
+  std::optional<std::string> settings() const override;
+  std::string take_notes() override;
+  void recall(std::string notes) override;
   void launch_ended(const runtime::WatchedLaunch& launch, const runtime::LaunchReport& report) override;
   void print() const override;
   void add_to(boost::json::object& result) const override;

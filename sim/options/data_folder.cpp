@@ -18,6 +18,17 @@ std::filesystem::path data_folder() {
   return folder;
 }
 
+std::optional<std::filesystem::path> cache_folder(const std::optional<std::string>& given) {
+  if (given && given->empty()) throw std::invalid_argument("--cache needs a folder's name");
+  if (given) return std::filesystem::absolute(*given);
+  for (const auto& [variable, below] :
+       {std::pair{"ETSIM_CACHE", ""}, {"XDG_CACHE_HOME", "etsim"}, {"HOME", ".cache/etsim"}}) {
+    const char* const value = std::getenv(variable);
+    if (value != nullptr && *value != '\0') return std::filesystem::absolute(value) / below;
+  }
+  return std::nullopt;
+}
+
 std::map<std::string, std::filesystem::path> shipped_traces() {
   std::map<std::string, std::filesystem::path> traces;
   for (const std::filesystem::directory_entry& file :

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 
 namespace etsim::sim {
@@ -17,5 +18,8 @@ std::map<std::string, std::filesystem::path> shipped_traces();
 
 // A file as given, or the shipped trace of that name. Throws std::invalid_argument with the names there are.
 std::filesystem::path find_trace(const std::filesystem::path& given);
+
+// Unless given: $ETSIM_CACHE, or else etsim in the user's cache folder. Nothing without a home.
+std::optional<std::filesystem::path> cache_folder(const std::optional<std::string>& given);
 
 }  // namespace etsim::sim

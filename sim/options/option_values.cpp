@@ -71,7 +71,9 @@ std::vector<std::string> Option::get(const Options& options) const {
     if constexpr (std::same_as<Value, bool>) {
       if (held) texts.emplace_back(choices.empty() ? "1" : choices.back());
     } else if constexpr (requires { held.has_value(); }) {
-      if (held) texts.push_back(fmt::to_string(*held));
+      // Several flags may give one member its value.
+      if (held && (!value.empty() || fmt::to_string(*held) == choices.back()))
+        texts.push_back(fmt::to_string(*held));
     } else if constexpr (requires(Value list) { list.emplace_back(); }) {
       for (const auto& element : held) texts.push_back(fmt::to_string(element));
     } else {
@@ -100,8 +102,8 @@ Options options_from_environment() {
       throw std::invalid_argument(
           fmt::format("{} takes {}, not '{}'", option.variable, expected.what(), text));
     }
-    if (options.untimed && option.excludes == "--untimed" && !option.get(options).empty()) {
-      throw std::invalid_argument(fmt::format("{} needs ETSIM_MODE=timed", option.variable));
+    if (options.untimed() && option.excludes == "--untimed" && !option.get(options).empty()) {
+      throw std::invalid_argument(fmt::format("{} needs ETSIM_MODE=timed or sampled", option.variable));
     }
   }
   return options;

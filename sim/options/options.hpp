@@ -32,8 +32,7 @@ struct Options {
   // The chip, and what watches it.
   Text config = {};
   List settings = {};
-  bool untimed = false;
-  bool sample = false;
+  Text mode = {};  // timed, sampled or untimed
   std::optional<uint64_t> max_cycles = {};
   uint32_t shire_mask = 1;
   uint32_t minion_mask = 0xffffffff;
@@ -65,11 +64,12 @@ struct Options {
   uint32_t exit_code = kFinding;
   Text results_folder = {};
 
-  // Both compare and sweep.
+  // For several runs, or several processes.
   List traces = {};
   std::optional<uint32_t> jobs = {};
   Text cache = {};
   bool no_cache = false;
+  Text share = {};
 
   // compare
   std::string base = {};
@@ -110,6 +110,8 @@ struct Options {
   // calibrate
   Text table = {};
   List patterns = {};
+
+  bool untimed() const { return mode == "untimed"; }
 };
 
 }  // namespace etsim::sim

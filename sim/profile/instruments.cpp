@@ -1,16 +1,27 @@
 #include "sim/profile/instruments.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <boost/json/value.hpp>
 #include <stdexcept>
 
+#include "runtime/os/packing.hpp"
 #include "sim/options/user_output.hpp"
 #include "sim/profile/history_writer.hpp"
 #include "sim/profile/profile.hpp"
 
 namespace etsim::sim {
+
+void serialize(auto& archive, CauseCycles& cycles) { archive(cycles.values); }
+
+// Without the histories.
+void serialize(auto& archive, Recording& recording) {
+  Traffic& traffic = recording.traffic;
+  archive(recording.harts, recording.instructions, recording.busy_cycles, recording.dram_lines, traffic.banks,
+          traffic.links, traffic.dram_reads, traffic.dram_writes);
+}
+
 namespace {
 
 unsigned first_hart(const runtime::WatchedLaunch& launch) {
@@ -49,28 +60,37 @@ class Profiler final : public Instrument {
   soc::LaunchObserver* launch_starts(const runtime::WatchedLaunch& launch) override {
     if (!launch.timed) return nullptr;
     for (const unsigned hart : options_.harts) require_started(hart, launch);
-    if (recorder_ == nullptr)
+    if (histories_.empty())
       start_following(options_.harts.empty() ? std::vector{first_hart(launch)} : options_.harts);
     recorder_ = std::make_unique<Recorder>(profile_.choice, launch.kernel.displacement);
     return recorder_.get();
   }
 
+  std::optional<std::string> settings() const override {
+    if (log_ || timeline_ || vcd_) return std::nullopt;
+    return fmt::format("profile {}", fmt::join(options_.harts, ","));
+  }
+
+  std::string take_notes() override { return runtime::pack(finished()); }
+  void recall(std::string notes) override { runtime::unpack(std::move(notes), recording_); }
+
   void launch_ended(const runtime::WatchedLaunch& launch, const runtime::LaunchReport& report) override {
     if (!launch.timed) {
-      ++profile_.untimed_launches;
+      profile_.untimed_launches += launch.continues ? 0 : 1;
       return;
     }
     std::shared_ptr<const runtime::CodeMap>& code = code_maps_[launch.elf.name()];
     if (code == nullptr) code = std::make_shared<runtime::CodeMap>(launch.elf);
+    const uint64_t cost = launch.continues ? 0 : report.launch_cycles;
     const ObservedLaunch observed{.name = std::string(launch.name),
                                   .code = code,
-                                  .start = elapsed_ + report.launch_cycles,
+                                  .start = elapsed_ + cost,
                                   .cycles = report.cycles,
-                                  .launch_cycles = report.launch_cycles,
+                                  .launch_cycles = cost,
                                   .counters = report.counters,
-                                  .recording = recorder_->finish()};
+                                  .recording = std::exchange(finished(), {})};
     elapsed_ = observed.start + observed.cycles;
-    profile_.add(observed);
+    profile_.add(observed, launch.continues);
     for (const History& history : histories_) history.writer->add(observed);
   }
 
@@ -98,6 +118,11 @@ class Profiler final : public Instrument {
     std::unique_ptr<HistoryWriter> writer;
   };
 
+  Recording& finished() {
+    if (recorder_ != nullptr) recording_ = std::exchange(recorder_, nullptr)->finish();
+    return recording_;
+  }
+
   void start_following(const std::vector<unsigned>& harts) {
     std::set<unsigned>& followed = profile_.choice.followed;
     const unsigned first = harts.front();
@@ -123,6 +148,7 @@ class Profiler final : public Instrument {
   std::vector<History> histories_;
   std::map<std::string, std::shared_ptr<const runtime::CodeMap>> code_maps_;
   std::unique_ptr<Recorder> recorder_;
+  Recording recording_;  // of the launch that is ending
   Profile profile_;
   uint64_t elapsed_ = 0;
 };

@@ -35,9 +35,10 @@ std::map<std::string, CauseCycles> KernelProfile::lines() const {
   return sums;
 }
 
-void Profile::add(const ObservedLaunch& launch) {
+void Profile::add(const ObservedLaunch& launch, bool continues) {
+  const bool is_new = !continues || launches.empty();
   const Recording& recording = launch.recording;
-  Usage used{.launches = 1,
+  Usage used{.launches = is_new ? 1U : 0U,
              .cycles = launch.cycles,
              .busy_shire_cycles = std::reduce(recording.busy_cycles.begin(), recording.busy_cycles.end()),
              .causes = {},
@@ -48,7 +49,9 @@ void Profile::add(const ObservedLaunch& launch) {
     used.causes += cycles;
   }
   usage += used;
-  launches.push_back({launch.name, launch.code->kernel(), used});
+  if (is_new) launches.push_back({{}, launch.code->kernel(), {}});
+  launches.back().name = launch.name;
+  launches.back().usage += used;
 
   KernelProfile& kernel = kernels[launch.code->kernel()];
   kernel.code = launch.code;

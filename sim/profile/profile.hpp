@@ -57,7 +57,7 @@ struct Profile {
   std::array<uint64_t, soc::kShires> busy_cycles{};
   Traffic traffic;
 
-  void add(const ObservedLaunch& launch);
+  void add(const ObservedLaunch& launch, bool continues);
 };
 
 std::string to_text(const Profile& profile);

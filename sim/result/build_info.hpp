@@ -10,6 +10,7 @@ struct BuildInfo {
   const char* compiler;
   const char* kernel_compiler;
   const char* simulator_sha256;  // of the sources in soc/, and the energy table
+  const char* launcher_sha256;   // of the other sources that decide what the launch cache holds
 };
 
 extern const BuildInfo kBuildInfo;

@@ -40,6 +40,7 @@ struct Result {
     Cost cost;
     std::string evidence = "none";
     std::vector<std::string> nodes = {};
+    uint64_t kind = 0;  // in a sampled run
   };
 
   // One result of a launch.

@@ -77,6 +77,7 @@ void read_launches(const JsonField& root, Result& result) {
                       : launch.cost.error    ? "reference"
                                              : "none";
     for (const JsonField& node : list_or_nothing(field, "nodes")) launch.nodes.push_back(name(node));
+    if (const auto kind = field.find("kind")) launch.kind = count(*kind);
     const std::optional<JsonField> timed = field.find("timed");
     if ((!timed || timed->boolean()) && next_profiled != profiled.end()) {
       launch.cost.causes = read_causes(*next_profiled++);

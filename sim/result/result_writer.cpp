@@ -9,6 +9,7 @@
 #include "sim/options/configuration.hpp"
 #include "sim/result/known_errors.hpp"
 #include "sim/result/result_file.hpp"
+#include "sim/result/sampling.hpp"
 
 namespace etsim::sim {
 namespace json = boost::json;
@@ -39,8 +40,15 @@ json::array tensors_json(const runtime::Work& work) {
   return list;
 }
 
+void add_sample(json::object& fields, const runtime::Sample& sample) {
+  fields["timed"] = sample.timed;
+  if (sample.kind != 0) fields["kind"] = sample.kind;
+  if (sample.shortened) fields["shortened"] = true;
+}
+
 json::object launch_json(const ResultWriter& writer, const runtime::LaunchRecord& record) {
-  json::object fields{{"name", record.name}, {"kernel", record.kernel}, {"timed", record.timed}};
+  json::object fields{{"name", record.name}, {"kernel", record.kernel}};
+  add_sample(fields, record);
   const Totals alone({&record, 1});
   writer.add_costs(fields, alone);
   fields["evidence"] = record.validated ? "reference" : record.replayed ? "recording" : "none";
@@ -58,6 +66,7 @@ json::object launch_json(const ResultWriter& writer, const runtime::LaunchRecord
   for (const runtime::PhaseRecord& phase : record.phases) {
     json::object entry{{"name", phase.name}, {"kernels", phase.kernels}};
     if (writer.mode != Mode::untimed) entry["kernel_cycles"] = phase.cycles;
+    if (writer.mode == Mode::sampled) add_sample(entry, phase);
     phases.push_back(std::move(entry));
   }
   return fields;
@@ -75,18 +84,12 @@ Totals& Totals::operator+=(const runtime::LaunchRecord& record) {
   launch_cycles += record.device.launch_cycles;
   instructions += record.device.instructions;
   counters += record.device.counters;
-  if (record.timed) {
-    ++timed_launches;
-    timed_instructions += record.device.instructions;
-  }
+  timed_instructions += record.timed_instructions;
   if (record.validated) ++validated_launches;
   if (record.replayed) ++replayed_launches;
   for (const runtime::ResultError& result : record.results) worst_error = std::max(worst_error, result.error);
   checks.resize(std::max(checks.size(), record.checks.size()));
-  for (size_t path = 0; path < record.checks.size(); ++path) {
-    checks[path].seconds += record.checks[path].seconds;
-    checks[path].error = std::max(checks[path].error, record.checks[path].error);
-  }
+  for (size_t path = 0; path < record.checks.size(); ++path) checks[path] += record.checks[path];
   return *this;
 }
 
@@ -112,6 +115,7 @@ void ResultWriter::add_launches(json::object& fields, std::span<const runtime::L
   for (const runtime::KernelFile* file : kernel_files(launches)) files.push_back(to_json(*file));
   add_costs(fields, all);
   fields["timed_instructions"] = all.timed_instructions;
+  if (mode == Mode::sampled) fields["sampling"] = Sampling(launches).to_json();
 
   json::array found;
   json::array list;

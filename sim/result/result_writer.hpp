@@ -15,7 +15,6 @@ struct Totals {
   explicit Totals(std::span<const runtime::LaunchRecord> records = {});
 
   uint64_t launches = 0;
-  uint64_t timed_launches = 0;
   uint64_t validated_launches = 0;
   uint64_t replayed_launches = 0;
   uint64_t kernel_cycles = 0;

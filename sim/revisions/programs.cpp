@@ -78,6 +78,7 @@ ProgramResults run_programs(const std::string& command, runtime::ProcessOptions 
   program.exit_code = 0;  // the findings are judged against the base's
   program.config = config;
   program.settings.clear();
+  program.cache = options.no_cache ? workspace.path() : cache.root();
   where.environment.merge(environment_of(program));
   where.input = "";
   where.errors_in_output = true;

@@ -2,24 +2,52 @@
 
 #include <fmt/core.h>
 
+#include <boost/json/serialize.hpp>
+
 #include "sim/check/checker.hpp"
 #include "sim/options/configuration.hpp"
 #include "sim/options/user_output.hpp"
 #include "sim/profile/instruments.hpp"
+#include "sim/result/build_info.hpp"
 #include "sim/result/known_errors.hpp"
+#include "sim/result/sampling.hpp"
 #include "sim/text/printable.hpp"
 
 namespace etsim::sim {
 
 Bench::Bench(const Options& options, const std::filesystem::path& input, const std::filesystem::path& data)
     : writer{configure(options), EnergyModel(data / "probes"),
-             options.untimed  ? Mode::untimed
-             : options.sample ? Mode::sampled
-                              : Mode::timed},
+             options.untimed()         ? Mode::untimed
+             : options.mode == "timed" ? Mode::timed
+                                       : Mode::sampled},
       file(options, input),
       options_(options) {
   if (options.check) instruments_.add(std::make_unique<check::Checker>());
   if (auto profiler = make_profiler(options, input, writer.config)) instruments_.add(std::move(profiler));
+  if (writer.mode == Mode::sampled && !options.no_cache) open_cache();
+  if (options.share &&
+      (std::sscanf(options.share->c_str(), "%4u/%4u", &sampling_.share, &sampling_.shares) != 2 ||
+       sampling_.share >= sampling_.shares))
+    throw std::invalid_argument("--share is for the tasks of an array that --slurm has submitted");
+}
+
+void Bench::open_cache() {
+  constexpr uint64_t kUsualMegabytes = 2048;
+  const char* const limit = std::getenv("ETSIM_CACHE_MB");
+  const std::optional<uint64_t> megabytes =
+      limit != nullptr && *limit != '\0' ? parse_unsigned(limit) : kUsualMegabytes;
+  if (!megabytes || *megabytes > UINT32_MAX)
+    throw std::invalid_argument(fmt::format("ETSIM_CACHE_MB takes a number, not '{}'", printable(limit)));
+  const auto warn = [](const std::string& cause) {
+    fmt::print(stderr, "etsim: launches are not cached: {}\n", printable(cause));
+  };
+  const std::optional<std::filesystem::path> folder = cache_folder(options_.cache);
+  if (!folder) return warn("neither HOME nor ETSIM_CACHE is set");
+  if (*megabytes == 0) return;
+  sampling_.cache = &cache_.emplace(*folder / "launches", *megabytes << 20, warn);
+  sampling_.simulator = runtime::Facts(kBuildInfo.simulator_sha256, kBuildInfo.launcher_sha256,
+                                       boost::json::serialize(to_json(writer.config)))
+                            .digest();
 }
 
 workloads::Recorder* Bench::start_recording(const workloads::Recorder::Subject& subject,
@@ -40,7 +68,7 @@ runtime::Launcher& Bench::launcher() {
     runtime::HostLog* const log = logs_.members.empty() ? nullptr : &logs_;
     device_ = std::make_unique<runtime::Device>(writer.config, options_.threads, log);
     launcher_ = std::make_unique<runtime::Launcher>(
-        *device_, runtime::LauncherOptions{writer.mode, options_.max_cycles, &instruments_, log});
+        *device_, runtime::LauncherOptions{writer.mode, options_.max_cycles, &instruments_, log, sampling_});
   }
   return *launcher_;
 }
@@ -50,12 +78,17 @@ std::span<const runtime::LaunchRecord> Bench::launches() const {
 }
 
 void Bench::print_instruments() const {
+  if (writer.mode == Mode::sampled) {
+    fmt::print("Sampled:       {}\n", Sampling(launches()).describe());
+    if (const auto cached = std::ranges::count(launches(), false, &runtime::LaunchRecord::simulated))
+      fmt::print("Cache:         {} of {} launches were not simulated again\n", cached, launches().size());
+  }
   for (const KnownError& error : known_errors(launches(), writer.config))
     fmt::print("Accuracy:      {}\n", printable(error.message));
   if (!options_.check) {
     fmt::print("Coherence:     not checked; {}\n",
-               options_.untimed ? "an untimed run has no caches, so it hides a missing flush or evict"
-                                : "that takes --check, or ETSIM_CHECK=1 for a program");
+               options_.untimed() ? "an untimed run has no caches, so it hides a missing flush or evict"
+                                  : "that takes --check, or ETSIM_CHECK=1 for a program");
   }
   instruments_.print();
 }

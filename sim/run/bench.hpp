@@ -21,6 +21,10 @@ class Bench {
   workloads::Recorder* start_recording(const workloads::Recorder::Subject& subject,
                                        const std::filesystem::path& input);
 
+  // Also before it: for a run in which the host can compute each launch's inputs.
+  void make_launches_independent() { sampling_.independent = true; }
+  void expect_host_pointers() { sampling_.has_host_pointers = true; }
+
   // The first call makes the chip, which takes much memory.
   runtime::Launcher& launcher();
   std::span<const runtime::LaunchRecord> launches() const;
@@ -36,9 +40,13 @@ class Bench {
   std::vector<Finding> findings;  // that belong to no launch
 
  private:
+  void open_cache();
+
   const Options& options_;
   Instruments instruments_;
   HostLogs logs_;
+  std::optional<runtime::EntryCache> cache_;
+  runtime::SamplingOptions sampling_;
   std::unique_ptr<workloads::Recorder> recorder_;
   std::unique_ptr<runtime::Device> device_;
   std::unique_ptr<runtime::Launcher> launcher_;

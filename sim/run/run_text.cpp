@@ -41,11 +41,6 @@ void print_heading(const RunResult& result, const Totals& all) {
   }
   fmt::print("{}", describe_changes(result.bench.writer.config));
   if (!result.has_cycles()) fmt::print("Untimed:       results only, no cycles\n");
-  if (result.bench.writer.mode == Mode::sampled) {
-    fmt::print(
-        "Sampled:       {} of {} launches timed, {} of the instructions; the other cycles are credited\n",
-        all.timed_launches, all.launches, percent(all.timed_instructions, all.instructions));
-  }
 }
 
 std::vector<std::pair<std::string, Totals>> by_kernel(const RunResult& result) {

@@ -82,6 +82,7 @@ Session::Session()
   if (asks_the_host(options_)) bench_.writer.references = {"simd"};
   bench_.writer.lists_tensors = true;
   bench_.add_log(follower_);
+  bench_.expect_host_pointers();
   kernels::host::set_threads(options_.threads);
   device();
   save_on_signals(mutex_, [this](int signal) { interrupt(signal); });

@@ -26,7 +26,7 @@ class Session {
   KernelFiles& kernel_files() { return kernel_files_; }
   ReadBacks& read_backs() { return read_backs_; }
   std::span<const runtime::LaunchRecord> launches() const { return bench_.launches(); }
-  bool timed() const { return !options_.untimed; }
+  bool timed() const { return !options_.untimed(); }
 
   const runtime::LaunchRecord& launch(runtime::LaunchRequest request);  // names it
   void read_back(rt::EventId event, uint64_t address, std::span<std::byte> destination);

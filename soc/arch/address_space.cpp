@@ -24,8 +24,10 @@ std::optional<ShireRegister> find_register(uint64_t address, unsigned own_shire)
 }
 
 AddressSpace::AddressSpace(uint64_t scratchpad_bytes)
-    : scratchpad_bytes_(scratchpad_bytes), scratchpads_((kMasterShire + 1) * scratchpad_bytes) {
-  scratchpads_.grow((kMasterShire + 1) * scratchpad_bytes);
+    : scratchpad_bytes_(scratchpad_bytes),
+      scratchpad_stride_((scratchpad_bytes + kPageBytes - 1) & -kPageBytes),
+      scratchpads_((kMasterShire + 1) * scratchpad_stride_) {
+  scratchpads_.grow((kMasterShire + 1) * scratchpad_stride_);
 }
 
 std::string AddressSpace::why_not_memory(uint64_t address) const {
@@ -38,14 +40,16 @@ std::string AddressSpace::why_not_memory(uint64_t address) const {
   return address < 0x1000 ? "it is a null pointer" : "there is no memory there";
 }
 
-void AddressSpace::begin_changes(Changes* changes) {
-  changes_ = changes;
-  if (changes == nullptr) return;
-  changes->clear();
+void AddressSpace::begin_launch(const Launch& launch) {
+  trail_.begin(launch.trail, dram_bytes_);
+  changes_ = launch.changes;
+  if (changes_ == nullptr) return;
+  changes_->clear();
   originals_ = {};
 }
 
-void AddressSpace::end_changes() {
+void AddressSpace::end_launch() {
+  trail_.end(dram_);
   if (changes_ == nullptr) return;
   for (const auto& of_home : originals_) {
     for (const auto& [address, before] : of_home) {

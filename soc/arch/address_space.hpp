@@ -8,6 +8,7 @@
 #include <string>
 
 #include "soc/arch/line.hpp"
+#include "soc/arch/trail_keeper.hpp"
 #include "soc/isa/instruction.hpp"
 #include "soc/launch.hpp"
 #include "soc/memory_map.hpp"
@@ -45,8 +46,15 @@ class AddressSpace {
 
   // For an address in DRAM, or a canonical one in a scratchpad.
   Line& line(uint64_t address) const {
+    Line& found = line_unnoted(address);
+    trail_.use(line_of(address), found.at(0));
+    return found;
+  }
+
+  // For those who do not use its bytes on the kernel's behalf.
+  Line& line_unnoted(uint64_t address) const {
     const uint64_t in_scratchpads =
-        scratchpad_shire(address) * scratchpad_bytes_ + scratchpad_offset(address);
+        scratchpad_shire(address) * scratchpad_stride_ + scratchpad_offset(address);
     std::byte* byte = in_scratchpad(address) ? scratchpads_.data() + line_of(in_scratchpads)
                                              : dram_ + line_of(address - kUserDramBase);
     return *reinterpret_cast<Line*>(byte);
@@ -62,9 +70,10 @@ class AddressSpace {
     if (used.bytes != before.bytes) originals_[l3_home(address)].try_emplace(line_of(address), before.bytes);
   }
 
-  // Between these two, `use_line` notes what it changes, unless `changes` is null.
-  void begin_changes(Changes* changes);
-  void end_changes();
+  // Between these two it keeps the launch's changes and its trail, if the launch asks for them.
+  void begin_launch(const Launch& launch);
+  void end_launch();
+  TrailKeeper& trail() const { return trail_; }
 
   // Why the card would trap on this access, whose touched bytes are `bytes`; nothing if it would not.
   std::optional<std::string> refusal(const isa::Instruction& in, uint64_t address, uint32_t bytes,
@@ -75,7 +84,9 @@ class AddressSpace {
   std::byte* dram_ = nullptr;
   uint64_t dram_bytes_ = 0;
   uint64_t scratchpad_bytes_;
+  uint64_t scratchpad_stride_;  // whole pages
   ZeroPages scratchpads_;
+  mutable TrailKeeper trail_;
   Changes* changes_ = nullptr;
   mutable std::array<boost::unordered_flat_map<uint64_t, decltype(Line::bytes)>, kShires> originals_;
 };

@@ -10,7 +10,8 @@ void write_environment(const AddressSpace& memory, const Launch& launch, unsigne
     uint64_t shire_mask;
     uint64_t megahertz;
   } const environment{{0, 1, 0, 0}, launch.shire_mask, megahertz};
-  std::memcpy(&memory.line(kEnvironmentAddress), &environment, sizeof environment);
+  static_assert(sizeof environment == kEnvironmentBytes);
+  std::memcpy(&memory.line_unnoted(kEnvironmentAddress), &environment, sizeof environment);
 }
 
 void start_hart(isa::HartState& hart, unsigned id, const AddressSpace& memory, const Launch& launch) {

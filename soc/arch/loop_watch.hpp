@@ -29,6 +29,7 @@ class LoopWatch {
 
   // More than one turn, so that whatever was on its way to the hart has arrived.
   bool spins() const { return watching_ && repeats_ >= kTurns; }
+  bool is_watching() const { return watching_; }
   bool saw_effect() const { return !watching_; }
 
  private:

@@ -181,6 +181,7 @@ void OutcomeLog::endless_loop(const isa::HartState& hart) {
 
 void OutcomeLog::add_to(LaunchResult& result) const {
   result.counters += counters;
+  result.read_a_counter |= read_a_counter;
   for (size_t kind = 0; kind < issued_.size(); ++kind) {
     result.instructions += issued_[kind];
     result.counters[counter_of(static_cast<isa::Unit>(kind / 2), kind % 2 != 0)] += issued_[kind];

@@ -41,6 +41,7 @@ class OutcomeLog {
   void add_to(LaunchResult& result) const;
 
   Counters counters;
+  bool read_a_counter = false;
 
  private:
   std::array<uint64_t, 2 * static_cast<size_t>(isa::Unit::microcode)> issued_{};

@@ -19,6 +19,7 @@ class Program {
   bool is_of(uint64_t address, std::span<const std::byte> code, bool portable) const;
 
   uint64_t address() const { return address_; }
+  size_t size() const { return code_.size(); }
   const Instruction& at(uint64_t pc) const {
     const uint64_t index = (pc - address_) / 2;
     return instructions_[index < outside_ ? index : outside_];

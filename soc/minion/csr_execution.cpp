@@ -131,6 +131,7 @@ void Minion::change_l1_mode(L1Mode from) {
 
 // The counters are a neighbourhood's. Its other minions may be up to a window ahead or behind.
 uint64_t Minion::read_counter(isa::Csr counter, Cycle now) const {
+  core_.shire.log.read_a_counter = true;
   if (counter == isa::kCycleCounter) return core_.shire.cycles_before_launch + now;
   if (counter == isa::kFetchCounter) return instructions_.fetches();
   if (counter == isa::kFetchMissCounter) return instructions_.misses();

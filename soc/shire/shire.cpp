@@ -63,7 +63,11 @@ void Shire::begin_launch(const Launch& launch, const isa::Program& program, uint
 
 void Shire::add_to(LaunchResult& result) {
   context_.log.add_to(result);
-  for_each_minion([&](Minion& minion) { result.counters[Counter::l1_misses] += minion.l1_misses(); });
+  for_each_minion([&](Minion& minion) {
+    result.counters[Counter::l1_misses] += minion.l1_misses();
+    for (const Hart& hart : minion.harts())
+      result.most_instructions = std::max(result.most_instructions, hart.retired);
+  });
   for (const InstructionCache& cache : ports_.instruction_caches)
     result.counters[Counter::l0_fetches] += cache.fetches();
 }
@@ -122,7 +126,7 @@ inline void Shire::prefetch_for(const Packet& packet) {
   if (packet.stage == Stage::at_home || packet.stage == Stage::from_dram) {
     if (!context_.memory.in_dram(packet.address)) return;
     home_.prefetch_tags(packet.address);
-    prefetch_bytes(&context_.memory.line(packet.address));
+    prefetch_bytes(&context_.memory.line_unnoted(packet.address));
     prefetch_bytes(&packet.data);
   } else if (packet.stage == Stage::returned) {
     l2_.prefetch_victim(packet.address);

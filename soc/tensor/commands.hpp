@@ -89,6 +89,8 @@ struct Fma {
 
 // One fp16 step: the two products of the halves of `a` and `b`, added to `c` if there is one.
 uint32_t half_dot(uint32_t a, uint32_t b, std::optional<uint32_t> c, uint32_t& flags);
+// The same for eight lanes at once, without flags. Returns the lanes that it has left to the above.
+unsigned half_dot_lanes(uint32_t a, const isa::Vector& b, isa::Vector& c, unsigned lanes);
 
 struct Quant {
   static constexpr unsigned kMaxSteps = 10;

@@ -38,8 +38,11 @@ Vector int8_step(const Fma& fma, const Step& step, Vector c) {
 // An accumulating step skips zero words, so that zero times infinity leaves C alone.
 void float_step(const Fma& fma, const Step& step, Vector& c, uint32_t& flags, bool on_host) {
   if (!step.overwrites && step.a == 0) return;
+  unsigned lanes = step.lanes;
   if constexpr (isa::simd::kAvailable) {
-    if (on_host) {
+    if (on_host && fma.element == Element::fp16) {
+      if (!step.overwrites) lanes = half_dot_lanes(step.a, step.b, c, lanes);
+    } else if (on_host) {
       const Vector a = isa::broadcast(step.a);
       const auto skipped = (Vector)(step.b == 0);
       const Vector sum = step.overwrites ? isa::simd::multiply(a, step.b)
@@ -48,7 +51,8 @@ void float_step(const Fma& fma, const Step& step, Vector& c, uint32_t& flags, bo
     }
   }
   const isa::fp::Environment env{fma.rounding, flags};
-  for (unsigned e = 0; e < kLanes && bit(step.lanes, e); ++e) {
+  for (; lanes != 0; lanes &= lanes - 1) {
+    const unsigned e = std::countr_zero(lanes);
     if (!step.overwrites && step.b[e] == 0) continue;
     if (fma.element == Element::fp16) {
       const uint32_t sum = c[e];
@@ -99,7 +103,7 @@ Counter Fma::counter() const {
 }
 
 void Fma::execute(isa::HartState& hart, Storage& storage, const TenB& ten_b, bool ignore_flags) const {
-  const bool on_host = ignore_flags && element == Element::fp32 && rounding == isa::fp::kNearestEven;
+  const bool on_host = ignore_flags && (element == Element::fp16 || rounding == isa::fp::kNearestEven);
   for (unsigned k = 0; k < steps; ++k) {
     const Line& b = b_in_ten_b ? ten_b[k] : storage.scratchpad[(b_line + k) % kScratchpadLines];
     for (unsigned row = 0; row < rows; ++row) {

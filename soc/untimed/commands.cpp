@@ -27,6 +27,7 @@ Interpreter::Step Interpreter::access_csr(Hart& hart, const isa::Instruction& in
   Minion& minion = minion_of(hart);
   // With no clock, the counters go by the hart's instructions, so that a timed delay still ends.
   uint64_t result = csr->kind == CsrKind::counter ? cycles_before_launch_ + hart.retired : 0;
+  log_.read_a_counter |= csr->kind == CsrKind::counter;
   if (csr->kind == CsrKind::cache_control) result = minion.cache_control.read();
   const uint64_t value = isa::csr_value(state, in, result);
   const bool reducing = state.thread() == 0 && minion.reduce.role != Role::none;
@@ -158,7 +159,6 @@ Interpreter::Step Interpreter::tensor_operation(Hart& hart, isa::Csr csr, uint64
       TensorState& tensor = tensor_of(hart);
       if (refused(fma.error(has_scratchpad, std::exchange(tensor.ten_b_lines, 0)))) break;
       fma.execute(state, tensor.storage, tensor.ten_b, program_.ignores_flags());
-      log_.counters[fma.counter()] += fma.multiply_adds();
       break;
     }
     case isa::kTensorQuant: {
@@ -199,7 +199,7 @@ Interpreter::Step Interpreter::system_call(Hart& hart) {
   switch (state.x[kA0]) {
     case kReturn:
       if (state.thread() == 0 && minion.reduce.role != Role::none) return Step::waiting;
-      log_.count(program_.at(state.pc));
+      ++hart.retired;
       log_.returned(state);
       return Step::ended;
     case kEvictBySetAndWay:

@@ -7,16 +7,17 @@ using isa::Direction;
 using isa::Instruction;
 using isa::Unit;
 
-constexpr uint64_t kInstructionsPerRound = 2048;
-constexpr uint64_t kInstructionsBetweenSignals = 32;
+constexpr int64_t kInstructionsPerRound = 2048;
+constexpr int64_t kInstructionsBetweenSignals = 32;
 constexpr unsigned kMostSignalsInARow = 128;
 
 }  // namespace
 
 Interpreter::Interpreter(const AddressSpace& memory, const Launch& launch, const isa::Program& program,
-                         unsigned id, uint64_t cycles_before_launch, Chip chip)
+                         Translator* translator, unsigned id, uint64_t cycles_before_launch, Chip chip)
     : memory_(memory),
       program_(program),
+      translator_(translator),
       id_(id),
       cycles_before_launch_(cycles_before_launch),
       chip_(chip),
@@ -61,52 +62,121 @@ bool Interpreter::run_alone() {
   return progress;
 }
 
-void Interpreter::run(Hart& hart, uint64_t budget) {
+inline Interpreter::Step Interpreter::load(Hart& hart, const Instruction& in) {
+  const isa::Target target = isa::target_of(hart.state, in);
+  const Line* line = view_.recent(target.address);
+  if (line == nullptr && memory_.in_dram(target.address)) line = &view_.read(target.address);
+  if (line == nullptr || target.address % kLineBytes + in.span_bytes > kLineBytes) [[unlikely]] {
+    return access_one(hart, in, target);
+  }
+  isa::finish_load(hart.state, in, target, line->at(target.address));
+  return Step::done;
+}
+
+inline bool Interpreter::goes_on(Hart& hart, Step step) {
+  if (step == Step::done) [[likely]] {
+    return true;
+  }
+  constexpr std::array kStatus{Hart::Status::running, Hart::Status::needs_the_chip, Hart::Status::waiting,
+                               Hart::Status::finished, Hart::Status::running};
+  hart.status = kStatus[static_cast<unsigned>(step)];
+  return false;
+}
+
+// Does a whole gather whose elements are aligned to the first, and lie in the 32 bytes from there.
+inline bool Interpreter::gather_neighbours(isa::HartState& state, const Instruction& in) {
+  constexpr unsigned kHalf = isa::kVectorBytes;
+  if (in.memory.direction != Direction::load || state.m[0] != isa::kAllLanes || state.gather_progress != 0)
+    return false;
+  const unsigned size = in.memory.element_bytes;
+  const isa::Vector& offsets = state.f[in.rs1];
+  const isa::Vector apart = offsets - offsets[0];
+  const auto any = [](auto lanes) {
+    const auto words = std::bit_cast<std::array<uint64_t, 4>>(lanes);
+    return (words[0] | words[1] | words[2] | words[3]) != 0;
+  };
+  const uint64_t first = isa::target_of_lane(state, in, 0).address;
+  if (any((apart & ~(kHalf - size)) |
+          (isa::Vector)((isa::SignedVector)offsets < static_cast<int32_t>(offsets[0]))) ||
+      first % size != 0)
+    return false;
+  const auto half_at = [&](uint64_t address) -> const std::byte* {
+    const Line* line = view_.recent(address);
+    if (line == nullptr && memory_.in_dram(address)) line = &view_.read(address);
+    return line != nullptr ? line->at(address) : nullptr;
+  };
+  const uint64_t start = first - first % kHalf;
+  const isa::Vector within = apart + static_cast<uint32_t>(first % kHalf);
+  const auto is_upper = (isa::Vector)(within >= kHalf);
+  const std::byte* const lower = half_at(start);
+  const std::byte* const upper = any(is_upper) ? half_at(start + kHalf) : lower;
+  if (lower == nullptr || upper == nullptr) return false;
+  const isa::Vector words = (isa::pick_words(isa::read_as<isa::Vector>(lower), within) & ~is_upper) |
+                            (isa::pick_words(isa::read_as<isa::Vector>(upper), within) & is_upper);
+  state.f[in.rd] = isa::extend_elements(words, within, size);
+  return true;
+}
+
+inline Interpreter::Step Interpreter::step(Hart& hart, const Instruction& in) {
+  if (in.unit == Unit::load) return load(hart, in);
+  return in.unit == Unit::gather && gather_neighbours(hart.state, in) ? Step::done : step_slowly(hart, in);
+}
+
+// Returns whether the turn goes on.
+bool Interpreter::run_translated(Hart& hart, int64_t& left) {
+  struct OwnTurn : Turn {
+    Interpreter& self;
+    Hart& hart;
+    std::exception_ptr failure = {};  // it cannot pass through translated code
+  };
+  const auto access = [](Turn& base, const Instruction& in) {
+    auto& turn = static_cast<OwnTurn&>(base);
+    try {
+      return turn.self.goes_on(turn.hart, turn.self.step(turn.hart, in));
+    } catch (...) {
+      turn.failure = std::current_exception();
+      return false;
+    }
+  };
+  OwnTurn turn{{&hart.state, view_.lookups(), access, left}, *this, hart};
+  const bool may_go_on = translator_->run(turn);
+  if (turn.failure) std::rethrow_exception(turn.failure);
+  left = turn.left;
+  return may_go_on;
+}
+
+void Interpreter::run(Hart& hart, int64_t budget) {
   isa::HartState& state = hart.state;
   const bool reducing = state.thread() == 0 && minion_of(hart).reduce.role != tensor::Reduce::Role::none;
+  const bool translates = translator_ != nullptr && !alone_ && !reducing;
   const Instruction* in = &program_.at(state.pc);
   hart.status = Hart::Status::running;
-  uint64_t left = budget;
-  for (; left != 0; --left) {
+  int64_t left = budget;
+  while (!alone_ || left > 0) {
+    if (translates && !hart.loop.is_watching()) {
+      if (!run_translated(hart, left)) break;
+      in = &program_.at(state.pc);
+    }
     if (reducing && in->has(isa::kUsesVectorUnit)) [[unlikely]] {
       hart.status = Hart::Status::waiting;
       break;
     }
-    Step step = Step::done;
     if (in->unit < Unit::load) {
       const isa::Outcome outcome = in->execute(state, *in);
       if (outcome == isa::Outcome::jumped) {
-        log_.count(*in);
-        ++log_.counters[Counter::taken_branches];
         hart.loop.note_jump(state);
+        if (--left <= 0) break;
         in = &program_.at(state.pc);
         continue;
       }
-      if (outcome == isa::Outcome::illegal) step = illegal(hart);
-    } else if (in->unit == Unit::load) {
-      const isa::Target target = isa::target_of(state, *in);
-      const Line* line = view_.recent(target.address);
-      if (line == nullptr && memory_.in_dram(target.address)) line = &view_.read(target.address);
-      if (line != nullptr && target.address % kLineBytes + in->span_bytes <= kLineBytes) [[likely]] {
-        isa::finish_load(state, *in, target, line->at(target.address));
-      } else {
-        step = access_one(hart, *in, target);
-      }
-    } else {
-      step = step_slowly(hart, *in);
-      if (step == Step::done && in->immediate == isa::kTensorReduce && in->unit == Unit::csr) {
-        budget -= std::exchange(left, 1) - 1;  // from here on its registers may be spoken for
-      }
-    }
-    if (step != Step::done) [[unlikely]] {
-      constexpr std::array kStatus{Hart::Status::running, Hart::Status::needs_the_chip, Hart::Status::waiting,
-                                   Hart::Status::finished, Hart::Status::running};
-      hart.status = kStatus[static_cast<unsigned>(step)];
-      if (step == Step::ended) --left;
+      if (outcome == isa::Outcome::illegal && !goes_on(hart, illegal(hart))) break;
+    } else if (!goes_on(hart, step(hart, *in))) {
       break;
     }
-    log_.count(*in);
+    --left;
     state.pc += in->length;
+    // From here on its registers may be spoken for.
+    if (in->unit == Unit::csr && in->immediate == isa::kTensorReduce) break;
     in = &isa::Program::after(*in);
   }
   hart.retired += budget - left;
@@ -142,11 +212,6 @@ Interpreter::Step Interpreter::access_memory(Hart& hart, const Instruction& in) 
   if (in.memory.shape != isa::Shape::lanes) return access_one(hart, in, isa::target_of(state, in));
   const bool plain_load = in.unit == Unit::gather && in.memory.direction == Direction::load &&
                           in.memory.scope == isa::Scope::cached;
-  if (plain_load && state.m[0] == isa::kAllLanes && state.gather_progress == 0) {
-    const uint64_t address = line_of(isa::target_of_lane(state, in, 0).address);
-    const Line* line = view_.recent(address);
-    if (line != nullptr && isa::gather_from_line(state, in, address, line->at(0))) return Step::done;
-  }
   for (unsigned lane = std::exchange(state.gather_progress, 0); lane < isa::kLanes; ++lane) {
     if (!isa::bit(state.m[0], lane)) continue;
     const isa::Target target = isa::target_of_lane(state, in, lane);

@@ -16,6 +16,7 @@
 #include "soc/isa/program.hpp"
 #include "soc/tensor/commands.hpp"
 #include "soc/untimed/shire_view.hpp"
+#include "soc/untimed/translator.hpp"
 
 namespace etsim::soc::untimed {
 
@@ -38,8 +39,8 @@ class Interpreter {
  public:
   using Chip = std::span<Interpreter* const>;
 
-  Interpreter(const AddressSpace& memory, const Launch& launch, const isa::Program& program, unsigned id,
-              uint64_t cycles_before_launch, Chip chip);
+  Interpreter(const AddressSpace& memory, const Launch& launch, const isa::Program& program,
+              Translator* translator, unsigned id, uint64_t cycles_before_launch, Chip chip);
 
   // Each returns whether any instruction was executed.
   bool run_round();
@@ -64,7 +65,14 @@ class Interpreter {
     tensor::Reduce reduce;  // under way if it has a role
   };
 
-  void run(Hart& hart, uint64_t budget);
+  // A turn ends at the first taken jump after so many instructions, or among the shires alone after just
+  // those.
+  void run(Hart& hart, int64_t budget);
+  bool run_translated(Hart& hart, int64_t& left);
+  bool goes_on(Hart& hart, Step step);
+  Step step(Hart& hart, const isa::Instruction& in);
+  bool gather_neighbours(isa::HartState& state, const isa::Instruction& in);
+  Step load(Hart& hart, const isa::Instruction& in);
   Step step_slowly(Hart& hart, const isa::Instruction& in);
   Step access_memory(Hart& hart, const isa::Instruction& in);
   Step access_one(Hart& hart, const isa::Instruction& in, const isa::Target& target);
@@ -86,6 +94,7 @@ class Interpreter {
 
   const AddressSpace& memory_;
   const isa::Program& program_;
+  Translator* const translator_;  // or null
   const unsigned id_;
   const uint64_t cycles_before_launch_;
   const Chip chip_;

@@ -1,5 +1,6 @@
 #include "soc/untimed/run.hpp"
 
+#include <bit>
 #include <optional>
 
 #include "soc/untimed/interpreter.hpp"
@@ -33,7 +34,12 @@ void for_each_unfinished(const Shires& shires, Visitor&& visit) {
   }
 }
 
-bool loops_for_ever(const Shires& shires) {
+// A watched hart is interpreted, so the watch is kept for a short stretch of ever longer ones.
+bool loops_for_ever(const Shires& shires, uint64_t round) {
+  constexpr uint64_t kFirstRound = 64;
+  const uint64_t start = std::bit_floor(round);
+  if (round < kFirstRound || (round != start && round != start + std::max<uint64_t>(16, start / 32)))
+    return false;
   bool any_spins = false;
   bool any_progress = false;
   for (const auto& shire : shires) {
@@ -41,7 +47,7 @@ bool loops_for_ever(const Shires& shires) {
       const bool at_rest = hart.status == Hart::Status::finished || hart.status == Hart::Status::waiting;
       any_spins |= !at_rest && hart.loop.spins();
       any_progress |= hart.loop.saw_effect() || !(at_rest || hart.loop.spins());
-      hart.loop.start();
+      round == start ? hart.loop.start() : hart.loop.note_effect();
     }
   }
   return any_spins && !any_progress;
@@ -56,26 +62,33 @@ struct Engine::Storage {
 Engine::Engine() = default;
 Engine::~Engine() = default;
 
-LaunchResult Engine::run(const Launch& launch, const isa::Program& program, const Config& config,
-                         const AddressSpace& memory, uint64_t cycles_before_launch, const WarmL3& warm_l3,
-                         WorkerPool& workers) {
+LaunchResult Engine::run(const Launch& launch, const isa::Program& program, Translator* translator,
+                         const Config& config, const AddressSpace& memory, uint64_t cycles_before_launch,
+                         const WarmL3& warm_l3, WorkerPool& workers) {
   if (!storage_) storage_ = std::make_unique<Storage>();
   Shires shires;
   workers.run((uint64_t{1} << shires.size()) - 1,
               [&](unsigned id) {
-                shires[id] = &storage_->interpreters[id].emplace(memory, launch, program, id,
+                shires[id] = &storage_->interpreters[id].emplace(memory, launch, program, translator, id,
                                                                  cycles_before_launch, shires);
               },
               true);
 
   std::vector<uint64_t> traffic;
+  const auto pass_traffic_on = [&] {
+    collect_traffic(shires, traffic);
+    const size_t l3_lines = (size_t{config.l3.kib} << 10) / kLineBytes * kShires;
+    if (launch.trail != nullptr) memory.trail().add_traffic(traffic, 2 * l3_lines);
+    if (launch.warms_l3) warm_l3(traffic);
+    traffic.clear();
+  };
   std::array<bool, kShires> advanced{};
   const WorkerPool::Job run_round = [&](unsigned id) { advanced[id] = shires[id]->run_round(); };
   bool progress = true;
   bool stopped = false;
   bool endless = false;
   bool over_limit = false;
-  for (uint64_t round = 1, next_loop_check = 16; progress && !stopped && !endless && !over_limit; ++round) {
+  for (uint64_t round = 1; progress && !stopped && !endless && !over_limit; ++round) {
     workers.run(launch.shire_mask, run_round, true);
     progress = std::ranges::any_of(advanced, std::identity{});
     workers.run(
@@ -90,18 +103,9 @@ LaunchResult Engine::run(const Launch& launch, const isa::Program& program, cons
           }
         },
         false);
-    collect_traffic(shires, traffic);
-    // No more is held back than 16 times the L3's lines: so long a launch gains little from a warm start.
-    const size_t most_held = launch.warms_l3 ? 16 * (size_t{config.l3.kib} << 10) / kLineBytes * kShires : 0;
-    if (traffic.size() > most_held) {
-      warm_l3(traffic);
-      traffic.clear();
-    }
+    pass_traffic_on();
     if (launch.poll) launch.poll(0);
-    if (round == next_loop_check) {
-      endless = loops_for_ever(shires);
-      next_loop_check *= 2;
-    }
+    endless = loops_for_ever(shires, round);
   }
 
   if (!stopped) {
@@ -117,9 +121,12 @@ LaunchResult Engine::run(const Launch& launch, const isa::Program& program, cons
   for (const auto& shire : shires) {
     shire->view().publish_all();
     shire->log().add_to(result);
+    for (const Hart& hart : shire->harts()) {
+      result.instructions += hart.retired;
+      result.most_instructions = std::max(result.most_instructions, hart.retired);
+    }
   }
-  collect_traffic(shires, traffic);
-  if (!launch.warms_l3 || launch.warms_l3(result)) warm_l3(traffic);
+  pass_traffic_on();
   return result;
 }
 

@@ -9,6 +9,7 @@
 #include "soc/isa/program.hpp"
 #include "soc/launch.hpp"
 #include "soc/support/worker_pool.hpp"
+#include "soc/untimed/translator.hpp"
 
 namespace etsim::soc::untimed {
 
@@ -20,9 +21,9 @@ class Engine {
   Engine();
   ~Engine();
 
-  LaunchResult run(const Launch& launch, const isa::Program& program, const Config& config,
-                   const AddressSpace& memory, uint64_t cycles_before_launch, const WarmL3& warm_l3,
-                   WorkerPool& workers);
+  LaunchResult run(const Launch& launch, const isa::Program& program, Translator* translator,
+                   const Config& config, const AddressSpace& memory, uint64_t cycles_before_launch,
+                   const WarmL3& warm_l3, WorkerPool& workers);
 
  private:
   // Kept from launch to launch: the heap cannot reuse such large aligned blocks once small ones lie between.

@@ -17,7 +17,7 @@ const Line& ShireView::read(uint64_t address) {
     line = &found->second->data;
   } else if (!in_scratchpad(key)) {
     traffic_.push_back(key);
-    prefetch_bytes(line + 2);
+    prefetch_bytes(line + 4);
   }
   lookups_[slot_of(key)] = {key, line};
   return *line;

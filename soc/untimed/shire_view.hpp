@@ -16,6 +16,14 @@ namespace etsim::soc::untimed {
 
 class ShireView {
  public:
+  struct Lookup {
+    uint64_t address;
+    const Line* line;
+  };
+
+  static constexpr unsigned kLogLookups = 11;
+  static constexpr uint32_t kScatter = 0x9e37'79b1;
+
   ShireView(const AddressSpace& memory, unsigned shire) : memory_(memory), shire_(shire) { forget_lookups(); }
 
   // The quick way to a line that was used lately; null otherwise.
@@ -23,6 +31,8 @@ class ShireView {
     const Lookup& lookup = lookups_[slot_of(address)];
     return lookup.address == line_of(address) ? lookup.line : nullptr;
   }
+
+  const Lookup* lookups() const { return lookups_.data(); }  // for code that does the same
 
   // The address must be memory. Another shire's scratchpad may be used only while no other shire runs.
   const Line& read(uint64_t address);
@@ -54,14 +64,8 @@ class ShireView {
     Line data;
     uint64_t written;
   };
-  struct Lookup {
-    uint64_t address;
-    const Line* line;
-  };
-
-  static constexpr unsigned kLogLookups = 11;
   static unsigned slot_of(uint64_t address) {
-    return static_cast<uint32_t>(address / kLineBytes) * 0x9e37'79b1U >> (32 - kLogLookups);
+    return static_cast<uint32_t>(address / kLineBytes) * kScatter >> (32 - kLogLookups);
   }
   void write_back(uint64_t key, const PrivateLine& line);
   void forget_lookups() { lookups_.fill({kNoLine, nullptr}); }

@@ -149,19 +149,63 @@ void work_scaling() {
   fmt::print("Time for an instruction, {}, timed, one thread\n{}\n", kernel.source, table.text());
 }
 
+double children_seconds() {
+  const rusage usage = children_usage();
+  return usage.ru_utime.tv_sec + usage.ru_stime.tv_sec +
+         (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
+}
+
+// The line of a report that starts with the title, without it.
+std::string line_of(const std::string& report, const std::string& title) {
+  const size_t at = report.find('\n' + title);
+  if (at == std::string::npos) return "";
+  const size_t start = report.find_first_not_of(' ', at + 1 + title.size());
+  return report.substr(start, report.find_first_of(" \n", start) - start);
+}
+
+// ETSIM_OTHER names another etsim, such as a release, for the rows to be set against its timed token.
 void token() {
-  const std::vector<std::vector<std::string>> commands{{ETSIM_PROGRAM, "run", "rms-norm-2048"},
-                                                       {ETSIM_PROGRAM, "run", "--untimed"},
-                                                       {ETSIM_PROGRAM, "run", "--sample"},
-                                                       {ETSIM_PROGRAM, "run", "llama32-1b-decode"}};
-  for (const std::vector<std::string>& command : commands) {
+  using Words = std::vector<std::string>;
+  const runtime::TemporaryFolder scratch;
+  const char* const other = std::getenv("ETSIM_OTHER");
+  TextTable table({{"case", Align::left}, {"CPU seconds"}, {"seconds"}, {"over the first"}, {"cycles"}});
+  double first = 0;
+  const auto measure = [&](const std::string& name, Words command) {
+    command.insert(command.begin(), {"env", "ETSIM_CACHE=" + (scratch.path() / "cache").string()});
+    command.emplace_back("--reference=simd");
     const Stopwatch stopwatch;
+    const double before = children_seconds();
     const std::string report = checked_output(command);
-    // The system keeps only the largest peak among all children, hence the rising order.
-    fmt::print("etsim run {}: {:.2f} s on {} cores, peak memory so far {} MB\n{}\n", command.back(),
-               stopwatch.seconds(), host_cores(), children_usage().ru_maxrss * 1024 / 1'000'000, report);
-    std::fflush(stdout);
+    const double seconds = children_seconds() - before;
+    if (first == 0) first = seconds;
+    table.add({name, fmt::format("{:.1f}", seconds), fmt::format("{:.1f}", stopwatch.seconds()),
+               fmt::format("{:.3f}", seconds / first), line_of(report, "Cycles:")});
+  };
+  if (other != nullptr) {
+    measure("the other's token", {other, "run"});
+    measure("the other's, untimed", {other, "run", "--untimed"});
+    measure("the other's resident, untimed", {other, "run", "--untimed", "--kernels=resident"});
   }
+  measure("--timed", {ETSIM_PROGRAM, "run", "--timed"});
+  measure("the token, empty cache", {ETSIM_PROGRAM, "run"});
+  measure("nothing edited", {ETSIM_PROGRAM, "run"});
+  measure("another kernel for K and V", {ETSIM_PROGRAM, "run", "--disable=q8-split-k"});
+  measure("--untimed", {ETSIM_PROGRAM, "run", "--untimed"});
+  measure("resident, --timed", {ETSIM_PROGRAM, "run", "--kernels=resident", "--timed"});
+  measure("resident", {ETSIM_PROGRAM, "run", "--kernels=resident"});
+  measure("resident, --untimed", {ETSIM_PROGRAM, "run", "--kernels=resident", "--untimed"});
+
+  // Folders with an ADD of their own, which differ in an idle loop.
+  std::array<std::string, 2> folders;
+  for (size_t i = 0; i < folders.size(); ++i) {
+    std::filesystem::create_directory(folders[i] = scratch.path() / std::to_string(i));
+    checked_output({ETSIM_PROGRAM, "cc", ETSIM_BENCHMARK_KERNEL, fmt::format("-DIDLE_TURNS={}", 10 * i), "-o",
+                    folders[i] + "/el_map_f32.elf"});
+  }
+  measure("a folder, with compare's checks", {ETSIM_PROGRAM, "compare", folders[0], folders[0], "--fill-in"});
+  measure("compare after an edit", {ETSIM_PROGRAM, "compare", folders[0], folders[1], "--fill-in"});
+  fmt::print("A token of Llama 3.2 1B on {} cores; the most memory was {} MB\n{}\n", host_cores(),
+             children_usage().ru_maxrss * 1024 / 1'000'000, table.text());
 }
 
 }  // namespace

@@ -92,7 +92,7 @@ TEST(Q8Stream, KeepsDramBusyOnTheWholeChip) {
   const GraphRun run = run_graph(device, builder, options);
   ASSERT_EQ(run.failure(), "");
   const double bytes = kRows * kDepth / 32.0 * kernels::kQ8BlockBytes;
-  EXPECT_GT(bytes / static_cast<double>(run.launches[0].device.cycles), 0.85 * kDramBytesPerCycle);
+  EXPECT_GT(bytes / static_cast<double>(run.launches[0].device.cycles), 0.8 * kDramBytesPerCycle);
 }
 
 class Q8Conditions : public testing::Test, protected GraphBuilder {

@@ -87,8 +87,8 @@ TEST_F(Execution, SamplingTimesLaunchesWhoseIndicesOrMasksDiffer) {
   }
   options_.mode = Mode::sampled;
   EXPECT_EQ(timed_launches(run()),
-            "TTT-TT-"
-            "TTT-T");
+            "TTT-TTT"
+            "TT--T");
 }
 
 TEST_F(Execution, RefusesRowIndicesThatNoKernelCouldFollow) {

@@ -415,7 +415,7 @@ TEST_F(Revisions, TheBuildNamesItsCommitItsStackAndUncommittedWork) {
   for (const char letter : head + " A \"subject\"; @x@") stack += fmt::format("\\x{:02x}", letter);
   const std::string clean = build_info();
   EXPECT_THAT(clean, HasSubstr(fmt::format("\"{}\", \"\", \"{}\"", head, stack)));
-  const std::string simulator = clean.substr(clean.rfind(", "));
+  const std::string simulator = clean.substr(clean.rfind(", ") - 66);
 
   edit("kernels/new.hpp", "new");
   const std::string dirty = build_info();

@@ -70,7 +70,7 @@ TEST_F(Compare, RefusesUnlikeResultsUnlessAskedAndThenSaysSo) {
   const std::vector<std::tuple<const char*, json::value, const char*>> cases{
       {"/provenance/simulator_sha256", "other", "the simulator"},
       {"/config/clock.minion_mhz", 800, "clock.minion_mhz: 600 against 800"},
-      {"/mode", "sampled", "the mode"},
+      {"/mode", "timed", "the mode"},
       {"/trace_sha256", "other", "the trace's file"},
       {"/model_sha256", "some", "the model file"},
       {"/seed", 2, "the seed"},
@@ -97,7 +97,7 @@ TEST_F(Compare, ReadsAReleasedResultHoweverItWasSaved) {
     text += letter == '\n' ? "\r\n" : std::string(1, letter);
   }
   const std::string released = write_file(scratch("released.json"), text);
-  const Outcome head = etsim({"run", "rms-norm-2048", "--reference=simd", "--config", released});
+  const Outcome head = etsim({"run", "rms-norm-2048", "--reference=simd", "--timed", "--config", released});
   const Outcome outcome = compare({released, write_file(scratch("new.json"), json::serialize(head.json))});
   EXPECT_EQ(outcome.status, 0) << outcome.errors;
   EXPECT_EQ(outcome.at("/traces/0/cycles/base"), json::parse(text.substr(3)).at("cycles").as_int64());

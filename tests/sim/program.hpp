@@ -32,6 +32,9 @@ struct Outcome : runtime::ProcessResult {
 
 class ProgramTest : public testing::Test {
  protected:
+  // No test may use the developer's cache, or another test's.
+  ProgramTest() { setenv("ETSIM_CACHE", (cache_.path() / "cache").c_str(), 1); }
+
   std::filesystem::path scratch(std::string_view name) const { return folder_.path() / name; }
 
   std::string saved(const runtime::ElfFile& elf) const {
@@ -60,6 +63,7 @@ class ProgramTest : public testing::Test {
 
  private:
   runtime::TemporaryFolder folder_;
+  runtime::TemporaryFolder cache_;
 };
 
 }  // namespace etsim::test

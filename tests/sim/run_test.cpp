@@ -32,7 +32,7 @@ uint64_t sum_over_launches(const Outcome& outcome, std::string_view field) {
 }
 
 TEST_F(RunCommand, TheTotalsAreTheSumsOfTheLaunches) {
-  const Outcome run = tiny_llama();
+  const Outcome run = tiny_llama({"--timed"});
   ASSERT_EQ(run.status, 0) << run.errors;
   EXPECT_TRUE(run.at<bool>("/validation/passed"));
   EXPECT_EQ(run.at("/validation/launches"), run.list("launches").size());
@@ -102,13 +102,30 @@ TEST_F(RunCommand, ThreadsChangeNothing) {
 }
 
 TEST_F(RunCommand, SamplingIsMarkedValidatedAndClose) {
-  const Outcome full = tiny_llama();
-  const Outcome sampled = tiny_llama({"--sample"});
+  const Outcome full = tiny_llama({"--timed"});
+  const Outcome sampled = tiny_llama();
+  EXPECT_EQ(full.text("/mode"), "timed");
+  EXPECT_EQ(tiny_llama({"--sample"}).at("/cycles"), sampled.at("/cycles"));
+  EXPECT_GT(sampled.at("/sampling/error_cycles"), 0);
+  EXPECT_EQ(sampled.at("/sampling/timed") + sampled.at("/sampling/credited"), full.list("launches").size());
   ASSERT_EQ(sampled.status, 0) << sampled.errors;
   EXPECT_EQ(sampled.text("/mode"), "sampled");
   EXPECT_THAT(sampled.output, HasSubstr("Sampled"));
   EXPECT_EQ(sampled.at("/validation/launches"), full.list("launches").size());
   EXPECT_LT(sampled.at("/timed_instructions"), 0.6 * sampled.at("/instructions"));
+  EXPECT_EQ(sampled.at("/launch_cycles"), full.at("/launch_cycles"));
+  EXPECT_NEAR(sampled.at("/kernel_cycles"), full.at("/kernel_cycles"), 0.05 * full.at("/kernel_cycles"));
+}
+
+TEST_F(RunCommand, TheResidentKernelIsSampledByPhase) {
+  const Outcome full = tiny_llama({"--kernels=resident", "--timed"});
+  const Outcome sampled = tiny_llama({"--kernels=resident", "--check", "--profile"});
+  ASSERT_EQ(sampled.status, 0) << sampled.errors;
+  ASSERT_EQ(sampled.list("launches").size(), 1);
+  EXPECT_GT(sampled.at("/sampling/credited"), 0);
+  EXPECT_EQ(sampled.text("/coherence"), "checked in the timed launches");
+  for (const char* list : {"/launches/0/phases", "/launches/0/results", "/launches/0/nodes"})
+    EXPECT_EQ(sampled.json.at_pointer(list).as_array().size(), full.json.at_pointer(list).as_array().size());
   EXPECT_EQ(sampled.at("/launch_cycles"), full.at("/launch_cycles"));
   EXPECT_NEAR(sampled.at("/kernel_cycles"), full.at("/kernel_cycles"), 0.05 * full.at("/kernel_cycles"));
 }

@@ -32,7 +32,8 @@ class StandIn : public ProgramTest {
   Outcome client(const Words& steps, const Words& variables = {}) const {
     const fs::path result = scratch("etsim-result.json");
     fs::remove(result);
-    Words command{"env", "-i", "-C", scratch(""), "ETSIM_THREADS=1"};
+    Words command{
+        "env", "-i", "-C", scratch(""), "ETSIM_THREADS=1", "ETSIM_CACHE=" + scratch("cache").string()};
     command.insert(command.end(), variables.begin(), variables.end());
     command.insert(command.end(), {program_, kernel_});
     command.insert(command.end(), steps.begin(), steps.end());
@@ -94,7 +95,7 @@ TEST_F(StandIn, TakesItsSettingsFromTheEnvironment) {
 
 TEST_F(StandIn, ABadSettingEndsTheProgramBeforeItStarts) {
   const std::map<Words, std::string> cases{
-      {{"ETSIM_MODE=fast"}, "ETSIM_MODE takes timed or untimed"},
+      {{"ETSIM_MODE=fast"}, "ETSIM_MODE takes timed or sampled or untimed"},
       {{"ETSIM_THREADS=0"}, "ETSIM_THREADS"},
       {{"ETSIM_MAX_CYCLES=1e9"}, "ETSIM_MAX_CYCLES"},
       {{"ETSIM_CHECK=maybe"}, "ETSIM_CHECK"},

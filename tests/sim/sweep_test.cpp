@@ -184,6 +184,12 @@ TEST_F(Sweep, GoesOutAsASlurmArrayAndFindsItAgain) {
   EXPECT_THAT(resumed.errors, HasSubstr("1 simulated, 3 from the cache"));
   EXPECT_EQ(cluster.run(on_slurm).errors, "Runs: 0 simulated, 4 from the cache\n");
 
+  const runtime::ProcessResult shared_out =
+      cluster.run({ETSIM_PROGRAM, "run", source_path("tests/data/tiny-llama.json"), "--set=chip.shires=1",
+                   "--slurm", "-j2", cache_option()});
+  EXPECT_EQ(shared_out.status, 0) << shared_out.errors;
+  EXPECT_THAT(shared_out.output, testing::ContainsRegex("Cache: +([0-9]+) of \\1 launches"));
+
   // A kernel that is rebuilt while its task waits must not be scored under the old one's hash.
   const Words of_a_folder{ETSIM_PROGRAM,
                           "sweep",

@@ -33,6 +33,7 @@ class TinyModel : public ComparingTest {
   Outcome model(const std::string& kernels, const Words& words = {}, const Words& variables = {}) const {
     const std::filesystem::path result = scratch("etsim-result.json");
     Outcome outcome{runtime::run_process(Words{"env", "-i", "-C", scratch(""), "ETSIM_THREADS=1",
+                                               "ETSIM_CACHE=" + scratch("launch cache").string(),
                                                "GGML_ET_KERNELS_PATH=" + kernels} +
                                          variables + Words{ETSIM_TINY_MODEL} + words),
                     {}};

@@ -175,8 +175,8 @@ TEST_F(Verdicts, SamplingTimesALaunchThatTheDataMakeLonger) {
   std::string timed;
   for (const json::value& launch : sampled.list("launches"))
     timed += launch.at("timed").as_bool() ? 'T' : '-';
-  EXPECT_EQ(timed, "TTT--T--");
-  const auto whole = run(trace_of(graph), folder).at<double>("/kernel_cycles");
+  EXPECT_EQ(timed, "TTT--TT-");
+  const auto whole = run(trace_of(graph), folder, {"--timed"}).at<double>("/kernel_cycles");
   EXPECT_NEAR(sampled.at<double>("/kernel_cycles"), whole, whole / 100);
 }
 

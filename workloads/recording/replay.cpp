@@ -8,31 +8,6 @@
 #include "workloads/recording/recorded_result.hpp"
 
 namespace etsim::workloads {
-namespace {
-
-using runtime::Operand;
-
-runtime::LaunchSignature signature_of(runtime::Device& device, const std::string& kernel,
-                                      const runtime::Work& work) {
-  runtime::LaunchSignature signature{kernel, {}, {}};
-  for (const runtime::WorkStep& step : work) {
-    for (const Operand& operand : step) {
-      std::vector<uint64_t>& layout = signature.layout;
-      layout.insert(layout.end(),
-                    {std::hash<std::string>()(operand.type), operand.address % soc::kLineBytes});
-      layout.insert(layout.end(), operand.ne.begin(), operand.ne.end());
-      layout.insert(layout.end(), operand.nb.begin(), operand.nb.end());
-      // Indices steer the work. A mask does too, and shows in the number of instructions.
-      if (operand.role != Operand::Role::source || (operand.type != "I32" && operand.type != "I64")) continue;
-      const std::span<const std::byte> bytes = device.bytes(operand.address, operand.range().size());
-      signature.steering.push_back(
-          std::hash<std::string_view>()({reinterpret_cast<const char*>(bytes.data()), bytes.size()}));
-    }
-  }
-  return signature;
-}
-
-}  // namespace
 
 Replay::Replay(const Recording& recording, ReplayOptions options)
     : recording_(recording),
@@ -111,7 +86,6 @@ bool Replay::launch(runtime::Launcher& launcher, const RecordedEvent& event, siz
                                  .operands = operands,
                                  .phases = recorded.phases,
                                  .needs_changes = true};
-  if (!work.empty()) request.signature = [&] { return signature_of(device, file->name, work); };
   request.validate = [&](const runtime::LaunchReport& report,
                          runtime::Changes changes) -> runtime::Validation {
     if (!report.succeeded()) return {};

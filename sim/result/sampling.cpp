@@ -1,0 +1,74 @@
+#include "sim/result/sampling.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "runtime/launch/shortening.hpp"
+#include "sim/text/text_table.hpp"
+
+namespace etsim::sim {
+
+// Kinds that were timed twice give the variance for a cycle, which is taken to hold for the others too. The
+// bar is two standard errors of all that was credited, and the bound on what was shortened.
+Sampling::Sampling(std::span<const runtime::LaunchRecord> launches) {
+  struct Kind {
+    std::vector<double> samples;
+    double credited = 0;
+  };
+  std::map<uint32_t, Kind> by_number;
+  double of_shortened = 0;
+  const auto add = [&](const runtime::Sample& sample, uint64_t its_cycles) {
+    Kind& kind = by_number[sample.kind];
+    ++all;
+    if (sample.shortened) {
+      ++shortened;
+      of_shortened += runtime::kShorteningError * static_cast<double>(its_cycles);
+    } else if (sample.timed) {
+      ++timed;
+      kind.samples.push_back(static_cast<double>(its_cycles));
+    } else {
+      ++kind.credited;
+    }
+  };
+  for (const runtime::LaunchRecord& launch : launches) {
+    cycles += launch.device.cycles + launch.device.launch_cycles;
+    by_phase |= !launch.phases.empty();
+    if (launch.phases.empty()) add(launch, launch.device.cycles);
+    for (const runtime::PhaseRecord& phase : launch.phases) add(phase, phase.cycles);
+  }
+  kinds = by_number.size();
+
+  double squares = 0;
+  double measured_over = 0;
+  double weight = 0;
+  for (const auto& [number, kind] : by_number) {
+    if (kind.samples.empty()) continue;
+    const auto count = static_cast<double>(kind.samples.size());
+    const double mean = std::reduce(kind.samples.begin(), kind.samples.end()) / count;
+    for (const double sample : kind.samples) squares += (sample - mean) * (sample - mean);
+    measured_over += (count - 1) * mean;
+    weight += (kind.credited * kind.credited / count + kind.credited) * mean;
+  }
+  error_cycles =
+      std::llround(of_shortened + (measured_over > 0 ? 2 * std::sqrt(squares / measured_over * weight) : 0));
+}
+
+std::string Sampling::describe() const {
+  return fmt::format(
+      "{} of {} {} timed{}{}; error bar {:.2f}%", grouped(timed), grouped(all),
+      by_phase ? "phases" : "launches", shortened == 0 ? "" : fmt::format(", {} shortened", shortened),
+      timed + shortened == all ? "" : fmt::format(", the rest credited by {} kinds", kinds),
+      100 * static_cast<double>(error_cycles) / static_cast<double>(std::max<uint64_t>(cycles, 1)));
+}
+
+boost::json::object Sampling::to_json() const {
+  return {{"kinds", kinds},
+          {"timed", timed},
+          {"shortened", shortened},
+          {"credited", all - timed - shortened},
+          {"error_cycles", error_cycles}};
+}
+
+}  // namespace etsim::sim
