@@ -9,6 +9,7 @@ namespace {
 
 // Below this a second sample costs little, and cold code shows in the cycles.
 constexpr uint64_t kFewInstructions = 2'000'000;
+constexpr unsigned kSecondSamples = 6;
 
 Digest signature_of(const LaunchRequest& request, Device& device) {
   if (request.signature) return *request.signature;
@@ -16,12 +17,15 @@ Digest signature_of(const LaunchRequest& request, Device& device) {
       request.work && !request.work->empty() && std::ranges::none_of(*request.work, &WorkStep::empty);
   if (!is_known) return digest_of(request.arguments);
   Facts facts;
+  const bool has_indices =
+      request.work->size() > 1 || request.work->front().back().op != "ROPE";  // only positions
   for (const Operand& operand : operands_of(*request.work)) {
     facts.add(operand.type, operand.op, operand.address % soc::kLineBytes,
               std::as_bytes(std::span(operand.ne)), std::as_bytes(std::span(operand.nb)),
               std::as_bytes(std::span(operand.parameters)));
     // Indices steer the work. A mask does too, and shows in the number of instructions.
-    if (operand.role == Operand::Role::source && (operand.type == "I32" || operand.type == "I64"))
+    if (has_indices && operand.role == Operand::Role::source &&
+        (operand.type == "I32" || operand.type == "I64"))
       facts.add(device.bytes(operand.address, operand.range().size()));
   }
   return facts.digest();
@@ -59,8 +63,8 @@ Sampler::Kind& Sampler::kind_of(const LaunchRequest& request, const Digest& sign
 
 // Second samples measure the error bar.
 bool Sampler::wants_a_sample(const Kind& kind) const {
-  return kind.samples == 0 || (kind.samples == 1 && !kind.shortened &&
-                               (kind.instructions < kFewInstructions || !has_timed_one_twice_));
+  const unsigned most = kind.instructions < kFewInstructions ? kSecondSamples : 1;
+  return kind.samples == 0 || (kind.samples == 1 && !kind.shortened && second_samples_ < most);
 }
 
 void Sampler::find_used_scratchpads(const soc::Trail& trail) {
@@ -81,7 +85,7 @@ void Sampler::time_alone(Trials& trials, Trial& trial, const Footprint& footprin
 
 void Sampler::sample(Kind& kind, Trials& trials, Trial& trial, const Footprint& footprint,
                      const LaunchRequest& request, const WatchedLaunch& watched, uint64_t max_cycles) {
-  has_timed_one_twice_ |= ++kind.samples == 2;
+  second_samples_ += ++kind.samples == 2 ? 1 : 0;
   // The results of a shortened launch have not been through caches, so its kernel's must have been before.
   const bool may_shorten = !timed_to_the_end_.insert(request.file.get()).second && kind.samples == 1;
   if (kind.number % options_.shares != options_.share) return;

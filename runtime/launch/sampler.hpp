@@ -51,7 +51,7 @@ class Sampler {
   L3History history_;
   std::map<Digest, std::vector<Kind>> kinds_;
   uint32_t last_kind_ = 0;
-  bool has_timed_one_twice_ = false;
+  unsigned second_samples_ = 0;
   std::set<const KernelFile*> timed_to_the_end_;
   std::set<uint64_t> scratchpad_pages_;  // that earlier launches have used
   std::vector<soc::AddressRange> used_scratchpads_;

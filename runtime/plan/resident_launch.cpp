@@ -53,6 +53,17 @@ class StepList {
     last.phases_done = ++phases_;
   }
 
+  // For a phase that another launch will run.
+  void prefetch_for(const std::vector<PlannedLaunch>& phase) {
+    for (const PlannedLaunch& step : phase) {
+      for (const size_t node : step.nodes) add_rounds(graph_.nodes[node]);
+    }
+  }
+
+  bool has_prefetched_enough() const {
+    return rounds_.size() >= steps_.back().first_round + kMostRoundsAhead;
+  }
+
   uint64_t upload_all(const Upload& upload) {
     const uint64_t arrivals = upload_table(upload, std::vector<uint32_t>{0});
     const uint64_t blocks = upload_table(upload, blocks_);
@@ -138,7 +149,9 @@ void append(std::vector<size_t>& list, const std::vector<size_t>& more) {
   list.insert(list.end(), more.begin(), more.end());
 }
 
-KernelLaunch launch_of(const Graph& graph, const Phases& phases, bool prefetches_weights) {
+KernelLaunch launch_of(const Graph& graph, const std::shared_ptr<const Phases>& all, size_t first, size_t end,
+                       bool prefetches_weights) {
+  const std::span phases = std::span(*all).subspan(first, end - first);
   KernelLaunch launch;
   for (const std::vector<PlannedLaunch>& planned : phases) {
     Phase& phase = launch.phases.emplace_back();
@@ -153,9 +166,12 @@ KernelLaunch launch_of(const Graph& graph, const Phases& phases, bool prefetches
     append(launch.written, phase.written);
   }
   std::ranges::sort(launch.rounded);
-  launch.arguments = [&graph, phases, prefetches_weights](const AddressOf& address_of, const Upload& upload) {
+  launch.arguments = [&graph, all, phases, end, prefetches_weights](const AddressOf& address_of,
+                                                                    const Upload& upload) {
     StepList list(graph, address_of, prefetches_weights);
     for (const std::vector<PlannedLaunch>& phase : phases) list.add_phase(phase);
+    for (size_t next = end; next < all->size() && !list.has_prefetched_enough(); ++next)
+      list.prefetch_for((*all)[next]);
     return argument_bytes(kernels::ResidentArguments{list.upload_all(upload)});
   };
   return launch;
@@ -165,19 +181,18 @@ KernelLaunch launch_of(const Graph& graph, const Phases& phases, bool prefetches
 
 KernelLaunch resident_launch(const Graph& graph, const std::vector<PlannedLaunch>& steps,
                              bool prefetches_weights) {
-  const Phases phases = schedule(graph, steps);
+  const auto phases = std::make_shared<const Phases>(schedule(graph, steps));
   const auto file = std::make_shared<KernelFile>(
       KernelFile{"resident",
                  {"resident",
                   kernels::resident_kernel_elf(std::ranges::max(steps, {}, &PlannedLaunch::kernel).kernel)}});
   const auto of_phases = [=, &graph, fallback = fallbacks_of(steps)](size_t first, size_t end) {
-    const std::span chosen = std::span(phases).subspan(first, end - first);
-    KernelLaunch launch = launch_of(graph, {chosen.begin(), chosen.end()}, prefetches_weights);
+    KernelLaunch launch = launch_of(graph, phases, first, end, prefetches_weights);
     launch.file = file;
     launch.fallback = fallback;
     return launch;
   };
-  KernelLaunch whole = of_phases(0, phases.size());
+  KernelLaunch whole = of_phases(0, phases->size());
   whole.of_phases = of_phases;
   return whole;
 }

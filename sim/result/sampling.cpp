@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <numeric>
 
 #include "runtime/launch/shortening.hpp"
@@ -10,8 +12,8 @@
 
 namespace etsim::sim {
 
-// Kinds that were timed twice give the variance for a cycle, which is taken to hold for the others too. The
-// bar is two standard errors of all that was credited, and the bound on what was shortened.
+// Each kind that was timed twice gives a deviation for the root of its cycles, and their mean is taken to
+// hold for all. The bar is two standard errors of all that was credited, and the bound on what was shortened.
 Sampling::Sampling(std::span<const runtime::LaunchRecord> launches) {
   struct Kind {
     std::vector<double> samples;
@@ -40,19 +42,22 @@ Sampling::Sampling(std::span<const runtime::LaunchRecord> launches) {
   }
   kinds = by_number.size();
 
-  double squares = 0;
-  double measured_over = 0;
+  double deviations = 0;
+  double timed_twice = 0;
   double weight = 0;
   for (const auto& [number, kind] : by_number) {
     if (kind.samples.empty()) continue;
     const auto count = static_cast<double>(kind.samples.size());
     const double mean = std::reduce(kind.samples.begin(), kind.samples.end()) / count;
-    for (const double sample : kind.samples) squares += (sample - mean) * (sample - mean);
-    measured_over += (count - 1) * mean;
+    if (count > 1 && mean > 0) {
+      // Two normal values are 2 / sqrt(pi) standard deviations apart, on average.
+      deviations +=
+          std::abs(kind.samples[1] - kind.samples[0]) / 2 / std::numbers::inv_sqrtpi / std::sqrt(mean);
+      ++timed_twice;
+    }
     weight += (kind.credited * kind.credited / count + kind.credited) * mean;
   }
-  error_cycles =
-      std::llround(of_shortened + (measured_over > 0 ? 2 * std::sqrt(squares / measured_over * weight) : 0));
+  error_cycles = std::llround(of_shortened + 2 * deviations / std::max(timed_twice, 1.0) * std::sqrt(weight));
 }
 
 std::string Sampling::describe() const {

@@ -72,6 +72,11 @@ Interpreter::Step Interpreter::access_csr(Hart& hart, const isa::Instruction& in
 Interpreter::Step Interpreter::cache_operation(Hart& hart, const CacheCommand& command) {
   const bool publishes = command.writes_back() && command.level > Level::l2;
   const bool moves_data = command.csr == isa::kTensorLoadL2 || command.csr == isa::kLockVa;
+  const uint64_t last = command.address_of(std::bit_width(command.lines | 1U) - 1);
+  const auto [lowest, highest] = std::minmax(command.address, last);
+  if (!moves_data && memory_.in_dram(lowest) && memory_.in_dram(highest) &&
+      !(publishes && view_.may_hold(lowest, highest)))
+    return Step::done;
   for (unsigned line = 0; line < tensor::kMaxRows && !alone_; ++line) {
     const uint64_t address = command.address_of(line);
     const bool leaves = publishes ? view_.holds(address) : moves_data && view_.is_foreign(address);

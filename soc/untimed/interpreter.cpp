@@ -65,7 +65,8 @@ bool Interpreter::run_alone() {
 inline Interpreter::Step Interpreter::load(Hart& hart, const Instruction& in) {
   const isa::Target target = isa::target_of(hart.state, in);
   const Line* line = view_.recent(target.address);
-  if (line == nullptr && memory_.in_dram(target.address)) line = &view_.read(target.address);
+  if (line == nullptr && memory_.in_dram(target.address) && !view_.is_foreign(target.address))
+    line = &view_.read(target.address);
   if (line == nullptr || target.address % kLineBytes + in.span_bytes > kLineBytes) [[unlikely]] {
     return access_one(hart, in, target);
   }
@@ -102,7 +103,8 @@ inline bool Interpreter::gather_neighbours(isa::HartState& state, const Instruct
     return false;
   const auto half_at = [&](uint64_t address) -> const std::byte* {
     const Line* line = view_.recent(address);
-    if (line == nullptr && memory_.in_dram(address)) line = &view_.read(address);
+    if (line == nullptr && memory_.in_dram(address) && !view_.is_foreign(address))
+      line = &view_.read(address);
     return line != nullptr ? line->at(address) : nullptr;
   };
   const uint64_t start = first - first % kHalf;
@@ -119,6 +121,15 @@ inline bool Interpreter::gather_neighbours(isa::HartState& state, const Instruct
 
 inline Interpreter::Step Interpreter::step(Hart& hart, const Instruction& in) {
   if (in.unit == Unit::load) return load(hart, in);
+  if (in.unit == Unit::store) {
+    const isa::Target target = isa::target_of(hart.state, in);
+    if (view_.is_own_stack(target.address) && target.address % kLineBytes + in.span_bytes <= kLineBytes &&
+        !in.has(isa::kPacked)) {
+      isa::write_store_data(hart.state, in, target, view_.write(target.address, 0).at(target.address));
+      hart.loop.note_effect();
+      return Step::done;
+    }
+  }
   return in.unit == Unit::gather && gather_neighbours(hart.state, in) ? Step::done : step_slowly(hart, in);
 }
 
@@ -231,7 +242,7 @@ Interpreter::Step Interpreter::access_one(Hart& hart, const Instruction& in, con
   const uint32_t touched = isa::bytes_touched(in, target);
   if (touched == 0) return Step::done;
   const bool global = in.memory.scope == isa::Scope::global;
-  if (in.memory.scope != isa::Scope::cached || !memory_.well_inside_dram(address)) {
+  if (in.memory.scope != isa::Scope::cached || !memory_.well_inside_dram(address) || address < kStackTop) {
     if (auto refusal = memory_.refusal(in, address, touched, id_)) {
       log_.bad_address(hart.state, hart.state.pc, std::move(*refusal));
       return Step::ended;

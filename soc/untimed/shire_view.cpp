@@ -25,11 +25,17 @@ const Line& ShireView::read(uint64_t address) {
 
 Line& ShireView::write(uint64_t address, uint64_t bytes) {
   const uint64_t key = line_of(address);
-  if (in_scratchpad(key)) return memory_.line(canonical(key, shire_));
+  if (is_own_stack(key) && !written_stack_[stack_line(key)]) {
+    written_stack_.set(stack_line(key));
+    traffic_.push_back(key | 1);
+  }
+  if (in_scratchpad(key) || in_stacks(key)) return memory_.line(canonical(key, shire_));
   const auto [found, is_new] = by_address_.try_emplace(key);
   if (is_new) {
     found->second = &private_lines_.emplace_back(PrivateLine{memory_.line(key), 0});
     lookups_[slot_of(key)] = {key, &found->second->data};
+    lowest_held_ = std::min(lowest_held_, key);
+    highest_held_ = std::max(highest_held_, key);
   }
   found->second->written |= bytes;
   return found->second->data;

@@ -111,7 +111,8 @@ TEST_F(Profile, WatchingChangesNoCycleAndThreadsChangeNoProfile) {
   for (size_t i = 0; i < plain.list("launches").size(); ++i) {
     EXPECT_EQ(watched.list("launches").at(i).at("cycles"), plain.list("launches").at(i).at("cycles"));
   }
-  EXPECT_TRUE(one_layer({"--profile", "--threads", "3"}).json.at("profile") == watched.json.at("profile"));
+  EXPECT_TRUE(one_layer({"--profile", "--threads", "3", "--no-cache"}).json.at("profile") ==
+              watched.json.at("profile"));
 }
 
 TEST_F(Profile, NamesTheCauseAndTheLineThatAKernelWasBuiltToHave) {

@@ -95,7 +95,7 @@ TEST_F(RunCommand, WithoutAVulkanDeviceTheDefaultSaysSoAndAskingIsAnError) {
 
 TEST_F(RunCommand, ThreadsChangeNothing) {
   const Outcome one = tiny_llama({"--layers", "1", "--threads", "1"});
-  const Outcome two = tiny_llama({"--layers", "1", "--threads", "2"});
+  const Outcome two = tiny_llama({"--layers", "1", "--threads", "2", "--no-cache"});
   ASSERT_EQ(one.status, 0) << one.errors;
   EXPECT_EQ(one.at("/cycles"), two.at("/cycles"));
   EXPECT_EQ(one.json.at("counters"), two.json.at("counters"));

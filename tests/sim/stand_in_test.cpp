@@ -63,7 +63,8 @@ TEST_F(StandIn, RunsAClientAndCountsEachPass) {
   EXPECT_EQ(outcome.at("/host_copies/bytes_out"), 3 * 4096);
   EXPECT_EQ(outcome.text("/kernel_files/0/sha256"), runtime::sha256(runtime::read_file(kernel_, 1 << 24)));
   EXPECT_THAT(outcome.text("/kernel_files/0/compiler"), HasSubstr("GCC"));
-  EXPECT_EQ(client({"scale", "scale", "sum", "sum", "scale", "sum"}, {"ETSIM_THREADS=2"}).at("/cycles"),
+  EXPECT_EQ(client({"scale", "scale", "sum", "sum", "scale", "sum"}, {"ETSIM_THREADS=2", "ETSIM_CACHE_MB=0"})
+                .at("/cycles"),
             outcome.at("/cycles"));
 }
 
