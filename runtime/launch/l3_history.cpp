@@ -86,6 +86,7 @@ L3History::Warmth L3History::warmth(const Footprint& next) const {
         shared.emplace_back(std::max(own->begin, begin), std::min(own->end, run.end));
     }
   }
+  warmth.is_crowded = next.lines > capacity_ / 64 && lines + next.lines > capacity_ - capacity_ / 4;
   std::ranges::sort(shared);
   uint64_t counted_to = 0;
   for (const auto& [begin, end] : shared) {

@@ -29,6 +29,7 @@ class L3History {
     uint64_t lines = 0;        // of a footprint's, that the L3 is likely to hold
     uint64_t dirty_lines = 0;  // of any
     bool has_code = false;
+    bool is_crowded = false;  // so the footprint will push dirty lines out
   };
 
   explicit L3History(const soc::Config& config)

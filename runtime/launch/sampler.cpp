@@ -50,10 +50,10 @@ Sampler::Kind& Sampler::kind_of(const LaunchRequest& request, const Digest& sign
   const L3History::Warmth warmth = history_.warmth(footprint);
   const uint64_t degree =
       (kDegrees * warmth.lines + footprint.lines / 2) / std::max<uint64_t>(footprint.lines, 1);
-  std::vector<Kind>& alike =
-      kinds_[Facts(signature, reinterpret_cast<uintptr_t>(request.file.get()), request.shire_mask,
-                   request.minion_mask, degree, warmth.has_code && instructions < kFewInstructions)
-                 .digest()];
+  std::vector<Kind>& alike = kinds_[Facts(signature, reinterpret_cast<uintptr_t>(request.file.get()),
+                                          request.shire_mask, request.minion_mask, degree, warmth.is_crowded,
+                                          warmth.has_code && instructions < kFewInstructions)
+                                        .digest()];
   const auto found = std::find_if(alike.rbegin(), alike.rend(), [&](const Kind& kind) {
     return are_close(kind.instructions, instructions) && are_close(kind.lines, footprint.lines);
   });

@@ -6,7 +6,7 @@
 
 namespace etsim::runtime {
 
-inline constexpr double kShorteningError = 0.03;
+inline constexpr double kShorteningError = 0.05;
 
 // A launch that reads less, in capacities of the L3, is timed to its end.
 inline constexpr uint64_t kShortestShortened = 4;

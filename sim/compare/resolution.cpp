@@ -114,6 +114,7 @@ Occurrences::Occurrences(const Result& result, std::span<const Result> contender
              other.loaded_hashes.at(launch.kernel) != result.loaded_hashes.at(launch.kernel);
     });
     if (!is_edited) continue;
+    if (launch.nodes.empty()) return;  // a bare kernel may need what others have left in the scratchpads
     kinds[launch.kind].push_back(index);
     other_cycles_ -= launch.cost.kernel_cycles;
   }

@@ -13,17 +13,19 @@
 namespace etsim::sim {
 
 // Each kind that was timed twice gives a deviation for the root of its cycles, and their mean is taken to
-// hold for all. The bar is two standard errors of all that was credited, and the bound on what was shortened.
+// hold for all. Repeats cannot show a bias in the L3 that they all start with, so that has a term of its own.
 Sampling::Sampling(std::span<const runtime::LaunchRecord> launches) {
+  constexpr double kBias = 0.02;  // fitted to the shipped traces
   struct Kind {
     std::vector<double> samples;
     double credited = 0;
   };
   std::map<uint32_t, Kind> by_number;
   double of_shortened = 0;
+  double after_the_first = 0;
   const auto add = [&](const runtime::Sample& sample, uint64_t its_cycles) {
     Kind& kind = by_number[sample.kind];
-    ++all;
+    if (all++ != 0) after_the_first += static_cast<double>(its_cycles);
     if (sample.shortened) {
       ++shortened;
       of_shortened += runtime::kShorteningError * static_cast<double>(its_cycles);
@@ -57,7 +59,8 @@ Sampling::Sampling(std::span<const runtime::LaunchRecord> launches) {
     }
     weight += (kind.credited * kind.credited / count + kind.credited) * mean;
   }
-  error_cycles = std::llround(of_shortened + 2 * deviations / std::max(timed_twice, 1.0) * std::sqrt(weight));
+  error_cycles = std::llround(of_shortened + kBias * after_the_first +
+                              2 * deviations / std::max(timed_twice, 1.0) * std::sqrt(weight));
 }
 
 std::string Sampling::describe() const {
