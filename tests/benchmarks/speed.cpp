@@ -196,7 +196,7 @@ void token() {
   measure("resident, --untimed", {ETSIM_PROGRAM, "run", "--kernels=resident", "--untimed"});
 
   // Folders with an ADD of their own, which differ in an idle loop.
-  std::array<std::string, 2> folders;
+  std::array<std::string, 3> folders;
   for (size_t i = 0; i < folders.size(); ++i) {
     std::filesystem::create_directory(folders[i] = scratch.path() / std::to_string(i));
     checked_output({ETSIM_PROGRAM, "cc", ETSIM_BENCHMARK_KERNEL, fmt::format("-DIDLE_TURNS={}", 10 * i), "-o",
@@ -204,6 +204,7 @@ void token() {
   }
   measure("a folder, with compare's checks", {ETSIM_PROGRAM, "compare", folders[0], folders[0], "--fill-in"});
   measure("compare after an edit", {ETSIM_PROGRAM, "compare", folders[0], folders[1], "--fill-in"});
+  measure("run after an edit", {ETSIM_PROGRAM, "run", "--kernels", folders[2], "--fill-in", "--check", "--profile"});
   fmt::print("A token of Llama 3.2 1B on {} cores; the most memory was {} MB\n{}\n", host_cores(),
              children_usage().ru_maxrss * 1024 / 1'000'000, table.text());
 }
