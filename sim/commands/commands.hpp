@@ -9,7 +9,7 @@
 namespace etsim::sim {
 
 ExitStatus run_command(const Options& options);
-ExitStatus exec_command(const Options& options);
+ExitStatus exec_command(const Options& given);
 ExitStatus capture_command(const Options& options);
 ExitStatus calibrate_command(const Options& options);
 ExitStatus config_command(const Options& options);

@@ -44,7 +44,7 @@ DramChannel::Visit& DramChannel::plan_visit(Bank& bank, uint64_t row, uint64_t n
   const uint64_t opened_at =
       bank.visits.empty() ? now : std::max(now, bank.closable_at) + config_.precharge_ps;
   bank.closable_at = opened_at + config_.row_open_ps;
-  return bank.visits.emplace_back(row, opened_at, opened_at);
+  return bank.visits.emplace_back(Visit{row, opened_at, opened_at});
 }
 
 // The first write of a batch pays for turning the bus round, and back.

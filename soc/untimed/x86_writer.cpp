@@ -84,7 +84,7 @@ void X86Writer::write_entry() {
 
 void X86Writer::leave(Exit exit) {
   x86_.mov(x86::qword_ptr(kTurn, offsetof(Turn, left)), kLeft);
-  for (auto saved = kSaved.rbegin(); saved != kSaved.rend(); ++saved) x86_.pop(*saved);
+  for (size_t i = kSaved.size(); i-- > 0;) x86_.pop(kSaved[i]);
   x86_.mov(eax, static_cast<int>(exit));
   x86_.vzeroupper();
   x86_.ret();

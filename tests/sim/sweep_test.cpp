@@ -186,9 +186,9 @@ TEST_F(Sweep, GoesOutAsASlurmArrayAndFindsItAgain) {
 
   const runtime::ProcessResult shared_out =
       cluster.run({ETSIM_PROGRAM, "run", source_path("tests/data/tiny-llama.json"), "--set=chip.shires=1",
-                   "--slurm", "-j2", cache_option()});
+                   "--slurm", "--jobs=4", "--sbatch=--time=10", cache_option()});
   EXPECT_EQ(shared_out.status, 0) << shared_out.errors;
-  EXPECT_THAT(shared_out.output, testing::ContainsRegex("Cache: +([0-9]+) of \\1 launches"));
+  EXPECT_THAT(shared_out.output, HasSubstr("Cache:         76 of 76 launches"));
 
   // A kernel that is rebuilt while its task waits must not be scored under the old one's hash.
   const Words of_a_folder{ETSIM_PROGRAM,
