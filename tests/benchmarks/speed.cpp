@@ -204,7 +204,8 @@ void token() {
   }
   measure("a folder, with compare's checks", {ETSIM_PROGRAM, "compare", folders[0], folders[0], "--fill-in"});
   measure("compare after an edit", {ETSIM_PROGRAM, "compare", folders[0], folders[1], "--fill-in"});
-  measure("run after an edit", {ETSIM_PROGRAM, "run", "--kernels", folders[2], "--fill-in", "--check", "--profile"});
+  measure("run after an edit",
+          {ETSIM_PROGRAM, "run", "--kernels", folders[2], "--fill-in", "--check", "--profile"});
   fmt::print("A token of Llama 3.2 1B on {} cores; the most memory was {} MB\n{}\n", host_cores(),
              children_usage().ru_maxrss * 1024 / 1'000'000, table.text());
 }
