@@ -11,7 +11,6 @@
 namespace etsim::runtime {
 
 struct Footprint {
-  Footprint() = default;
   Footprint(const soc::Trail& trail, const LoadedKernel& kernel, Device& device);
 
   std::vector<soc::LineRun> data;

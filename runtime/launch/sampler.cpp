@@ -71,7 +71,7 @@ void Sampler::find_used_scratchpads(const soc::Trail& trail) {
   used_scratchpads_.clear();
   for (const soc::AddressRange range : trail.pages) {
     for (auto page = scratchpad_pages_.lower_bound(range.begin);
-         page != scratchpad_pages_.lower_bound(range.end); ++page)
+         page != scratchpad_pages_.end() && *page < range.end; ++page)
       used_scratchpads_.push_back({*page, *page + soc::kPageBytes});
   }
 }
@@ -96,7 +96,7 @@ void Sampler::sample(Kind& kind, Trials& trials, Trial& trial, const Footprint& 
     kind.shortened = true;
     trial.report = *estimate;
   } else {
-    Trial timed = trials.timed(trial, history_, watcher_, watched, max_cycles);
+    Trial timed = trials.timed(trial, footprint, history_, watcher_, watched, max_cycles);
     trial.report = std::move(timed.report);
     trial.changes = std::move(timed.changes);
   }

@@ -85,10 +85,9 @@ std::optional<LaunchReport> time_its_start(Trials& trials, Trial& untimed, const
   const auto cycles = static_cast<uint64_t>(kTimedPart * lines / peak);
   if (cycles >= max_cycles) return std::nullopt;
   DramPace pace(cycles, write_cost);
-  const LaunchReport start = trials.timed(untimed, history, &pace, watched, cycles).report;
-  const auto is_cut_off = [](const soc::Finding& finding) { return finding.kind == soc::kCycleLimit; };
-  if (pace.marks.size() < DramPace::kMarks || start.succeeded() ||
-      !std::ranges::all_of(start.findings, is_cut_off))
+  const Trial first_part = trials.timed(untimed, footprint, history, &pace, watched, cycles);
+  const LaunchReport& start = first_part.report;
+  if (pace.marks.size() < DramPace::kMarks || start.succeeded() || !first_part.has_no_fault())
     return std::nullopt;
 
   const double rate = rate_between(pace.marks.front(), pace.marks.back());

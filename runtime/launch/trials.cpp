@@ -85,6 +85,11 @@ Digest layout_of(const WatchedLaunch& launch, std::span<const soc::AddressRange>
 
 }  // namespace
 
+bool Trial::has_no_fault() const {
+  return std::ranges::all_of(report.findings,
+                             [](const soc::Finding& finding) { return finding.kind == soc::kCycleLimit; });
+}
+
 void Trial::swap_scratchpads(Device& device) {
   for (soc::Trail::SavedPage& page : trail.scratchpads)
     swap_bytes(page.before, device.pages({page.address, page.address + soc::kPageBytes}));
@@ -173,9 +178,8 @@ Trial Trials::untimed() {
   return trial;
 }
 
-Trial Trials::timed(Trial& untimed, const L3History& history, LaunchWatcher* watcher,
-                    const WatchedLaunch& watched, uint64_t max_cycles) {
-  const Footprint footprint(untimed.trail, request_.kernel, device_);
+Trial Trials::timed(Trial& untimed, const Footprint& footprint, const L3History& history,
+                    LaunchWatcher* watcher, const WatchedLaunch& watched, uint64_t max_cycles) {
   const std::optional<std::string> settings = watcher != nullptr ? watcher->settings() : "";
   EntryCache* const cache = settings ? sampling_.cache : nullptr;
   Digest entry{};
@@ -203,9 +207,7 @@ Trial Trials::timed(Trial& untimed, const L3History& history, LaunchWatcher* wat
   trial = run(true, watcher != nullptr ? watcher->launch_starts(watched) : nullptr, max_cycles);
   trial.swap(device_);
   trial.trail = {.pages = pages_beyond(trial.trail.pages, untimed.trail.pages)};
-  const bool has_no_fault = std::ranges::all_of(
-      trial.report.findings, [](const soc::Finding& finding) { return finding.kind == soc::kCycleLimit; });
-  if (cache != nullptr && has_no_fault && !trial.report.read_a_counter)
+  if (cache != nullptr && trial.has_no_fault() && !trial.report.read_a_counter)
     cache->keep(entry, pack(trial, digest_of_pages(trial.trail.pages),
                             watcher != nullptr ? watcher->take_notes() : ""));
   return trial;

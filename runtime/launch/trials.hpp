@@ -28,6 +28,7 @@ struct Trial {
   soc::Trail trail;
 
   bool is_repeatable() const { return report.succeeded() && !report.read_a_counter; }
+  bool has_no_fault() const;  // though it may have run out of cycles
   void swap_scratchpads(Device& device);
   void swap(Device& device);
 };
@@ -42,8 +43,8 @@ class Trials {
   Trial untimed();
 
   // Starts, and ends, with `untimed` undone. The result has no scratchpads.
-  Trial timed(Trial& untimed, const L3History& history, LaunchWatcher* watcher, const WatchedLaunch& watched,
-              uint64_t max_cycles);
+  Trial timed(Trial& untimed, const Footprint& footprint, const L3History& history, LaunchWatcher* watcher,
+              const WatchedLaunch& watched, uint64_t max_cycles);
 
   bool simulated() const { return simulated_; }
 

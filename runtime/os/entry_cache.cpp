@@ -6,9 +6,11 @@
 #include <cstring>
 #include <fstream>
 #include <random>
-#include <sstream>
+#include <stdexcept>
 #include <utility>
 #include <vector>
+
+#include "runtime/os/files.hpp"
 
 namespace etsim::runtime {
 namespace fs = std::filesystem;
@@ -30,16 +32,18 @@ fs::path EntryCache::path_of(const Digest& key) const {
 
 std::optional<std::string> EntryCache::find(const Digest& key) const {
   const fs::path path = path_of(key);
-  std::error_code ignored;  // another process may evict it at any moment
-  if (fs::file_size(path, ignored) > most_bytes_) return std::nullopt;
-  std::ostringstream text;
-  text << std::ifstream(path, std::ios::binary).rdbuf();
-  std::string bytes = std::move(text).str();
+  std::string bytes;
+  try {
+    bytes = read_file(path, most_bytes_);
+  } catch (const std::invalid_argument&) {
+    return std::nullopt;
+  }
   Digest checksum{};
   if (bytes.size() < sizeof checksum) return std::nullopt;
   std::memcpy(checksum.data(), &bytes[bytes.size() - sizeof checksum], sizeof checksum);
   bytes.resize(bytes.size() - sizeof checksum);
   if (checksum != checksum_of(key, bytes)) return std::nullopt;
+  std::error_code ignored;  // another process may evict it at any moment
   fs::last_write_time(path, fs::file_time_type::clock::now(), ignored);
   return bytes;
 }

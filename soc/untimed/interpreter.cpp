@@ -62,11 +62,15 @@ bool Interpreter::run_alone() {
   return progress;
 }
 
+// Null if reading it may fault, or may need the chip.
+inline const Line* Interpreter::line_at_hand(uint64_t address) {
+  if (const Line* line = view_.recent(address)) return line;
+  return memory_.in_dram(address) && !view_.is_foreign(address) ? &view_.read(address) : nullptr;
+}
+
 inline Interpreter::Step Interpreter::load(Hart& hart, const Instruction& in) {
   const isa::Target target = isa::target_of(hart.state, in);
-  const Line* line = view_.recent(target.address);
-  if (line == nullptr && memory_.in_dram(target.address) && !view_.is_foreign(target.address))
-    line = &view_.read(target.address);
+  const Line* line = line_at_hand(target.address);
   if (line == nullptr || target.address % kLineBytes + in.span_bytes > kLineBytes) [[unlikely]] {
     return access_one(hart, in, target);
   }
@@ -102,9 +106,7 @@ inline bool Interpreter::gather_neighbours(isa::HartState& state, const Instruct
       first % size != 0)
     return false;
   const auto half_at = [&](uint64_t address) -> const std::byte* {
-    const Line* line = view_.recent(address);
-    if (line == nullptr && memory_.in_dram(address) && !view_.is_foreign(address))
-      line = &view_.read(address);
+    const Line* line = line_at_hand(address);
     return line != nullptr ? line->at(address) : nullptr;
   };
   const uint64_t start = first - first % kHalf;

@@ -72,6 +72,7 @@ class Interpreter {
   bool goes_on(Hart& hart, Step step);
   Step step(Hart& hart, const isa::Instruction& in);
   bool gather_neighbours(isa::HartState& state, const isa::Instruction& in);
+  const Line* line_at_hand(uint64_t address);
   Step load(Hart& hart, const isa::Instruction& in);
   Step step_slowly(Hart& hart, const isa::Instruction& in);
   Step access_memory(Hart& hart, const isa::Instruction& in);
