@@ -11,7 +11,8 @@ endforeach()
 # What `etsim cc` adds to a user's sources.
 set(kernel_library ${PROJECT_SOURCE_DIR}/kernels/et/lib)
 set(cc ${PROJECT_SOURCE_DIR}/sim/cc)
-set(cc_files ${kernel_library}/start.S ${kernel_library}/kernel.ld ${cc}/support.S ${ETSIM_ISA_MACROS})
+set(cc_files ${kernel_library}/start.S ${kernel_library}/kernel.ld ${cc}/support.S ${ETSIM_ISA_MACROS}
+             ${cc}/no_attributes.ld ${ETSIM_DEVICE_LIBRARY})
 foreach(file IN LISTS cc_files ITEMS ${cc}/include)
   cmake_path(GET file FILENAME name)
   file(CREATE_LINK ${file} ${PROJECT_BINARY_DIR}/${data_folder}/cc/${name} SYMBOLIC)

@@ -60,7 +60,7 @@ install_missing() {
 install_build_packages() {
   install_missing g++ cmake ninja-build pkg-config gcc-riscv64-unknown-elf libsystemc-dev \
     'libboost-json-dev|libboost-json1.81-dev' libfmt-dev libhwy-dev libcli11-dev libelf-dev libdw-dev libssl-dev \
-    libasmjit-dev libxxhash-dev libcereal-dev git glslc libvulkan-dev libvulkan1 mesa-vulkan-drivers
+    libasmjit-dev libxxhash-dev libcereal-dev libstb-dev git glslc libvulkan-dev libvulkan1 mesa-vulkan-drivers
 }
 
 configure() {

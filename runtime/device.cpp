@@ -9,6 +9,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "runtime/device_pattern.hpp"
 #include "runtime/link_range.hpp"
 
 namespace etsim::runtime {
@@ -37,9 +38,9 @@ LoadedKernel displaced(const ElfFile& elf, uint64_t displacement) {
 }  // namespace
 
 Device::Device(const soc::Config& config, unsigned threads, DeviceLog* log)
-    : config_(config), simulation_(config, threads), log_(log) {
-  simulation_.map_dram(soc::kHeapBase);
-}
+    : config_(config), simulation_(config, threads), log_(log), pattern_(std::make_unique<PatternLayer>()) {}
+
+Device::~Device() = default;
 
 uint32_t Device::shire_mask() const {
   return static_cast<uint32_t>((uint64_t{1} << config_.chip.shires) - 1);
@@ -82,6 +83,23 @@ std::optional<soc::AddressRange> Device::block_around(uint64_t address, uint64_t
   return address < end && size <= end - address ? std::optional(soc::AddressRange{begin, end}) : std::nullopt;
 }
 
+bool Device::is_allocated(uint64_t address, uint64_t size) const {
+  const auto gap = gaps_.upper_bound(address);
+  const uint64_t end = gap != gaps_.end() ? gap->first : soc::kDramBase + soc::kDramBytes;
+  return block_around(address, 1) && size <= end - address;
+}
+
+soc::AddressRange Device::stack_range(const soc::Stacks& stacks) const {
+  const std::optional<soc::AddressRange> block = block_around(stacks.top - 1, 1);
+  const uint64_t begin = stacks.top - std::min(stacks.top, stacks.bytes * soc::kKernelHarts);
+  return {std::max(begin, block ? block->begin : 0), stacks.top};
+}
+
+void Device::spoil(soc::AddressRange range) {
+  pattern_->cover(bytes(range.begin, range.size()));
+  if (log_ != nullptr) log_->spoiled(range);
+}
+
 void Device::free(uint64_t address) {
   auto block = blocks_.extract(address);
   if (!block)
@@ -95,6 +113,7 @@ void Device::free(uint64_t address) {
 }
 
 void Device::write(uint64_t address, std::span<const std::byte> source) {
+  pattern_->unshare(bytes(address, source.size()));
   std::ranges::copy(source, bytes(address, source.size()).begin());
   warm(address, source.size());
   host_copies_.bytes_in += source.size();
@@ -173,7 +192,7 @@ LoadedKernel Device::load_at_link_address(const ElfFile& elf) {
   return displaced(elf, 0);
 }
 
-uint64_t Device::launch_cycles(uint32_t shire_mask, size_t argument_bytes) const {
+uint64_t Device::launch_cycles(uint64_t shire_mask, size_t argument_bytes) const {
   const int64_t first = config_.host.launch_first_shire_ns;
   const int64_t all = config_.host.launch_all_shires_ns;
   const int64_t further_shires = std::popcount(shire_mask) - 1;
@@ -181,17 +200,20 @@ uint64_t Device::launch_cycles(uint32_t shire_mask, size_t argument_bytes) const
   return cycles_of(copy + first + (all - first) * further_shires / int64_t{soc::kShires - 1});
 }
 
-uint64_t Device::argument_block() {
-  if (!argument_block_) argument_block_ = allocate(kMaxArgumentBytes);
-  return *argument_block_;
+soc::AddressRange Device::argument_range(size_t least_bytes) {
+  if (argument_block_.size() < std::max<size_t>(least_bytes, 1)) {
+    const uint64_t size = least_bytes <= kUsualArgumentBytes ? kUsualArgumentBytes : kMaxArgumentBytes;
+    set_argument_block(allocate(size));
+  }
+  return argument_block_;
 }
 
 void Device::prepare_launch(std::span<const std::byte> arguments, const LaunchOptions& options) {
-  const uint32_t shires = options.shire_mask.value_or(shire_mask());
+  const uint64_t shires = options.shire_mask.value_or(shire_mask());
   if (shires == 0 || options.minion_mask == 0) {
     throw std::invalid_argument("a launch needs at least one shire and one minion");
   }
-  if ((shires & ~shire_mask()) != 0) {
+  if ((shires & ~(shire_mask() | uint64_t{1} << soc::kMasterShire)) != 0) {
     throw std::invalid_argument(
         fmt::format("the shire mask {:#x} goes beyond chip.shires = {}", shires, config_.chip.shires));
   }
@@ -199,7 +221,7 @@ void Device::prepare_launch(std::span<const std::byte> arguments, const LaunchOp
     throw std::invalid_argument(
         fmt::format("{} bytes of arguments; the limit is {}", arguments.size(), kMaxArgumentBytes));
   }
-  std::ranges::copy(arguments, bytes(argument_block(), arguments.size()).begin());
+  std::ranges::copy(arguments, bytes(argument_range(arguments.size()).begin, arguments.size()).begin());
 }
 
 LaunchReport Device::launch(const LoadedKernel& kernel, std::span<const std::byte> arguments,
@@ -207,7 +229,7 @@ LaunchReport Device::launch(const LoadedKernel& kernel, std::span<const std::byt
   prepare_launch(arguments, options);
   // This copy is part of the launch's cost.
   if (!arguments.empty()) simulation_.note_host_write(argument_block(), arguments.size());
-  const uint32_t shires = options.shire_mask.value_or(shire_mask());
+  const uint64_t shires = options.shire_mask.value_or(shire_mask());
   const uint64_t cost = launch_cycles(shires, arguments.size());
   const uint64_t idle = std::max(now_ + cost, chips_now_) - chips_now_;
   LaunchReport report{simulation_.run({.code = kernel.code,
@@ -221,7 +243,8 @@ LaunchReport Device::launch(const LoadedKernel& kernel, std::span<const std::byt
                                        .poll = options.poll,
                                        .warms_l3 = options.warms_l3,
                                        .changes = options.changes,
-                                       .trail = options.trail},
+                                       .trail = options.trail,
+                                       .firmware = options.firmware},
                                       idle),
                       cost};
   chips_now_ += idle + report.cycles;

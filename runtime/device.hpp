@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 
@@ -26,7 +27,7 @@ struct LoadedKernel {
 };
 
 struct LaunchOptions {
-  std::optional<uint32_t> shire_mask = std::nullopt;  // all configured shires unless given
+  std::optional<uint64_t> shire_mask = std::nullopt;  // all configured shires unless given
   uint32_t minion_mask = 0xffffffff;
   uint64_t max_cycles = soc::kDefaultMaxCycles;
   bool timed = true;
@@ -35,6 +36,7 @@ struct LaunchOptions {
   bool warms_l3 = true;
   soc::Changes* changes = nullptr;
   soc::Trail* trail = nullptr;  // then it is a trial, whose time `Device::spend` counts if it is to count
+  soc::FirmwareOptions firmware = {};
 };
 
 struct LaunchReport : soc::LaunchResult {
@@ -55,20 +57,25 @@ class DeviceLog {
   virtual ~DeviceLog() = default;
 
   virtual void allocated(soc::AddressRange /*block*/) {}
+  virtual void spoiled(soc::AddressRange /*range*/) {}
   virtual void freed(uint64_t /*address*/) {}
   virtual void wrote(uint64_t /*address*/, std::span<const std::byte> /*bytes*/) {}
   virtual void read(uint64_t /*address*/, std::span<const std::byte> /*bytes*/) {}
   virtual void loaded(const ElfFile& /*elf*/, uint64_t /*block*/, const LoadedKernel& /*kernel*/) {}
 };
 
+class PatternLayer;
+
 // Bad arguments throw std::invalid_argument or std::out_of_range, and lack of memory std::runtime_error.
 class Device {
  public:
-  static constexpr size_t kMaxArgumentBytes = 8192;
+  static constexpr size_t kMaxArgumentBytes = 671'744;  // as in the vendor's runtime
+  static constexpr size_t kUsualArgumentBytes = 8192;
   static constexpr size_t kInlineArgumentBytes = 128;  // more take a copy of their own
   static constexpr uint64_t kPageBytes = soc::kPageBytes;
 
   explicit Device(const soc::Config& config = {}, unsigned threads = 1, DeviceLog* log = nullptr);
+  ~Device();
 
   const soc::Config& config() const { return config_; }
   uint32_t shire_mask() const;  // of the configured shires
@@ -77,15 +84,24 @@ class Device {
   // line. Memory never used before is zero.
   uint64_t allocate(uint64_t size, uint64_t alignment = kPageBytes);
   void allocate_at(soc::AddressRange block);  // which must be free
+  // Fills it with a seeded pattern, which a checker takes for memory that nobody has written.
+  void spoil(soc::AddressRange range);
   void free(uint64_t address);
   const std::map<uint64_t, uint64_t>& blocks() const { return blocks_; }
 
   // The block that holds all of the range.
   std::optional<soc::AddressRange> block_around(uint64_t address, uint64_t size) const;
+  // Whether blocks without a gap between them hold it.
+  bool is_allocated(uint64_t address, uint64_t size) const;
 
-  // Where a launch's arguments go. The first call allocates it, unless it has been given.
-  uint64_t argument_block();
-  void set_argument_block(uint64_t address) { argument_block_ = address; }
+  // Where a launch's arguments go. It is allocated on first use, unless it has been given, and again when
+  // more than kUsualArgumentBytes are first needed.
+  uint64_t argument_block() { return argument_range().begin; }
+  soc::AddressRange argument_range(size_t least_bytes = 0);
+  void set_argument_block(uint64_t address) { argument_block_ = block_around(address, 1).value(); }
+
+  // What these stacks have of the firmware's memory, or of the block that the host gave for them.
+  soc::AddressRange stack_range(const soc::Stacks& stacks) const;
 
   // DMA copies, with their cost and their effect on the L3.
   void write(uint64_t address, std::span<const std::byte> source);
@@ -129,7 +145,7 @@ class Device {
   void spend(uint64_t cycles) { now_ += cycles; }
 
   // The firmware's cost of one queued launch on these shires.
-  uint64_t launch_cycles(uint32_t shire_mask, size_t argument_bytes = 0) const;
+  uint64_t launch_cycles(uint64_t shire_mask, size_t argument_bytes = 0) const;
   uint64_t cycles_of(uint64_t nanoseconds) const;
 
  private:
@@ -141,7 +157,8 @@ class Device {
   DeviceLog* log_;
   std::map<uint64_t, uint64_t> blocks_;  // from start to end
   std::map<uint64_t, uint64_t> gaps_{{soc::kUserDramBase, soc::kDramBase + soc::kDramBytes}};  // all the rest
-  std::optional<uint64_t> argument_block_;
+  soc::AddressRange argument_block_;
+  std::unique_ptr<PatternLayer> pattern_;
   HostCopies host_copies_;
   Warm warm_;
   uint64_t now_ = 0;        // in cycles

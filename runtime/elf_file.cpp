@@ -115,7 +115,7 @@ void check_header(const Reader& reader) {
 }
 
 void check_segment(const Reader& reader, const GElf_Phdr& segment, int index) {
-  if (!reader.holds(segment.p_offset, segment.p_filesz)) {
+  if (segment.p_filesz != 0 && !reader.holds(segment.p_offset, segment.p_filesz)) {
     reader.refuse(fmt::format("the file is cut short: segment {} lies past its end", index));
   }
   if (segment.p_filesz > segment.p_memsz) {
@@ -155,6 +155,51 @@ std::vector<uint64_t> find_absolute_pointers(const Reader& reader, soc::AddressR
   return places;
 }
 
+// The card's runtime takes every program header of an odd type for a segment. It places each by its offset in
+// the file, and relocates as if the lowest address lay at offset 0x1000.
+LoaderVerdict judge_as_the_loader(const Reader& reader, uint64_t file_bytes, bool relocates) {
+  constexpr uint64_t kAssumedOffset = 0x1000;
+  std::vector<GElf_Phdr> taken;
+  uint64_t room = file_bytes;
+  for (int i = 0; i < reader.header().e_phnum; ++i) {
+    GElf_Phdr segment;
+    if (gelf_getphdr(reader.get(), i, &segment) == nullptr || segment.p_type % 2 == 0) continue;
+    taken.push_back(segment);
+    room += segment.p_memsz - segment.p_filesz;
+  }
+  const GElf_Phdr lowest = std::ranges::min(taken, {}, &GElf_Phdr::p_paddr);
+  std::erase_if(taken, [](const GElf_Phdr& segment) { return segment.p_memsz == 0; });
+  const uint64_t base = taken.front().p_paddr - taken.front().p_offset;
+  if (relocates && lowest.p_paddr - kAssumedOffset != base) {
+    return {lowest.p_type != PT_LOAD
+                ? fmt::format(
+                      "the card's loader takes the program header of type {:#x} for a segment at {:#x}, and "
+                      "crashes as it relocates; discard its section, as with /DISCARD/ : {{ "
+                      "*(.riscv.attributes) }} in the linker script",
+                      lowest.p_type, lowest.p_paddr)
+                : fmt::format(
+                      "the card's loader relocates as if the first segment lay at offset {:#x} of the file, "
+                      "and it lies at {:#x}; link it at the start of a page, without -N or -n",
+                      kAssumedOffset, lowest.p_paddr - base)};
+  }
+  LoaderVerdict verdict;
+  for (const GElf_Phdr& segment : taken) {
+    const bool fits = segment.p_offset + segment.p_memsz <=
+                      (room + soc::kPageBytes - 1) / soc::kPageBytes * soc::kPageBytes;
+    if (segment.p_paddr - segment.p_offset == base && fits) continue;
+    verdict = {
+        fmt::format(
+            "the card's loader places segments by their offsets in the file, and so would put the one "
+            "at {:#x} {}; link the sections into one segment",
+            segment.p_paddr,
+            segment.p_paddr - segment.p_offset != base ? fmt::format("at {:#x}", base + segment.p_offset)
+                                                       : "outside the kernel's allocation"),
+        segment.p_filesz == 0};
+    if (!verdict.moves_only_zeros) break;
+  }
+  return verdict;
+}
+
 // Where the assembler's marks say that data (true) or instructions (false) begin.
 std::map<uint64_t, bool> find_data_marks(const Reader& reader) {
   std::map<uint64_t, bool> marks;
@@ -178,7 +223,8 @@ ElfFile::ElfFile(std::string name, std::span<const std::byte> image)
       reader.refuse(fmt::format("the header of segment {} is damaged", i));
     if (segment.p_type != PT_LOAD || segment.p_memsz == 0) continue;
     check_segment(reader, segment, i);
-    segments_.push_back({segment.p_paddr, segment.p_memsz, segment.p_offset, segment.p_filesz});
+    segments_.push_back(
+        {segment.p_paddr, segment.p_memsz, segment.p_filesz != 0 ? segment.p_offset : 0, segment.p_filesz});
     extent_ = hull(extent_, {segment.p_paddr, segment.p_paddr + segment.p_memsz});
     loaded_bytes += segment.p_memsz;
     if (loaded_bytes > extent_.size() + kMaxFileBytes) {
@@ -203,6 +249,12 @@ ElfFile::ElfFile(std::string name, std::span<const std::byte> image)
     reader.refuse(fmt::format("the entry point {:#x} is not an instruction of its code", entry_));
   }
   absolute_pointers_ = find_absolute_pointers(reader, extent_);
+  loader_verdict_ = judge_as_the_loader(reader, image_.size(), !absolute_pointers_.empty());
+}
+
+void ElfFile::require_loadable() const {
+  if (!loader_verdict_.fault.empty())
+    throw std::invalid_argument(fmt::format("{}: {}", name_, loader_verdict_.fault));
 }
 
 ElfFile ElfFile::read(const std::filesystem::path& path) {

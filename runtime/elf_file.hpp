@@ -15,6 +15,12 @@
 
 namespace etsim::runtime {
 
+// What the card's runtime would make of a file.
+struct LoaderVerdict {
+  std::string fault;              // empty if it loads
+  bool moves_only_zeros = false;  // all that it misplaces is a segment without bytes in the file
+};
+
 // Anything but a sound RV64 executable throws std::invalid_argument, with the name and the cause.
 // All addresses are link addresses.
 class ElfFile {
@@ -37,6 +43,9 @@ class ElfFile {
   soc::AddressRange extent() const { return extent_; }
   soc::AddressRange code() const { return code_; }
   uint64_t entry() const { return entry_; }
+
+  const LoaderVerdict& loader_verdict() const { return loader_verdict_; }
+  void require_loadable() const;  // throws std::invalid_argument with the fault
 
   // The places of the 64-bit pointers that must follow the kernel when it is moved.
   std::span<const uint64_t> absolute_pointers() const { return absolute_pointers_; }
@@ -72,6 +81,7 @@ class ElfFile {
   soc::AddressRange extent_;
   soc::AddressRange code_;
   uint64_t entry_ = 0;
+  LoaderVerdict loader_verdict_;
 };
 
 }  // namespace etsim::runtime

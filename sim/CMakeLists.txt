@@ -12,7 +12,9 @@ target_compile_definitions(etsim_sim PUBLIC ETSIM_VERSION="${PROJECT_VERSION}")
 target_compile_options(etsim_sim PUBLIC -Wno-psabi)
 include(Provenance)
 
+include(DeviceLibrary)
 add_executable(etsim ${command_sources})
+add_dependencies(etsim etsim_device_library)
 etsim_compile_by_folder(etsim)
 target_link_libraries(etsim PRIVATE etsim_sim CLI11::CLI11)
 target_compile_options(etsim PRIVATE -O0)  # the commands only call the libraries

@@ -59,9 +59,14 @@ void check_launch(const Launch& launch, const Config& config, const AddressSpace
   if (launch.max_cycles > kLargestMaxCycles) {
     throw std::invalid_argument(fmt::format("a launch may run for at most {} cycles", kLargestMaxCycles));
   }
-  if (launch.shire_mask == 0 || launch.minion_mask == 0)
+  if (launched_minions(launch.shire_mask, launch.minion_mask, std::countr_zero(launch.shire_mask) % 64) == 0)
     throw std::invalid_argument("a launch needs a minion");
-  if (uint64_t{launch.shire_mask} >> config.chip.shires != 0) {
+  const Stacks& stacks = launch.firmware.stacks;
+  if ((stacks.top | stacks.bytes) % kLineBytes != 0 || stacks.bytes == 0 || stacks.bytes > kDramBytes ||
+      !space.in_dram(stacks.top - 1) ||
+      !space.in_dram(stacks.top_of(std::bit_width(launch.shire_mask) * kHartsPerShire - 1) - stacks.bytes))
+    throw std::invalid_argument("the stacks are misaligned or not in DRAM");
+  if ((launch.shire_mask & ~(uint64_t{1} << kMasterShire)) >> config.chip.shires != 0) {
     throw std::invalid_argument(fmt::format("the shire mask {:#x} names more than the chip's {} shires",
                                             launch.shire_mask, config.chip.shires));
   }
@@ -138,8 +143,14 @@ struct Chip::Model : MemoryPort {
           "the chip's memory must grant aligned DMI from {:#x} to beyond {:#x}", kUserDramBase, kStackTop));
     }
     const uint64_t last = std::min<uint64_t>(dmi.get_end_address(), kDramBase + kDramBytes - 1);
-    space.attach_dram(bytes, line_of(last + 1 - kUserDramBase));
+    space.attach_dram(bytes, line_of(last + 1 - kUserDramBase), near_bytes);
     return {bytes, line_of(last + 1 - kUserDramBase)};
+  }
+
+  void end_launch() {
+    result.traces = collect_traces(space, launch);
+    result.strayed = space.strayed();
+    space.end_launch();
   }
 
   // A token launches the same few kernels again and again.
@@ -165,6 +176,8 @@ struct Chip::Model : MemoryPort {
   RowHit* row = new RowHit;  // the payload owns both
   LaunchStart* start = new LaunchStart;
   std::list<Code> programs;
+  uint64_t near_bytes = kDramBytes;
+  Launch launch;
   bool running = false;
   LaunchResult result;
   std::exception_ptr failure;
@@ -192,6 +205,7 @@ void Chip::start(const Launch& launch) {
   auto& [program, translator] = model.decoded(launch);
   write_environment(model.space, launch, model.config.clock.minion_mhz);
   model.failure = nullptr;
+  model.launch = launch;
   model.space.begin_launch(launch);
   ++model.start->number;
   model.start->picoseconds = to_picoseconds(sc_core::sc_time_stamp());
@@ -202,7 +216,7 @@ void Chip::start(const Launch& launch) {
     model.result =
         model.untimed.run(launch, program, translator.get(), model.config, model.space, cycles_before,
                           std::bind_front(&Machine::warm_l3, &model.machine), model.workers);
-    model.space.end_launch();
+    model.end_launch();
     return finished_.notify(sc_core::SC_ZERO_TIME);
   }
   model.machine.begin(launch, program, cycles_before);
@@ -221,7 +235,7 @@ void Chip::run_windows() {
   try {
     for (Cycle next = model.machine.step(); next != kNever; next = model.machine.step()) wait(delay_to(next));
     model.result = model.machine.finish();
-    model.space.end_launch();
+    model.end_launch();
   } catch (const sc_core::sc_unwind_exception&) {
     throw;
   } catch (...) {
@@ -234,6 +248,10 @@ void Chip::run_windows() {
 const LaunchResult& Chip::result() const {
   if (model_->failure) std::rethrow_exception(model_->failure);
   return model_->result;
+}
+
+void Chip::limit_use_beyond(uint64_t address) {
+  model_->near_bytes = (address - kUserDramBase + kPageBytes - 1) / kPageBytes * kPageBytes;
 }
 
 // DMA goes through the L3, which keeps the end of a long copy.

@@ -59,6 +59,8 @@ class Chip : public sc_core::sc_module {
   // Of the launch that has finished. It throws whatever stopped the model itself.
   const LaunchResult& result() const;
 
+  // Kernels may write only kDramSlack bytes of pages from this address on.
+  void limit_use_beyond(uint64_t address);
   void note_host_write(uint64_t address, uint64_t size);
   // Leaves the L3 as if it had seen only these lines. Bit 0 marks a write.
   void set_l3(std::span<const uint64_t> traffic);

@@ -53,10 +53,48 @@ struct Trail {
 
   std::vector<AddressRange> pages;  // of the scratchpads, and of DRAM above the stacks, in order
   std::deque<SavedPage> scratchpads = {};
-  // Only an untimed launch has these two. Bit 0 marks a write among the last lines that it used.
-  std::vector<LineRun> lines = {};
+  std::vector<LineRun> lines = {};  // a timed launch marks none as written
+  // Only of an untimed launch: the last lines that it used, with bit 0 set for a write.
   std::vector<uint64_t> last_traffic = {};
 };
+
+// The stacks lie below `top`, by the harts' numbers, whether or not those run.
+struct Stacks {
+  uint64_t top = kStackTop;
+  uint64_t bytes = kStackBytes;
+
+  uint64_t top_of(unsigned hart) const { return top - bytes * index_of_hart(hart); }
+  AddressRange range() const { return {top - bytes * kKernelHarts, top}; }
+  bool operator==(const Stacks&) const = default;
+};
+
+// Whose `et_printf` and other trace entries are kept, with the masks of the vendor's runtime.
+struct Tracing {
+  uint64_t shires = 0;
+  uint64_t harts = ~uint64_t{0};  // of each
+  uint32_t events = ~0U;
+  uint32_t filters = ~0U;
+
+  bool includes(unsigned hart) const {
+    return (shires >> hart / kHartsPerShire & harts >> hart % kHartsPerShire & 1) != 0;
+  }
+};
+
+// What a host may ask of the firmware beyond the kernel, its arguments and its harts.
+struct FirmwareOptions {
+  Stacks stacks = {};
+  Tracing tracing = {};
+  bool evicts_l3 = false;  // the slices of the launch's shires, before it starts
+};
+
+// Bit 32 of a shire mask is the master shire, whose first 16 minions stay with the firmware.
+constexpr uint32_t launched_minions(uint64_t shire_mask, uint32_t minion_mask, unsigned shire) {
+  return (shire_mask >> shire & 1) == 0 ? 0 : shire == kMasterShire ? minion_mask & 0xffff'0000 : minion_mask;
+}
+constexpr bool is_launched(uint64_t shire_mask, uint32_t minion_mask, unsigned hart) {
+  const uint32_t minions = launched_minions(shire_mask, minion_mask, hart / kHartsPerShire);
+  return (minions >> hart % kHartsPerShire / kHartsPerMinion & 1) != 0;
+}
 
 class LaunchObserver;
 
@@ -68,7 +106,7 @@ struct Launch {
   AddressRange code;  // the kernel's executable bytes in DRAM; a fetch from elsewhere faults
   uint64_t entry = 0;
   uint64_t arguments = 0;
-  uint32_t shire_mask = 1;
+  uint64_t shire_mask = 1;
   uint32_t minion_mask = 0xffffffff;
   uint64_t max_cycles = kDefaultMaxCycles;  // untimed, it bounds each hart's instructions
   bool timed = true;
@@ -78,6 +116,7 @@ struct Launch {
   bool warms_l3 = true;        // an untimed launch may skip that, if no timed one needs it
   Changes* changes = nullptr;  // these two are filled as the launch ends
   Trail* trail = nullptr;
+  FirmwareOptions firmware = {};
 };
 
 // The kinds of finding that a host tells apart from a trap.
@@ -95,6 +134,25 @@ struct Finding {
   uint64_t pc = 0;
 };
 
+// As the firmware reports it to the host.
+struct FailedHart {
+  enum Way : uint8_t { hung, trapped, stopped_by_another, aborted_itself, returned_an_error };
+
+  uint32_t hart = 0;
+  Way way = hung;
+  uint64_t pc = 0;
+  uint64_t cause = 0;  // these two as in mcause and mtval
+  uint64_t value = 0;
+  std::array<uint64_t, 32> x{};
+};
+
+// A hart's entries, in the format of et-trace/layout.h.
+struct HartTrace {
+  uint32_t hart = 0;
+  std::string entries;
+  bool overflowed = false;  // so the earliest are lost
+};
+
 struct LaunchResult {
   uint64_t cycles = 0;  // from the first instruction to the last return; 0 when untimed
   uint64_t instructions = 0;
@@ -103,6 +161,9 @@ struct LaunchResult {
   std::map<int64_t, uint32_t> returns;  // each value, and how many harts returned it
   std::vector<Finding> findings;        // a negative return or a self-abort is one too
   Counters counters;                    // 0 when untimed
+  std::vector<FailedHart> failed_harts = {};
+  std::vector<HartTrace> traces = {};  // of the harts that made any entry
+  bool strayed = false;                // far from all allocations, where no Trail follows it
 
   bool succeeded() const { return findings.empty(); }
 };

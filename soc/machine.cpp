@@ -34,6 +34,7 @@ void Machine::begin(const Launch& launch, const isa::Program& program, uint64_t 
   observer_ = launch.observer;
   poll_ = launch.poll;
   for (const auto& shire : shires_) {
+    shire->context().dram_accesses = &mesh_.dram_accesses();
     shire->context().observer = observer_ != nullptr ? observer_->shire(shire->context().id) : nullptr;
   }
   workers_.run(
@@ -61,12 +62,15 @@ void Machine::warm_l3(std::span<const uint64_t> traffic) {
 
 // It saves each hart's registers on stacks in DRAM, and then evicts the L2.
 void Machine::note_firmware(const Launch& launch) {
-  for (unsigned hart = 0; hart < kShires * kHartsPerShire; ++hart) {
-    if (!isa::bit(launch.shire_mask, hart / kHartsPerShire)) continue;
+  for (unsigned hart = 0; hart < kHartIds; ++hart) {
+    if (!is_launched(launch.shire_mask, ~0U, hart)) continue;
     for (uint64_t depth = 1; depth <= config_.host.firmware_lines; ++depth) {
       const uint64_t line = kFirmwareStackTop - hart * kStackBytes - depth * kLineBytes;
       home_of(line).note_use(line, true);
     }
+  }
+  for (unsigned id = 0; id < kShires && launch.firmware.evicts_l3; ++id) {
+    if (isa::bit(launch.shire_mask, id)) shires_[id]->home().forget_lines();
   }
 }
 
@@ -93,6 +97,7 @@ Cycle Machine::step() {
   ++windows_;
   if (observer_ != nullptr) observer_->window_ended(now_ + window_);
   if (poll_) poll_(now_ + window_);
+  if (memory_.has_strayed_too_far()) stop_straying();
 
   Cycle next = mesh_.next_time();
   if (next != kNever) next -= lead;
@@ -103,6 +108,15 @@ Cycle Machine::step() {
   if (now_ >= next_loop_check_ && loops_for_ever()) ending_ = Ending::endless_loop;
   if (now_ >= limit_ && any_hart_running()) ending_ = Ending::cycle_limit;
   return ending_ == Ending::quiet ? now_ : kNever;
+}
+
+void Machine::stop_straying() {
+  for (const auto& shire : shires_) {
+    shire->for_each_minion([&](Minion& minion) {
+      if (std::exchange(ending_, Ending::fault) != Ending::fault)
+        shire->context().log.strayed_too_far(minion.harts().front().state);
+    });
+  }
 }
 
 bool Machine::any_hart_running() const {
@@ -142,6 +156,8 @@ void Machine::report_unfinished(Shire& shire) const {
         if (ending_ == Ending::quiet && hart.state.thread() == 0 && !minion.tensor_unit_idle()) {
           log.unfinished(hart.state, kDeadlock, "returned with a tensor operation whose partner never comes");
         }
+      } else if (ending_ == Ending::fault) {
+        log.stopped_by_another(hart.state);
       } else if (ending_ == Ending::cycle_limit) {
         log.out_of_cycles(hart.state, limit_);
       } else if (ending_ == Ending::endless_loop && !waits) {
@@ -157,7 +173,7 @@ void Machine::report_unfinished(Shire& shire) const {
 LaunchResult Machine::finish() {
   LaunchResult result;
   for (const auto& shire : shires_) {
-    if (ending_ != Ending::fault) report_unfinished(*shire);
+    report_unfinished(*shire);
     shire->add_to(result);
     result.cycles = std::max<uint64_t>(result.cycles, shire->context().last_return);
     shire->evict_caches([&](uint64_t line, const Line& data, Copy::Place place, uint64_t bytes) {

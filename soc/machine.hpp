@@ -34,6 +34,7 @@ class Machine {
   enum class Ending : uint8_t { quiet, fault, cycle_limit, endless_loop };
 
   Cycle due_time(unsigned shire) const;
+  void stop_straying();
   bool any_hart_running() const;
   bool loops_for_ever();
   void report_unfinished(Shire& shire) const;

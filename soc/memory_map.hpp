@@ -13,6 +13,8 @@ inline constexpr unsigned kMinionsPerShire = 32;
 inline constexpr unsigned kHartsPerShire = kMinionsPerShire * kHartsPerMinion;
 inline constexpr unsigned kShires = 32;
 inline constexpr unsigned kMasterShire = 32;
+inline constexpr unsigned kHartIds = (kMasterShire + 1) * kHartsPerShire;
+inline constexpr unsigned kKernelHarts = kHartIds - kHartsPerShire / 2;  // the firmware keeps the rest
 inline constexpr unsigned kMemoryShires = 8;
 inline constexpr unsigned kBanks = 4;  // of a shire's cache
 
@@ -24,8 +26,22 @@ inline constexpr uint64_t kStackTop = 0x80'0580'0000;
 inline constexpr uint64_t kStackBytes = 4160;
 inline constexpr uint64_t kHeapBase = 0x80'0580'1000;
 
-// A card lets a kernel touch all of its DRAM. Here it may stray this far past the last allocation.
+// A kernel may touch all of the DRAM. So that the host's memory lasts, it gets this much behind the last
+// allocation, and may write as much again in pages anywhere beyond.
 inline constexpr uint64_t kDramSlack = uint64_t{1} << 30;
+
+// The harts' trace entries, and a line for each hart that tells the device library where its own go.
+inline constexpr uint64_t kTraceBuffers = 0x80'0410'0000;
+inline constexpr uint64_t kTraceControls = 0x80'04f2'3000;
+inline constexpr uint64_t kTraceEnd = kTraceControls + uint64_t{kKernelHarts} * kLineBytes;
+
+// The place of a hart in the firmware's tables.
+constexpr unsigned index_of_hart(unsigned hart) {
+  return hart < kShires * kHartsPerShire ? hart : hart - (kHartIds - kKernelHarts);
+}
+constexpr unsigned hart_at_index(unsigned index) {
+  return index < kShires * kHartsPerShire ? index : index + (kHartIds - kKernelHarts);
+}
 
 inline constexpr uint64_t kScratchpadBase = 0x8000'0000;
 inline constexpr uint64_t kStripedScratchpadBase = 0xc000'0000;

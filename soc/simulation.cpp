@@ -54,6 +54,7 @@ struct Simulation::Platform {
   std::unique_ptr<sc_core::sc_simcontext> context = std::make_unique<sc_core::sc_simcontext>();
   std::unique_ptr<Card> card;
   uint64_t minion_mhz = 0;
+  uint64_t near_end = 0;
   uint64_t cycles = 0;  // all that have been reported
 };
 
@@ -61,6 +62,7 @@ Simulation::Simulation(const Config& config, unsigned threads) : platform_(std::
   const InContext scope(platform_->context.get());
   platform_->card = std::make_unique<Card>(config, threads);
   platform_->minion_mhz = config.clock.minion_mhz;
+  platform_->card->dram.map_the_rest();
   map_dram(kHeapBase);
 }
 
@@ -70,7 +72,10 @@ void Simulation::map_dram(uint64_t end) {
   if (end > kDramBase + kDramBytes) {
     throw std::runtime_error(fmt::format("the card has only {} GiB of DRAM", kDramBytes >> 30));
   }
-  platform_->card->dram.map(std::min(std::max(end, kHeapBase) + kDramSlack, kDramBase + kDramBytes));
+  const uint64_t near_end = std::min(std::max(end, kHeapBase) + kDramSlack, kDramBase + kDramBytes);
+  if (near_end <= platform_->near_end) return;
+  platform_->card->dram.map(near_end);
+  platform_->card->chip.limit_use_beyond(platform_->near_end = near_end);
 }
 
 std::span<std::byte> Simulation::dram(uint64_t address, uint64_t size) {

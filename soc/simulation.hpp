@@ -20,7 +20,7 @@ class Simulation {
   Simulation(const Simulation&) = delete;
   Simulation& operator=(const Simulation&) = delete;
 
-  // Backs DRAM with host memory, zeroed and touched lazily, up to `end` and kDramSlack beyond.
+  // Backs DRAM with host memory, zeroed and touched lazily, up to `end`. kDramSlack says what lies beyond.
   // Throws std::runtime_error when the card or the host has too little.
   void map_dram(uint64_t end);
 

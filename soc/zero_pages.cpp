@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <atomic>
 #include <stdexcept>
 
@@ -38,10 +39,9 @@ std::byte* remote_place(uint64_t distance) {
 ZeroPages::ZeroPages(uint64_t capacity) {
   constexpr uint64_t kFirstBytes = uint64_t{128} << 20;
   rlimit limit{};
-  const bool is_tight =
-      capacity > kFirstBytes && getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur < 4 * capacity;
-  capacity_ = is_tight ? kFirstBytes : capacity;
-  data_ = reserve(is_tight ? remote_place(8 * capacity) : nullptr, capacity_);
+  is_tight_ = capacity > kFirstBytes && getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur < 4 * capacity;
+  capacity_ = is_tight_ ? kFirstBytes : capacity;
+  data_ = reserve(is_tight_ ? remote_place(8 * capacity) : nullptr, capacity_);
 }
 
 ZeroPages::~ZeroPages() { munmap(data_, capacity_); }
@@ -58,6 +58,20 @@ void ZeroPages::grow(uint64_t size) {
   size_ = size;
 }
 
-void ZeroPages::prefer_huge_pages(uint64_t from) { madvise(data_ + from, capacity_ - from, MADV_HUGEPAGE); }
+bool ZeroPages::grow_fully() {
+  for (const int resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    if (rlimit limit{}; getrlimit(resource, &limit) != 0 || limit.rlim_cur < 4 * capacity_) return false;
+  }
+  if (is_tight_ || mprotect(data_, capacity_, PROT_READ | PROT_WRITE) != 0) return false;
+  // A core dump would walk through it all, and a stray byte would take a huge page.
+  madvise(data_, capacity_, MADV_DONTDUMP);
+  madvise(data_ + size_, capacity_ - size_, MADV_NOHUGEPAGE);
+  size_ = capacity_;
+  return true;
+}
+
+void ZeroPages::prefer_huge_pages(uint64_t from, uint64_t to) {
+  if (from < to) madvise(data_ + from, std::min(to, capacity_) - from, MADV_HUGEPAGE);
+}
 
 }  // namespace etsim::soc

@@ -17,7 +17,9 @@ class ZeroPages {
 
   // Makes the first `size` bytes usable. Throws std::runtime_error if the host refuses.
   void grow(uint64_t size);
-  void prefer_huge_pages(uint64_t from);
+  // The same for all of the capacity. False if the host refuses, or limits what a process maps.
+  bool grow_fully();
+  void prefer_huge_pages(uint64_t from, uint64_t to = UINT64_MAX);
 
   std::byte* data() const { return data_; }
   uint64_t size() const { return size_; }
@@ -26,6 +28,7 @@ class ZeroPages {
   std::byte* data_;
   uint64_t capacity_;
   uint64_t size_ = 0;
+  bool is_tight_;
 };
 
 }  // namespace etsim::soc

@@ -14,7 +14,7 @@ add_dependencies(etsim_test_support etsim_isa_macros)
 # These need large packages, or minutes. They get the label `extra`, and only `./test.sh --all` runs them.
 string(JOIN : extra_tests
   Accuracy.TheSlowestProbes* Cc.OffersTheCLibrary* Installed.TheDebianPackage* Profile.CallgrindAnnotate*
-  Profile.TheGuides* Report.Draws* Report.NamesStay* Report.SaysWhat* StandIn.KernelsPrint*
+  Profile.TheGuides* Report.Draws* Report.NamesStay* Report.SaysWhat*
   Sweep.GoesOutAsASlurmArray*)
 
 # Each folder is one program, FOLDER_tests. Its extra.cmake, if it has one, may add to that target.

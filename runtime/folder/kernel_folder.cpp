@@ -55,6 +55,7 @@ class FolderPlanner {
     if (std::filesystem::exists(std::filesystem::symlink_status(path))) {
       known->second =
           std::make_shared<KernelFile>(KernelFile{std::string(kernel), ElfFile::read(path), path});
+      known->second->elf.require_loadable();
     } else {
       missing_.insert(path.filename());
     }

@@ -30,14 +30,14 @@ void append_lines(std::vector<uint64_t>& traffic, std::span<const soc::LineRun> 
 Footprint::Footprint(const soc::Trail& trail, const LoadedKernel& kernel, Device& device)
     : image(device.block_around(kernel.entry, 1).value_or(kernel.code)),
       of_kernel{{soc::line_of(kernel.code.begin), soc::line_of(kernel.code.end + kLineBytes - 1)}} {
-  const uint64_t arguments = device.argument_block();
+  const soc::AddressRange arguments = device.argument_range();
   Facts facts;
   for (const soc::LineRun& run : trail.lines) {
     if (run.end <= soc::kStackTop) {
       stacks.push_back(run);
     } else if (run.begin >= image.begin && run.end <= image.end) {
       of_kernel.push_back(run);
-    } else if (run.begin < arguments || run.end > arguments + Device::kMaxArgumentBytes) {
+    } else if (run.begin < arguments.begin || run.end > arguments.end) {
       data.push_back(run);
       lines += lines_in(run);
       written_lines += run.written ? lines_in(run) : 0;

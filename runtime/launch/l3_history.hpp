@@ -38,6 +38,7 @@ class L3History {
 
   void add_copy(soc::AddressRange range, bool is_kernel);
   void add_launch(const Footprint& footprint);
+  void clear() { entries_.clear(); }
 
   // These are for the launch that comes next.
   Warmth warmth(const Footprint& next) const;

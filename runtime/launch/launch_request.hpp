@@ -15,8 +15,10 @@ struct LaunchRequest {
   LoadedKernel kernel = {};
   std::string name = {};  // of the last node that it computes; for a kernel that runs alone, the kernel's
   std::span<const std::byte> arguments = {};
-  uint32_t shire_mask = 1;
+  uint64_t shire_mask = 1;
   uint32_t minion_mask = 0xffffffff;
+  soc::FirmwareOptions firmware = {.tracing = {.shires = ~uint64_t{0}}};
+  std::vector<soc::LineRun>* used_lines = nullptr;  // filled with those of DRAM
 
   // The rest is known only with the launch's tensors.
   std::vector<std::string> nodes = {};
@@ -31,9 +33,8 @@ struct LaunchRequest {
   Timing timing = Timing::by_kind;
   bool continues = false;  // it joins the record before it
 
-  // The last two get what the launch has changed, outside the kernel's prints, only if this is set.
+  // The last two get what the launch has changed, outside its stacks, only if this is set.
   bool needs_changes = false;
-  soc::AddressRange prints = {};
   std::function<void(LaunchRequest&, const Changes&)> identify = {};  // may correct the names and the work
   std::function<Validation(const LaunchReport&, const Changes&)> validate = {};
 };

@@ -29,12 +29,13 @@ struct WatchedLaunch {
   // Both are in the order of their addresses. Where one of the second lies, it takes the place of the first.
   std::span<const PlacedTensor> tensors = {};   // all that own their bytes
   std::span<const PlacedTensor> operands = {};  // those that this launch uses, cut up where they are shared
-  uint32_t shire_mask = 0;
+  uint64_t shire_mask = 0;
   uint32_t minion_mask = 0;
   bool timed = true;
   bool continues = false;  // it is a further stretch of the launch before
   // Where not all launches are seen: those of its scratchpad pages that earlier ones may have written.
   std::optional<std::span<const soc::AddressRange>> used_scratchpads = {};
+  soc::Stacks stacks = {};
 };
 
 class LaunchWatcher {

@@ -20,6 +20,7 @@ void join(LaunchRecord& whole, const LaunchRecord& part) {
                                      static_cast<double>(std::max<uint64_t>(sum.cycles, 1)));
   sum.cycles += part.device.cycles + credited;
   sum.instructions += part.device.instructions;
+  append(sum.traces, part.device.traces);
   sum.returns = part.device.returns;
   sum.findings = part.device.findings;
   whole.name = part.name;
@@ -40,6 +41,19 @@ Launcher::Launcher(Device& device, const LauncherOptions& options) : device_(dev
   if (options.mode == Mode::sampled) sampler_.emplace(device, options.sampling, options.watcher);
 }
 
+// Records last until the run ends. A host has had each hart's details by the next launch.
+void Launcher::keep_within_bounds(LaunchReport& report) {
+  constexpr uint64_t kMostTraceBytes = 64 << 20;
+  if (!records_.empty()) records_.back().device.failed_harts = std::vector<soc::FailedHart>();
+  for (; trace_bytes_ > kMostTraceBytes; ++first_with_traces_) {
+    for (soc::HartTrace& trace : records_[first_with_traces_].device.traces) {
+      trace_bytes_ -= std::exchange(trace.entries, {}).size();
+      trace.overflowed = true;
+    }
+  }
+  for (const soc::HartTrace& trace : report.traces) trace_bytes_ += trace.entries.size();
+}
+
 const LaunchRecord& Launcher::launch(LaunchRequest request) {
   LaunchOptions options{.shire_mask = request.shire_mask,
                         .minion_mask = request.minion_mask,
@@ -47,11 +61,14 @@ const LaunchRecord& Launcher::launch(LaunchRequest request) {
                             std::min(soc::kDefaultMaxCycles * request.phases, soc::kLargestMaxCycles)),
                         .timed = options_.mode != Mode::untimed,
                         .poll = request.poll,
-                        .warms_l3 = false};
+                        .warms_l3 = false,
+                        .firmware = request.firmware};
   WatchedLaunch watched{device_,          request.file->elf,  request.kernel,
                         request.name,     request.file->name, request.tensors,
                         request.operands, request.shire_mask, request.minion_mask,
                         options.timed,    request.continues};
+  watched.stacks = request.firmware.stacks;
+  device_.prepare_launch(request.arguments, options);
   Sampler::Outcome outcome{.sample = {options.timed}};
   auto& [report, changes, sample, simulated] = outcome;
   if (sampler_) {
@@ -60,9 +77,16 @@ const LaunchRecord& Launcher::launch(LaunchRequest request) {
     if (request.needs_changes || has_log()) options.changes = &changes;
     if (options_.watcher != nullptr && options.timed)
       options.observer = options_.watcher->launch_starts(watched);
+    soc::Trail trail;
+    if (request.used_lines != nullptr) options.trail = &trail;
     report = device_.launch(request.kernel, request.arguments, options);
+    if (request.used_lines != nullptr) {
+      *request.used_lines = std::move(trail.lines);
+      device_.spend(report.launch_cycles + report.cycles);
+    }
   }
-  std::erase_if(changes, [&](const soc::ChangedLine& line) { return request.prints.contains(line.address); });
+  const soc::AddressRange stacks = device_.stack_range(request.firmware.stacks);
+  std::erase_if(changes, [&](const soc::ChangedLine& line) { return stacks.contains(line.address); });
   if (request.identify) request.identify(request, changes);
   watched.name = request.name;
   watched.timed = sample.timed;
@@ -79,6 +103,7 @@ const LaunchRecord& Launcher::launch(LaunchRequest request) {
                       request.work,
                       sample.timed ? report.instructions : 0,
                       simulated};
+  keep_within_bounds(record.device);
   for (PhaseRecord& phase : record.phases) {
     phase.timed = sample.timed;
     phase.shortened = sample.shortened;

@@ -42,10 +42,14 @@ class Launcher {
   const LaunchRecord& launch(LaunchRequest request);
 
  private:
+  void keep_within_bounds(LaunchReport& report);
+
   Device& device_;
   LauncherOptions options_;
   std::optional<Sampler> sampler_;
   std::vector<LaunchRecord> records_;
+  uint64_t trace_bytes_ = 0;
+  size_t first_with_traces_ = 0;
 };
 
 }  // namespace etsim::runtime

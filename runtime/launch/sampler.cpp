@@ -50,10 +50,11 @@ Sampler::Kind& Sampler::kind_of(const LaunchRequest& request, const Digest& sign
   const L3History::Warmth warmth = history_.warmth(footprint);
   const uint64_t degree =
       (kDegrees * warmth.lines + footprint.lines / 2) / std::max<uint64_t>(footprint.lines, 1);
-  std::vector<Kind>& alike = kinds_[Facts(signature, reinterpret_cast<uintptr_t>(request.file.get()),
-                                          request.shire_mask, request.minion_mask, degree, warmth.is_crowded,
-                                          warmth.has_code && instructions < kFewInstructions)
-                                        .digest()];
+  std::vector<Kind>& alike =
+      kinds_[Facts(signature, reinterpret_cast<uintptr_t>(request.file.get()), request.shire_mask,
+                   request.minion_mask, firmware_digest(request.firmware), degree, warmth.is_crowded,
+                   warmth.has_code && instructions < kFewInstructions)
+                 .digest()];
   const auto found = std::find_if(alike.rbegin(), alike.rend(), [&](const Kind& kind) {
     return are_close(kind.instructions, instructions) && are_close(kind.lines, footprint.lines);
   });
@@ -80,7 +81,13 @@ void Sampler::time_alone(Trials& trials, Trial& trial, const Footprint& footprin
                          const WatchedLaunch& watched) {
   trial.swap(device_);
   device_.set_l3(history_.traffic(footprint, trial.trail.last_traffic));
+  const auto has_trap = [](const LaunchReport& report) {
+    return std::ranges::count(report.failed_harts, soc::FailedHart::trapped, &soc::FailedHart::way) != 0;
+  };
+  const LaunchReport untimed = trial.report;
   trial = trials.run(true, watcher_ != nullptr ? watcher_->launch_starts(watched) : nullptr);
+  // The timed chip stops at once. On a card the other harts go on for a while, as they do without time.
+  if (has_trap(untimed) && has_trap(trial.report)) trial.report.failed_harts = untimed.failed_harts;
 }
 
 void Sampler::sample(Kind& kind, Trials& trials, Trial& trial, const Footprint& footprint,
@@ -109,11 +116,13 @@ Sampler::Outcome Sampler::launch(const LaunchRequest& request, const LaunchOptio
                                  WatchedLaunch& watched) {
   Trials trials(device_, options_, request, options);
   const Digest signature = signature_of(request, device_);
+  if (request.firmware.evicts_l3 && static_cast<uint32_t>(request.shire_mask) == ~0U) history_.clear();
   Trial trial;
   if (request.timing != Timing::always)
     trial = request.timing == Timing::never ? trials.run(false) : trials.untimed();
   const Footprint footprint(trial.trail, request.kernel, device_);
   find_used_scratchpads(trial.trail);
+  if (request.used_lines != nullptr) *request.used_lines = trial.trail.lines;
   watched.used_scratchpads = used_scratchpads_;
 
   Sample sampled{.timed = false};

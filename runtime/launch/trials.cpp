@@ -14,6 +14,7 @@ namespace etsim::soc {
 void serialize(auto& archive, AddressRange& range) { archive(range.begin, range.end); }
 void serialize(auto& archive, LineRun& run) { archive(run.begin, run.end, run.written); }
 void serialize(auto& archive, ChangedLine& line) { archive(cereal::binary_data(&line, sizeof line)); }
+void serialize(auto& archive, HartTrace& trace) { archive(trace.hart, trace.entries, trace.overflowed); }
 void serialize(auto& archive, Finding& found) {
   archive(found.kind, found.message, found.hart, found.hart_count, found.pc);
 }
@@ -26,7 +27,8 @@ namespace etsim::runtime {
 void serialize(auto& archive, Trial& trial) {
   LaunchReport& report = trial.report;
   archive(report.cycles, report.instructions, report.most_instructions, report.returns, report.findings,
-          report.counters.values, report.launch_cycles, trial.changes, trial.trail.pages, trial.trail.lines);
+          report.counters.values, report.launch_cycles, report.traces, trial.changes, trial.trail.pages,
+          trial.trail.lines);
 }
 
 namespace {
@@ -85,6 +87,13 @@ Digest layout_of(const WatchedLaunch& launch, std::span<const soc::AddressRange>
 
 }  // namespace
 
+Digest firmware_digest(const soc::FirmwareOptions& options) {
+  const auto& [stacks, tracing, evicts_l3] = options;
+  return Facts(stacks.top, stacks.bytes, tracing.shires, tracing.harts, tracing.events, tracing.filters,
+               evicts_l3)
+      .digest();
+}
+
 bool Trial::has_no_fault() const {
   return std::ranges::all_of(report.findings,
                              [](const soc::Finding& finding) { return finding.kind == soc::kCycleLimit; });
@@ -103,7 +112,7 @@ void Trial::swap(Device& device) {
 Trials::Trials(Device& device, const SamplingOptions& sampling, const LaunchRequest& request,
                const LaunchOptions& options)
     : device_(device), sampling_(sampling), request_(request), options_(options) {
-  std::ranges::fill(device.bytes(device.argument_block(), Device::kMaxArgumentBytes), std::byte{});
+  std::ranges::fill(device.pages(device.argument_range()), std::byte{});
   device.prepare_launch(request.arguments, options);
 }
 
@@ -114,7 +123,8 @@ Digest Trials::key() {
   const LoadedKernel& kernel = request_.kernel;
   return key_.emplace(Facts(sampling_.simulator, kernel.code.begin, kernel.entry, kernel.displacement,
                             device_.bytes(kernel.code.begin, kernel.code.size()), device_.argument_block(),
-                            arguments_, request_.shire_mask, request_.minion_mask, options_.max_cycles)
+                            arguments_, request_.shire_mask, request_.minion_mask, options_.max_cycles,
+                            firmware_digest(request_.firmware))
                           .digest());
 }
 
@@ -207,7 +217,7 @@ Trial Trials::timed(Trial& untimed, const Footprint& footprint, const L3History&
   trial = run(true, watcher != nullptr ? watcher->launch_starts(watched) : nullptr, max_cycles);
   trial.swap(device_);
   trial.trail = {.pages = pages_beyond(trial.trail.pages, untimed.trail.pages)};
-  if (cache != nullptr && trial.has_no_fault() && !trial.report.read_a_counter)
+  if (cache != nullptr && trial.has_no_fault() && !trial.report.read_a_counter && !trial.report.strayed)
     cache->keep(entry, pack(trial, digest_of_pages(trial.trail.pages),
                             watcher != nullptr ? watcher->take_notes() : ""));
   return trial;

@@ -21,13 +21,15 @@ struct SamplingOptions {
   unsigned shares = 1;
 };
 
+Digest firmware_digest(const soc::FirmwareOptions& options);
+
 // Each call of a `swap` undoes that part of the launch, or does it again.
 struct Trial {
   LaunchReport report;
   Changes changes;
   soc::Trail trail;
 
-  bool is_repeatable() const { return report.succeeded() && !report.read_a_counter; }
+  bool is_repeatable() const { return report.succeeded() && !report.read_a_counter && !report.strayed; }
   bool has_no_fault() const;  // though it may have run out of cycles
   void swap_scratchpads(Device& device);
   void swap(Device& device);

@@ -6,6 +6,7 @@
 #include <boost/json/serialize.hpp>
 
 #include "sim/result/result.hpp"
+#include "sim/text/printable.hpp"
 
 namespace etsim::sim {
 namespace json = boost::json;
@@ -29,6 +30,19 @@ void CachedRuns::complete(std::span<Run> runs) {
     run.key = key_of(facts);
   }
   simulate_missing(runs);
+  for (const Run& run : runs) show_prints(run);
+}
+
+// Runs that differ only in their placement print the same.
+void CachedRuns::show_prints(const Run& run) {
+  if (failure(run)) return;
+  const json::object result = read_document(cache_.result(run.key)).as_object();
+  if (!result.contains("printed")) return;
+  std::multiset<std::string> lines;
+  for (const json::value& line : result.at("printed").as_array()) lines.emplace(line.as_string());
+  if (!shown_prints_.insert(std::move(lines)).second) return;
+  for (const json::value& line : result.at("printed").as_array())
+    fmt::print(stderr, "Printed: {}\n", printable(line.as_string()));
 }
 
 void CachedRuns::simulate_missing(std::span<const Run> runs) {

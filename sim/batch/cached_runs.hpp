@@ -32,6 +32,7 @@ class CachedRuns {
 
  private:
   void simulate_missing(std::span<const Run> runs);
+  void show_prints(const Run& run);
   bool quotes_other_names(const Run& run) const;
 
   const Cache& cache_;
@@ -39,6 +40,7 @@ class CachedRuns {
   bool keeps_profiles_;
   Simulate simulate_;
   std::set<std::string> keys_;
+  std::set<std::multiset<std::string>> shown_prints_;
   size_t attempted_ = 0;
   Failures failures_;
 };

@@ -4,6 +4,7 @@
 #include <array>
 #include <boost/algorithm/string/classification.hpp>
 #include <boost/algorithm/string/split.hpp>
+#include <regex>
 #include <string_view>
 
 #include "runtime/os/files.hpp"
@@ -18,15 +19,37 @@ bool prevents_linking(std::string_view word) {
          word == "-dumpfullversion" || word == "-dumpmachine";
 }
 
-bool names_linker_script(const std::string& word) {
-  std::vector<std::string> parts{word};
-  if (word.starts_with("-Wl,")) boost::split(parts, word, boost::is_any_of(","));
-  return std::ranges::any_of(parts, [](std::string_view part) {
-    const std::string_view name = part.substr(0, part.find('='));
+// What the linker is given, whether through GCC's options or its own.
+std::vector<std::string> linker_words(const std::vector<std::string>& arguments) {
+  std::vector<std::string> words;
+  for (const std::string& word : arguments) {
+    std::vector<std::string> parts{word};
+    if (word.starts_with("-Wl,")) boost::split(parts, word.substr(4), boost::is_any_of(","));
+    if (word != "-Xlinker") words.insert(words.end(), parts.begin(), parts.end());
+  }
+  return words;
+}
+
+std::vector<std::string> linker_scripts(const std::vector<std::string>& words) {
+  std::vector<std::string> scripts;
+  for (size_t i = 0; i < words.size(); ++i) {
+    const std::string name = words[i].substr(0, words[i].find('='));
     const bool is_address =
         name == "-Ttext" || name == "-Tdata" || name == "-Tbss" || name.ends_with("-segment");
-    return name == "--script" || (name.starts_with("-T") && !is_address);
-  });
+    if (name != "--script" && (!name.starts_with("-T") || is_address)) continue;
+    const std::string joined =
+        words[i].substr(std::min(words[i].size(), name == "--script" ? name.size() + 1 : 2));
+    scripts.push_back(joined.empty() && i + 1 < words.size() ? words[i + 1] : joined);
+  }
+  return scripts;
+}
+
+// One that the linker finds along its own paths, or that includes another, may name it there.
+bool may_name_entry(const std::filesystem::path& script) {
+  std::error_code absent;
+  if (!std::filesystem::is_regular_file(script, absent)) return true;
+  const std::string text = runtime::read_file(script, 1 << 24);
+  return std::regex_search(text, std::regex(R"(\b(ENTRY\s*\(|INCLUDE\s))"));
 }
 
 // The vendor's toolchain picks its C library this way. Debian's has no such files, and needs none.
@@ -55,8 +78,7 @@ CompilerRequest::CompilerRequest(const std::vector<std::string>& arguments) {
   for (size_t i = 0; i < arguments.size(); ++i) {
     const std::string& word = arguments[i];
     if (word == "-Xlinker" && i + 1 < arguments.size()) {
-      has_linker_script |= names_linker_script(arguments[++i]);
-      options.insert(options.end(), {word, arguments[i]});
+      options.insert(options.end(), {word, arguments[++i]});
     } else if (word == "-o" && i + 1 < arguments.size()) {
       output = arguments[++i];
     } else if (word.starts_with("-o") && word != "-o") {
@@ -66,10 +88,16 @@ CompilerRequest::CompilerRequest(const std::vector<std::string>& arguments) {
       options.push_back(word);
       if (word.starts_with("-march=") || word.starts_with("-mabi=")) machine_options.push_back(word);
       links &= !prevents_linking(word);
-      has_linker_script |= names_linker_script(word);
       wants_start_code &= word != "-nostartfiles";
     }
   }
+  const std::vector<std::string> words = linker_words(arguments);
+  const std::vector<std::string> scripts = linker_scripts(words);
+  has_linker_script = !scripts.empty();
+  names_entry =
+      std::ranges::any_of(scripts, may_name_entry) || std::ranges::any_of(words, [](const auto& word) {
+        return word.starts_with("-e") || word.starts_with("--entry");
+      });
   for (const std::string& word : arguments) {
     if (!links || word == output) continue;
     if (const auto architecture = architecture_of_lto_object(word)) {

@@ -15,6 +15,7 @@ struct CompilerRequest {
   std::optional<std::string> output;
   bool links = true;
   bool has_linker_script = false;
+  bool names_entry = false;
   bool wants_start_code = true;
 };
 

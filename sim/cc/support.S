@@ -9,10 +9,3 @@ __assert_func:
     li      a2, 1       # a self-abort
     li      a0, 8       # the system call that ends a kernel
     ecall
-
-# Where et_printf writes. The host sets it before each launch; zero turns printing off.
-    .section .data.etsim_trace_buffer, "aw"
-    .balign 64
-    .weak   etsim_trace_buffer
-etsim_trace_buffer:
-    .zero   64

@@ -122,7 +122,9 @@ void Checker::launch_ended(const runtime::WatchedLaunch& launch, const runtime::
     harts[index] |= entry.harts;
     findings_[index].harts = std::max(findings_[index].harts, harts[index].count());
   }
-  peak_stack_bytes_ = std::max(peak_stack_bytes_, stack_bytes_);
+  if (stack_bytes_ < peak_stack_bytes_) return;
+  peak_stack_bytes_ = stack_bytes_;
+  stack_room_ = launch.stacks.bytes;
 }
 
 size_t Checker::errors() const { return std::ranges::count_if(findings_, std::not_fn(&Finding::is_note)); }
@@ -134,7 +136,7 @@ void Checker::print() const {
                                                                            checked_launches_, launches_);
   fmt::print("Check:         {} and {}{}; the deepest stack took {} of {} bytes\n",
              counted(errors(), "finding"), counted(findings_.size() - errors(), "note"), scope,
-             grouped(peak_stack_bytes_), grouped(soc::kStackBytes));
+             grouped(peak_stack_bytes_), grouped(stack_room_));
   std::fflush(stdout);
   for (const Finding& finding : findings_) fmt::print(stderr, "{}\n", describe(finding));
 }

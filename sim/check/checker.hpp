@@ -39,6 +39,7 @@ class Checker final : public Instrument {
   bool has_gaps_ = false;
   uint64_t stack_bytes_ = 0;
   uint64_t peak_stack_bytes_ = 0;
+  uint64_t stack_room_ = soc::kStackBytes;  // of that launch
 };
 
 }  // namespace etsim::sim::check

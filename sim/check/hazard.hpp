@@ -14,7 +14,7 @@
 
 namespace etsim::sim::check {
 
-inline constexpr unsigned kHarts = soc::kShires * soc::kHartsPerShire;
+inline constexpr unsigned kHarts = soc::kHartIds;
 
 constexpr unsigned shire_of(unsigned hart) { return hart / soc::kHartsPerShire; }
 

@@ -65,7 +65,7 @@ void LaunchCheck::find_leftover_credits(HazardList& hazards) const {
 }
 
 void LaunchCheck::find_leftover_arrivals(HazardList& hazards) const {
-  for (unsigned shire = 0; shire < soc::kShires; ++shire) {
+  for (unsigned shire = 0; shire <= soc::kMasterShire; ++shire) {
     const std::span<const uint8_t> counts = shires_[shire].barrier_counts();
     for (unsigned barrier = 0; barrier < counts.size(); ++barrier) {
       if (counts[barrier] == 0) continue;
@@ -83,7 +83,7 @@ void LaunchCheck::find_leftover_arrivals(HazardList& hazards) const {
 uint64_t LaunchCheck::peak_stack_bytes() const {
   uint64_t peak = 0;
   for (unsigned id = 0; id < kHarts; ++id)
-    peak = std::max(peak, soc::stack_top(id) - hart(id).lowest_stack_address);
+    peak = std::max(peak, layout_.stacks().top_of(id) - hart(id).lowest_stack_address);
   return peak;
 }
 

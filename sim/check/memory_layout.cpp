@@ -6,7 +6,7 @@
 #include <cstring>
 #include <limits>
 
-#include "soc/arch/kernel_abi.hpp"
+#include "runtime/device_pattern.hpp"
 
 namespace etsim::sim::check {
 namespace {
@@ -27,20 +27,18 @@ void offer(auto& neighbours, const Region& region, uint64_t address) {
 
 }  // namespace
 
-MemoryLayout::MemoryLayout(const runtime::WatchedLaunch& launch) : launch_(launch) {
-  const uint64_t arguments = launch.device.argument_block();
+MemoryLayout::MemoryLayout(const runtime::WatchedLaunch& launch)
+    : launch_(launch), stack_range_(launch.device.stack_range(launch.stacks)) {
   const soc::AddressRange image = launch.elf.extent();
   fixed_ = {
       {{soc::kScratchpadBase, soc::kStripedScratchpadBase}, Region::scratchpads},
-      {{soc::stack_top(kHarts), soc::kStackTop}, Region::stacks},
+      {stack_range_, Region::stacks},
+      {{soc::kTraceBuffers, soc::kTraceEnd}, Region::traces, true, "the trace buffers"},
       {{soc::line_of(launch.kernel.device_address(image.begin)), launch.kernel.device_address(image.end)},
        Region::kernel,
        true,
        "the kernel's image"},
-      {{arguments, arguments + runtime::Device::kMaxArgumentBytes},
-       Region::arguments,
-       true,
-       "the arguments"}};
+      {launch.device.argument_range(), Region::arguments, true, "the arguments"}};
   std::ranges::sort(fixed_, {}, kStart);
 }
 
@@ -60,7 +58,7 @@ MemoryLayout::Neighbours MemoryLayout::known_neighbours(uint64_t address) const 
 MemoryLayout::Neighbours MemoryLayout::neighbours(uint64_t address) const {
   Neighbours found = known_neighbours(address);
   if (found.below && found.below->range.contains(address)) return found;
-  // Of the device's other blocks nothing is known, so they count as written. The nearest block on either side
+  // Only their bytes tell whether the device's other blocks are written. The nearest block on either side
   // may be the one around a known region, so the next is looked at too.
   const std::map<uint64_t, uint64_t>& blocks = launch_.device.blocks();
   auto block = blocks.upper_bound(address);
@@ -80,19 +78,18 @@ Region MemoryLayout::region_of(uint64_t address) const {
 }
 
 bool MemoryLayout::is_launched(unsigned hart) const {
-  return isa::bit(launch_.shire_mask, shire_of(hart)) &&
-         isa::bit(launch_.minion_mask, hart / soc::kHartsPerMinion % soc::kMinionsPerShire);
+  return soc::is_launched(launch_.shire_mask, launch_.minion_mask, hart);
 }
 
-unsigned MemoryLayout::stack_owner(uint64_t address) {
-  return (soc::kStackTop - 1 - address) / soc::kStackBytes;
+unsigned MemoryLayout::stack_owner(uint64_t address) const {
+  return soc::hart_at_index((stacks().top - 1 - address) / stacks().bytes);
 }
 
 uint64_t MemoryLayout::initialised_bytes(uint64_t line) const {
   constexpr unsigned kFirmwareFrameBytes = 16;
   const Region region = region_of(line);
   if (region.type == Region::stacks) {
-    const uint64_t frame = soc::stack_top(stack_owner(line)) - kFirmwareFrameBytes;
+    const uint64_t frame = stacks().top_of(stack_owner(line)) - kFirmwareFrameBytes;
     return soc::line_of(frame) == line ? soc::byte_mask(frame, kFirmwareFrameBytes) : 0;
   }
   if (region.type == Region::scratchpads && launch_.used_scratchpads) {
@@ -103,6 +100,8 @@ uint64_t MemoryLayout::initialised_bytes(uint64_t line) const {
   // An access outside every allocation is reported as that.
   const bool filled =
       region.has_contents || region.type == Region::unallocated || line == soc::kEnvironmentAddress;
+  if (filled && region.type >= Region::tensor)
+    return ~runtime::unwritten_bytes(line, launch_.device.bytes(line, soc::kLineBytes).data());
   return filled ? soc::kWholeLine : 0;
 }
 
@@ -136,7 +135,7 @@ Place MemoryLayout::place_of(uint64_t address) const {
               static_cast<int64_t>(soc::scratchpad_offset(address))};
     case Region::stacks:
       return {fmt::format("the top of hart {}'s stack", stack_owner(address)),
-              static_cast<int64_t>(address - soc::stack_top(stack_owner(address)))};
+              static_cast<int64_t>(address - stacks().top_of(stack_owner(address)))};
     case Region::kernel:
       if (const auto symbol = launch_.elf.symbol_before(launch_.kernel.link_address(address))) {
         return {fmt::format("'{}'", symbol->name),

@@ -12,7 +12,7 @@
 namespace etsim::sim::check {
 
 struct Region {
-  enum Type : uint8_t { unallocated, stacks, scratchpads, kernel, arguments, tensor, allocation };
+  enum Type : uint8_t { unallocated, stacks, scratchpads, traces, kernel, arguments, tensor, allocation };
 
   soc::AddressRange range;
   Type type = unallocated;
@@ -39,7 +39,9 @@ class MemoryLayout {
   Place place_of(uint64_t address) const;
   isa::Instruction instruction_at(uint64_t pc) const;  // which must not be a compressed one
 
-  static unsigned stack_owner(uint64_t address);
+  const soc::Stacks& stacks() const { return launch_.stacks; }
+  bool in_stacks(uint64_t address) const { return stack_range_.contains(address); }
+  unsigned stack_owner(uint64_t address) const;
 
  private:
   // The last allocated region that starts at an address or below it, and the first above.
@@ -53,6 +55,7 @@ class MemoryLayout {
 
   // A graph may have 100,000 tensors, so they are looked up where they are, and never copied for a launch.
   const runtime::WatchedLaunch& launch_;
+  soc::AddressRange stack_range_;
   std::vector<Region> fixed_;  // those that every launch has, in order
 };
 

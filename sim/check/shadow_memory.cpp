@@ -177,8 +177,7 @@ void ShadowMemory::store(const Event& event, unsigned shire) {
   record.written |= event.operand;
   record.lost &= ~event.operand;
 
-  const bool on_stack = event.line < soc::kStackTop && event.line >= soc::stack_top(kHarts);
-  if (!on_stack) ++harts_[event.site.hart].progress;
+  if (!layout_.in_stacks(event.line)) ++harts_[event.site.hart].progress;
   // A store past the L1 can be a flag, unless it is a row of the tensor store itself.
   const bool is_row = record.sending && suspects_.sendings[*record.sending].command.site.pc == event.site.pc;
   if (event.copy.place != Copy::l1 && !is_row) signal(event);

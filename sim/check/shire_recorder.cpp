@@ -6,20 +6,16 @@
 #include <bit>
 #include <utility>
 
+#include "runtime/device_pattern.hpp"
 #include "soc/arch/cache_command.hpp"
 #include "soc/arch/kernel_abi.hpp"
 
 namespace etsim::sim::check {
-namespace {
-
-uint64_t stack_bottom(unsigned hart) { return soc::stack_top(hart) - soc::kStackBytes; }
-
-}  // namespace
 
 ShireRecorder::ShireRecorder(unsigned shire, const MemoryLayout& layout, const LineFilter& written)
     : shire_(shire), layout_(layout), written_(written) {
   for (unsigned index = 0; index < soc::kHartsPerShire; ++index) {
-    harts_[index].lowest_stack_address = soc::stack_top(shire * soc::kHartsPerShire + index);
+    harts_[index].lowest_stack_address = layout_.stacks().top_of(shire * soc::kHartsPerShire + index);
   }
 }
 
@@ -43,7 +39,7 @@ void ShireRecorder::deepen_stack(soc::Site site, uint64_t address) {
        .site = site,
        .address = address,
        .what = fmt::format("takes its stack to {} bytes; it has {}, and the next hart's lies below",
-                           soc::stack_top(site.hart) - address, soc::kStackBytes),
+                           layout_.stacks().top_of(site.hart) - address, layout_.stacks().bytes),
        .missing = "keep large arrays in the L2 scratchpad or in an allocation, and recursion shallow"});
 }
 
@@ -125,7 +121,7 @@ const Region& ShireRecorder::check_bounds(soc::Site site, uint64_t line, uint64_
   // The arguments are the host's to write, and may lie right behind the kernel's last array.
   if (region.type == Region::unallocated || (writes && region.type == Region::arguments)) [[unlikely]] {
     report_out_of_bounds(site, std::max(line + std::countr_zero(bytes), region.range.begin), writes);
-  } else if (region.type == Region::stacks && !layout_.is_launched(MemoryLayout::stack_owner(address))) {
+  } else if (region.type == Region::stacks && !layout_.is_launched(layout_.stack_owner(address))) {
     report_out_of_bounds(site, line + std::countr_zero(bytes), writes);
   }
   return region;
@@ -172,7 +168,10 @@ void ShireRecorder::loaded(soc::Site site, uint64_t line, uint64_t bytes, soc::C
   commands_.loaded(site, line, copy.place);
   const Region& region = check_bounds(site, line, bytes, false);
   const bool known_contents = region.has_contents || line == soc::kEnvironmentAddress;
-  if (known_contents && !is_followed(line)) return;
+  const unsigned word = std::countr_zero(bytes) / 4;
+  const bool may_be_unwritten =
+      copy.storage->element<uint32_t>(word) == runtime::kUnwrittenPage[line % soc::kPageBytes / 4 + word];
+  if (known_contents && !may_be_unwritten && !is_followed(line)) return;
   record_access(Event::load, site, line, bytes, copy, cycle);
   events_.back().number = swaps;
 }

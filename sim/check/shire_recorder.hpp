@@ -48,6 +48,7 @@ class ShireRecorder final : public soc::ShireObserver {
   static constexpr size_t kFreshBits = 1024;
 
   Hart& state_of(unsigned id) { return harts_[id % soc::kHartsPerShire]; }
+  uint64_t stack_bottom(unsigned id) const { return layout_.stacks().top_of(id) - layout_.stacks().bytes; }
   bool is_followed(uint64_t line) const {
     return written_.may_hold(line) || fresh_[line / soc::kLineBytes % kFreshBits];
   }

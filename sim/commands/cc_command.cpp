@@ -66,7 +66,10 @@ CommandLine link_options(const CompilerRequest& request, const fs::path& support
   // The card's runtime moves a kernel, and mends only the pointers that have relocations. A link that is
   // wholly the user's stays as the vendor's toolchain would make it, with them or without.
   if (!request.has_linker_script || request.wants_start_code) options.emplace_back("-Wl,--emit-relocs");
-  CommandLine libraries{make_support_archive(request, support, folder), "-lgcc"};
+  // The card's loader would mistake the attributes' program header for a segment.
+  if (request.has_linker_script && request.wants_start_code)
+    options = options + CommandLine{"-T", support / "no_attributes.ld"};
+  CommandLine libraries{make_support_archive(request, support, folder), support / "libcm-umode.a", "-lgcc"};
   if (fs::exists(kLibc)) {
     libraries = libraries + CommandLine{"-L", kLibc / "lib/release/rv64imf/lp64f", "-lc", "-lm"};
   }
@@ -75,11 +78,16 @@ CommandLine link_options(const CompilerRequest& request, const fs::path& support
 
 bool run_compiler(CommandLine command) {
   if (shows_colour(stderr)) command.insert(command.begin() + 1, "-fdiagnostics-color=always");
-  const runtime::ProcessResult compiler = runtime::run_process(command);
+  const runtime::ProcessResult compiler = runtime::run_process(command, {.environment = {{"LANGUAGE", "C"}}});
   fmt::print("{}", compiler.output);
   fmt::print(stderr, "{}", compiler.errors);
   if (compiler.status != 0 && !fs::exists(kLibc)) {
     fmt::print(stderr, "etsim: for the C library's headers and functions, install {}\n", kLibcPackage);
+  }
+  // The linker only warns, and starts the kernel at whatever comes first.
+  if (compiler.status == 0 && compiler.errors.find("cannot find entry symbol") != std::string::npos) {
+    fmt::print(stderr, "etsim: the kernel has no entry; define _start, or leave out -nostartfiles\n");
+    return false;
   }
   return compiler.status == 0;
 }
@@ -92,7 +100,7 @@ ExitStatus link(const CompilerRequest& request, const fs::path& output, const fs
   if (request.has_linker_script) {
     command.insert(command.begin() + 1, fmt::format("-Wl,--defsym=BASE_ADDRESS={:#x}", soc::kHeapBase));
   }
-  if (request.has_linker_script && request.wants_start_code)
+  if (request.has_linker_script && (request.wants_start_code || !request.names_entry))
     command.insert(command.begin() + 1, "-Wl,--entry=_start");
   std::ranges::replace(command, "-s"s, kStripDebug);  // relocations need the symbols
   // GCC names its other files after the output. The linker obeys its last -o, so that the kernel appears only
@@ -101,12 +109,17 @@ ExitStatus link(const CompilerRequest& request, const fs::path& output, const fs
   if (!run_compiler(command + CommandLine{"-o", output, "-Xlinker", "-o", "-Xlinker", linked}))
     return kBadInput;
   const std::string image = runtime::read_file(linked, runtime::ElfFile::kMaxFileBytes);
-  if (find_lacking_instructions(runtime::ElfFile(output, std::as_bytes(std::span(image)))).empty()) {
+  const runtime::ElfFile elf(output, std::as_bytes(std::span(image)));
+  const runtime::LoaderVerdict& verdict = elf.loader_verdict();
+  if (find_lacking_instructions(elf).empty() && (verdict.fault.empty() || verdict.moves_only_zeros)) {
+    if (!verdict.fault.empty())
+      fmt::print(stderr, "etsim: warning: only `etsim exec` can run it: {}\n", verdict.fault);
     file.write(image);
     return kFine;
   }
 
   if (fs::is_regular_file(output)) fs::remove(output);  // an earlier build must not pass for this one
+  if (!verdict.moves_only_zeros) elf.require_loadable();
   // The user's options may have left out the source lines, so these come from a build that has them.
   std::erase(command, kStripDebug);
   run_tool(command + CommandLine{"-g", "-o", linked});

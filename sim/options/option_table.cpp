@@ -41,7 +41,8 @@ std::span<const Option> option_table() {
     {"--tune-vulkan", &O::tune_vulkan, kRun, "", "Search for each Vulkan shader's fastest variant"},
     {"--allow-lower-precision", &O::allow_lower_precision, kTracing, "",
      "Accept the logits of kernels that round to 8 bits, and a head whose error has grown"},
-    {"--shires", &O::shire_mask, kExec, "MASK", "The shires to run on (default: 0x1)"},
+    {"--shires", &O::shire_mask, kExec, "MASK", "The shires to run on (default: 0x1)",
+     {1, (uint64_t{2} << soc::kMasterShire) - 1}},
     {"--minions", &O::minion_mask, kExec, "MASK", "The minions of each shire (default: 0xffffffff)"},
     {"--batch", &O::batch, kCapture, "N", "The tokens of the recorded pass: 1 (default) is a decode step",
      {1, kMostTokens}},
@@ -122,7 +123,7 @@ std::span<const Option> option_table() {
     {"--no-profile", &O::no_profile, kCompare, "", "It compares stall causes too"},
   }), in_group("Profiling", {
     {"--harts", &O::harts, kLaunching, "N,...", "The harts to profile (default: all) and to follow",
-     {0, soc::kShires * soc::kHartsPerShire - 1}, {}, kCommas, "ETSIM_HARTS", "--untimed"},
+     {0, soc::kHartIds - 1}, {}, kCommas, "ETSIM_HARTS", "--untimed"},
     {"--callgrind", &O::callgrind, kLaunching, "FILE", "Write each instruction's cycles, by cause",
      {}, {}, 0, "ETSIM_CALLGRIND", "--untimed"},
     {"--log", &O::log, kLaunching, "FILE", "Write the first hart's instructions",

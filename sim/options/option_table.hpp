@@ -33,7 +33,7 @@ struct Option {
   };
 
   std::string_view flag;  // a bare word is positional
-  MemberOf<bool, std::string, Options::Text, Options::List, uint32_t, std::optional<uint32_t>,
+  MemberOf<bool, std::string, Options::Text, Options::List, uint32_t, uint64_t, std::optional<uint32_t>,
            std::optional<uint64_t>, std::vector<uint32_t>, double, std::optional<double>>
       member;
   unsigned commands;

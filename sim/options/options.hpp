@@ -34,7 +34,7 @@ struct Options {
   List settings = {};
   Text mode = {};  // timed, sampled or untimed
   std::optional<uint64_t> max_cycles = {};
-  uint32_t shire_mask = 1;
+  uint64_t shire_mask = 1;
   uint32_t minion_mask = 0xffffffff;
   bool check = false;
   bool profile = false;

@@ -25,14 +25,15 @@ void serialize(auto& archive, Recording& recording) {
 namespace {
 
 unsigned first_hart(const runtime::WatchedLaunch& launch) {
-  return std::countr_zero(launch.shire_mask) * soc::kHartsPerShire +
-         std::countr_zero(launch.minion_mask) * soc::kHartsPerMinion;
+  unsigned hart = 0;
+  while (hart < soc::kHartIds && !soc::is_launched(launch.shire_mask, launch.minion_mask, hart)) ++hart;
+  return hart;
 }
 
 void require_started(unsigned hart, const runtime::WatchedLaunch& launch) {
   const unsigned shire = hart / soc::kHartsPerShire;
   const unsigned minion = hart % soc::kHartsPerShire / soc::kHartsPerMinion;
-  if (isa::bit(launch.shire_mask, shire) && isa::bit(launch.minion_mask, minion)) return;
+  if (soc::is_launched(launch.shire_mask, launch.minion_mask, hart)) return;
   throw std::invalid_argument(fmt::format(
       "--harts: hart {} is on shire {}, minion {}, which the launch does not start", hart, shire, minion));
 }

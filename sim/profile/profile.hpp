@@ -54,7 +54,7 @@ struct Profile {
   std::vector<LaunchProfile> launches;
   std::map<std::string, KernelProfile> kernels;
   std::map<unsigned, CauseCycles> harts;
-  std::array<uint64_t, soc::kShires> busy_cycles{};
+  std::array<uint64_t, kShiresWithMaster> busy_cycles{};
   Traffic traffic;
 
   void add(const ObservedLaunch& launch, bool continues);

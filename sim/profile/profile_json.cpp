@@ -63,8 +63,7 @@ void add_traffic(json::object& fields, const Profile& profile) {
   json::array shires;
   for (unsigned id = 0; id < kShiresWithMaster; ++id) {
     const auto banks = std::span(traffic.banks).subspan(id * kBanksPerShire, kBanksPerShire);
-    shires.push_back(json::object{{"busy_cycles", id < soc::kShires ? profile.busy_cycles[id] : 0},
-                                  {"bank_bytes", list_of(banks)}});
+    shires.push_back(json::object{{"busy_cycles", profile.busy_cycles[id]}, {"bank_bytes", list_of(banks)}});
   }
   json::array links;
   for (const auto& [from, to, bytes] : used_links(traffic)) {

@@ -50,10 +50,10 @@ struct HartHistory {
 };
 
 struct Recording {
-  std::map<unsigned, CauseCycles> harts;             // all that were started
-  std::map<uint64_t, CauseCycles> instructions;      // of the chosen harts
-  std::map<unsigned, HartHistory> histories;         // of the followed harts that were started
-  std::array<uint64_t, soc::kShires> busy_cycles{};  // until each shire's last hart returned
+  std::map<unsigned, CauseCycles> harts;                  // all that were started
+  std::map<uint64_t, CauseCycles> instructions;           // of the chosen harts
+  std::map<unsigned, HartHistory> histories;              // of the followed harts that were started
+  std::array<uint64_t, kShiresWithMaster> busy_cycles{};  // until each shire's last hart returned
   Traffic traffic;
   std::vector<uint32_t> dram_lines;  // asked for in each kDramInterval, up to the last that has any
 };

@@ -62,7 +62,7 @@ void read_traffic(const JsonField& field, ChipUse::Profile& profile) {
 }
 
 ChipUse::Profile read_profile(const JsonField& field) {
-  constexpr unsigned kHarts = soc::kShires * soc::kHartsPerShire;
+  constexpr unsigned kHarts = soc::kHartIds;
   ChipUse::Profile profile;
   profile.cycles = count(field.at("cycles"));
   if (const auto chosen = field.find("chosen_harts")) {

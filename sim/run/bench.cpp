@@ -10,6 +10,7 @@
 #include "sim/profile/instruments.hpp"
 #include "sim/result/build_info.hpp"
 #include "sim/result/known_errors.hpp"
+#include "sim/result/prints.hpp"
 #include "sim/result/sampling.hpp"
 #include "sim/text/printable.hpp"
 
@@ -77,7 +78,12 @@ std::span<const runtime::LaunchRecord> Bench::launches() const {
   return launcher_ != nullptr ? launcher_->records() : std::span<const runtime::LaunchRecord>();
 }
 
+std::vector<std::string> Bench::prints() const {
+  return has_own_host_ ? std::vector<std::string>() : printed_lines(launches());
+}
+
 void Bench::print_instruments() const {
+  for (const std::string& line : prints()) fmt::print("Printed:       {}\n", line);
   if (writer.mode == Mode::sampled) {
     fmt::print("Sampled:       {}\n", Sampling(launches()).describe());
     if (const auto cached = std::ranges::count(launches(), false, &runtime::LaunchRecord::simulated))
@@ -96,6 +102,14 @@ void Bench::print_instruments() const {
 boost::json::object Bench::result(boost::json::object fields) const {
   writer.add_launches(fields, launches(), findings);
   fields["coherence"] = "not checked";
+  if (std::vector<std::string> lines = prints(); !lines.empty()) {
+    constexpr size_t kMostLines = 10'000;
+    if (lines.size() > kMostLines) {
+      lines[kMostLines] = fmt::format("(and {} more lines)", lines.size() - kMostLines);
+      lines.resize(kMostLines + 1);
+    }
+    fields["printed"] = boost::json::array(lines.begin(), lines.end());
+  }
   if (!launches().empty()) instruments_.add_to(fields);
   return fields;
 }

@@ -23,7 +23,8 @@ class Bench {
 
   // Also before it: for a run in which the host can compute each launch's inputs.
   void make_launches_independent() { sampling_.independent = true; }
-  void expect_host_pointers() { sampling_.has_host_pointers = true; }
+  // For a program, which passes pointers of its own, and gets what its kernels print.
+  void serve_a_program() { sampling_.has_host_pointers = has_own_host_ = true; }
 
   // The first call makes the chip, which takes much memory.
   runtime::Launcher& launcher();
@@ -41,8 +42,10 @@ class Bench {
 
  private:
   void open_cache();
+  std::vector<std::string> prints() const;
 
   const Options& options_;
+  bool has_own_host_ = false;
   Instruments instruments_;
   HostLogs logs_;
   std::optional<runtime::EntryCache> cache_;

@@ -9,6 +9,7 @@ struct HostLogs final : runtime::HostLog {
   using Bytes = std::span<const std::byte>;
 
   void allocated(soc::AddressRange block) override { tell(&HostLog::allocated, block); }
+  void spoiled(soc::AddressRange range) override { tell(&HostLog::spoiled, range); }
   void freed(uint64_t address) override { tell(&HostLog::freed, address); }
   void wrote(uint64_t address, Bytes bytes) override { tell(&HostLog::wrote, address, bytes); }
   void read(uint64_t address, Bytes bytes) override { tell(&HostLog::read, address, bytes); }

@@ -1,6 +1,5 @@
 // The vendor's calls that the stand-in offers, on the session's card.
 #include <device-layer/IDeviceLayer.h>
-#include <et-trace/layout.h>
 #include <fmt/core.h>
 #include <runtime/IRuntime.h>
 
@@ -9,14 +8,15 @@
 #include <set>
 #include <utility>
 
-#include "sim/stand_in/launch_list.hpp"
+#include "sim/stand_in/firmware.hpp"
+#include "sim/stand_in/profiler.hpp"
 #include "sim/stand_in/session.hpp"
 
 namespace {
 
 namespace runtime = etsim::runtime;
 namespace soc = etsim::soc;
-using etsim::sim::stand_in::Session;
+using namespace etsim::sim::stand_in;
 
 // Runs one call at a time, and puts the call's name on whatever it throws.
 template <class Body>
@@ -44,8 +44,8 @@ void require_host_bytes(const std::byte* pointer, size_t bytes) {
 }
 
 void require_allocated(const runtime::Device& device, uint64_t address, uint64_t bytes) {
-  if (bytes != 0 && !device.block_around(address, bytes)) {
-    throw std::out_of_range(fmt::format("{} bytes at {:#x} are not inside one allocation", bytes, address));
+  if (bytes != 0 && !device.is_allocated(address, bytes)) {
+    throw std::out_of_range(fmt::format("{} bytes at {:#x} are not all allocated", bytes, address));
   }
 }
 
@@ -57,45 +57,36 @@ Value& find(std::map<Id, Value>& values, Id id, std::string_view noun) {
   return found->second;
 }
 
-rt::StreamError stream_error(rt::StreamId stream, const soc::Finding& finding,
-                             const runtime::LoadedKernel& kernel) {
-  using enum rt::DeviceErrorCode;
-  rt::StreamError error;
-  rt::ErrorContext context{.type_ = 1, .hartId_ = finding.hart, .mepc_ = kernel.device_address(finding.pc)};
-  if (finding.kind == soc::kDeadlock || finding.kind == soc::kCycleLimit) {
-    error.errorCode_ = KernelLaunchTimeoutHang;
-    context.type_ = 0;
-  } else if (finding.kind == soc::kSelfAbort || finding.kind == soc::kNegativeReturn) {
-    error.errorCode_ = KernelLaunchResponseUserError;
-    context.type_ = finding.kind == soc::kSelfAbort ? 3 : 4;
-  }
-  error.stream_ = stream;
-  error.errorContext_ = {context};
-  error.message_ = fmt::format("{}: {}", finding.kind, finding.message);
-  return error;
-}
-
 struct Kernel {
   std::shared_ptr<const runtime::KernelFile> file;
   runtime::LoadedKernel loaded;
-  uint64_t block;
-  std::optional<uint64_t> trace_pointer;  // where the kernel's et_printf looks for its buffer
+  soc::AddressRange block;
 };
 
-// The firmware does this on the card, so it counts as no copy.
-void prepare_trace(runtime::Device& device, const Kernel& kernel, const std::optional<rt::UserTrace>& trace) {
-  const uint64_t buffer = trace ? trace->buffer_ : 0;
-  if (trace) {
-    trace_buffer_std_header_t header{};
-    require_allocated(device, buffer, trace->buffer_size_);
-    if (trace->buffer_size_ < sizeof header || buffer % soc::kLineBytes != 0) {
-      throw std::invalid_argument("the trace buffer must start on a cache line and hold at least two");
-    }
-    header.capacity = (trace->buffer_size_ - sizeof header) / sizeof(trace_string_t);
-    std::memcpy(device.bytes(buffer, sizeof header).data(), &header, sizeof header);
+void require_within_limits(const rt::MemcpyList& list) {
+  const rt::DmaInfo limits;
+  if (list.operations_.size() > limits.maxElementCount_ ||
+      std::ranges::any_of(list.operations_,
+                          [&](const auto& part) { return part.size_ > limits.maxElementSize_; })) {
+    throw std::invalid_argument(fmt::format("a list may have {} parts of up to {} MiB",
+                                            limits.maxElementCount_, limits.maxElementSize_ >> 20));
   }
-  if (kernel.trace_pointer)
-    std::memcpy(device.bytes(*kernel.trace_pointer, sizeof buffer).data(), &buffer, sizeof buffer);
+}
+
+CardUse copy_in(runtime::Device& device, const HostBuffer& buffer, uint64_t address) {
+  std::vector<std::byte> moved(buffer.move ? buffer.place.size() : 0);
+  if (buffer.move) buffer.move(buffer.place.data(), moved.data(), moved.size(), rt::CmaCopyType::TO_CMA);
+  const std::span<const std::byte> bytes = buffer.move ? moved : buffer.place;
+  const bool changes =
+      std::memcmp(bytes.data(), device.bytes(address, bytes.size()).data(), bytes.size()) != 0;
+  device.write(address, bytes);
+  return {{address, address + bytes.size()}, changes};
+}
+
+CardUse copy_out(runtime::Device& device, HostBuffer& buffer, uint64_t address) {
+  const std::span<const std::byte> bytes = device.read_in_place(address, buffer.place.size());
+  buffer.arriving.assign(bytes.begin(), bytes.end());
+  return {{address, address + bytes.size()}};
 }
 
 }  // namespace
@@ -123,15 +114,101 @@ struct IRuntime::State {
   std::map<StreamId, std::vector<StreamError>> streams;
   std::map<KernelId, Kernel> kernels;
   std::set<uint64_t> blocks;
-  etsim::sim::stand_in::LaunchList profiler;
+  CallProfiler profiler;
+  StreamErrorCallback on_error;
+  KernelAbortedCallback on_abort;
+  std::vector<std::shared_future<void>> callbacks;
   static inline int streams_made = 0;  // by all runtimes, since they share the card
   int kernels_made = 0;
 
-  EventId next_event(StreamId stream, bool barrier = true) {
-    find(streams, stream, "stream");
-    return Session::get().read_backs().queue(stream, barrier);
+  EventId queue(const std::shared_ptr<Command>& command, uint64_t cycles, std::span<const CardUse> uses) {
+    std::string name(command->call.function);
+    name[0] = static_cast<char>(std::toupper(name[0]));
+    Session::get().queue(command, cycles, uses);
+    profiler.note_command(*command, name);
+    return command->event();
   }
+
+  EventId copy(Command command, const MemcpyList& list, const CmaCopyFunction& move, bool is_list);
+  void fail(Command& launch, const StreamError& error);
+  bool wait(const Call& wait, std::chrono::seconds timeout, const std::function<Commands(Session&)>& covered);
+  EventId abort(const Call& abort, const std::function<Commands(Session&)>& covered);
 };
+
+EventId IRuntime::State::copy(Command command, const MemcpyList& list, const CmaCopyFunction& move,
+                              bool is_list) {
+  return call(command.call.function, [&](Session& session) {
+    runtime::Device& device = session.device();
+    const bool to_card = command.kind == Command::copy_in;
+    find(streams, command.stream, "stream");
+    if (is_list) require_within_limits(list);
+    for (const auto& [source, destination, bytes] : list.operations_) {
+      if (!move) require_host_bytes(to_card ? source : destination, bytes);
+      require_allocated(device, address_of(to_card ? destination : source), bytes);
+    }
+    std::vector<CardUse> uses;
+    uint64_t all_bytes = 0;
+    for (const auto& [source, destination, bytes] : list.operations_) {
+      if (bytes == 0) continue;
+      command.buffers.push_back({{to_card ? source : destination, bytes}, move});
+      uses.push_back(to_card ? copy_in(device, command.buffers.back(), address_of(destination))
+                             : copy_out(device, command.buffers.back(), address_of(source)));
+      all_bytes += bytes;
+    }
+    return queue(std::make_shared<Command>(std::move(command)),
+                 device.cycles_of(device.config().host.copy_picoseconds(all_bytes, to_card) / 1000), uses);
+  });
+}
+
+// As in the vendor's runtime, callbacks have a thread of their own, and the launch's event follows them.
+void IRuntime::State::fail(Command& launch, const StreamError& error) {
+  runtime::Device& device = Session::get().device();
+  const bool tells_of_abort = on_abort && error.errorCode_ == DeviceErrorCode::KernelLaunchHostAborted;
+  if (!on_error && streams.contains(launch.stream)) streams.at(launch.stream).push_back(error);
+  if (!on_error && !tells_of_abort) return;
+  const auto contexts = std::as_bytes(std::span(error.errorContext_.value()));
+  const uint64_t block = tells_of_abort ? device.allocate(contexts.size()) : 0;
+  if (tells_of_abort) std::ranges::copy(contexts, device.bytes(block, contexts.size()).begin());
+  const auto release = [block] {
+    call("freeDevice", [&](Session& session) { session.device().free(block); });
+  };
+  const auto tell = [=, event = launch.event(), size = contexts.size(), failed = on_error,
+                     aborted = on_abort] {
+    if (failed) failed(event, error);
+    if (tells_of_abort) aborted(event, pointer_to(block), size, release);
+  };
+  callbacks.push_back(launch.callbacks = std::async(std::launch::async, tell).share());
+}
+
+bool IRuntime::State::wait(const Call& wait, std::chrono::seconds timeout,
+                           const std::function<Commands(Session&)>& covered) {
+  Commands commands;
+  const bool has_ended = call(wait.function, [&](Session& session) {
+    commands = covered(session);
+    for (const std::shared_ptr<Command>& command : commands) {
+      if (command->end_hang && timeout < kLongestWait) return false;
+      if (command->end_hang) std::exchange(command->end_hang, {})(false);
+    }
+    const uint64_t since = session.streams().now();
+    session.complete(commands, wait);
+    profiler.note_wait(wait.function == "waitForEvent" ? "WaitForEvent" : "WaitForStream", since);
+    return true;
+  });
+  for (const std::shared_ptr<Command>& command : commands) {
+    if (has_ended && command->callbacks.valid()) command->callbacks.get();
+  }
+  return has_ended;
+}
+
+EventId IRuntime::State::abort(const Call& abort, const std::function<Commands(Session&)>& covered) {
+  return call(abort.function, [&](Session& session) {
+    const Commands commands = covered(session);
+    for (const std::shared_ptr<Command>& command : commands) {
+      if (command->end_hang) std::exchange(command->end_hang, {})(true);
+    }
+    return commands.empty() ? session.streams().unused_event() : commands.back()->event();
+  });
+}
 
 IRuntime::IRuntime() : state_(std::make_unique<State>()) {}
 
@@ -140,10 +217,11 @@ RuntimePtr IRuntime::create(const std::shared_ptr<dev::IDeviceLayer>& /*layer*/,
 }
 
 IRuntime::~IRuntime() {
+  for (const std::shared_future<void>& callback : state_->callbacks) callback.wait();
   Session& session = Session::get();
   const auto held = session.lock();
   for (const uint64_t block : state_->blocks) session.device().free(block);
-  for (const auto& [id, kernel] : state_->kernels) session.device().free(kernel.block);
+  for (const auto& [id, kernel] : state_->kernels) session.device().free(kernel.block.begin);
   session.save_early();
 }
 
@@ -153,12 +231,25 @@ DeviceProperties IRuntime::getDeviceProperties(DeviceId device) const {
   return call("getDeviceProperties", [&](Session& session) {
     require_card(device);
     const soc::Config& config = session.device().config();
-    return DeviceProperties{.memorySize_ = soc::kDramBase + soc::kDramBytes - soc::kHeapBase,
-                            .frequency_ = config.clock.minion_mhz,
+    const auto in_all = [](uint32_t kib) { return static_cast<uint16_t>(kib * soc::kShires >> 10); };
+    const uint64_t bytes = soc::kDramBase + soc::kDramBytes - soc::kHeapBase;
+    return DeviceProperties{.frequency_ = config.clock.minion_mhz,
                             .availableShires_ = config.chip.shires,
+                            .memoryBandwidth_ = 128'000,  // the card's claim, which no kernel reaches
+                            .memorySize_ = bytes,
+                            .l3Size_ = in_all(config.l3.kib),
+                            .l2shireSize_ = in_all(config.l2.kib),
+                            .l2scratchpadSize_ = in_all(config.l2.scratchpad_kib),
                             .computeMinionShireMask_ = session.device().shire_mask(),
-                            .cacheLineSize_ = soc::kLineBytes};
+                            .localDRAMBaseAddress_ = soc::kHeapBase,
+                            .onPkgDRAMBaseAddress_ = soc::kHeapBase,
+                            .localDRAMSize_ = bytes};
   });
+}
+
+DmaInfo IRuntime::getDmaInfo(DeviceId device) const {
+  call("getDmaInfo", [&](Session&) { require_card(device); });
+  return {};
 }
 
 IProfiler* IRuntime::getProfiler() const { return &state_->profiler; }
@@ -185,6 +276,7 @@ std::byte* IRuntime::mallocDevice(DeviceId device, size_t bytes, uint32_t alignm
     const uint64_t pages = (std::min<uint64_t>(bytes, soc::kDramBytes) + kPage - 1) / kPage;
     const uint64_t block = session.device().allocate(
         pages * kPage, std::has_single_bit(alignment) ? std::max<uint64_t>(alignment, kPage) : alignment);
+    session.device().spoil({block, block + pages * kPage});
     return pointer_to(*state_->blocks.insert(block).first);
   });
 }
@@ -200,102 +292,146 @@ void IRuntime::freeDevice(DeviceId device, std::byte* block) {
 }
 
 EventId IRuntime::memcpyHostToDevice(StreamId stream, const std::byte* source, std::byte* destination,
-                                     size_t bytes, bool barrier) {
-  return call("memcpyHostToDevice", [&](Session& session) {
-    const EventId event = state_->next_event(stream, barrier);
-    require_host_bytes(source, bytes);
-    require_allocated(session.device(), address_of(destination), bytes);
-    if (bytes != 0) session.device().write(address_of(destination), {source, bytes});
-    session.note_queued(event);
-    return event;
-  });
+                                     size_t bytes, bool barrier, const CmaCopyFunction& move, Caller caller) {
+  return state_->copy({Command::copy_in, {"memcpyHostToDevice", caller}, stream, barrier},
+                      {{{const_cast<std::byte*>(source), destination, bytes}}}, move, false);
 }
 
 EventId IRuntime::memcpyDeviceToHost(StreamId stream, const std::byte* source, std::byte* destination,
-                                     size_t bytes, bool barrier) {
-  return call("memcpyDeviceToHost", [&](Session& session) {
-    const EventId event = state_->next_event(stream, barrier);
-    require_host_bytes(destination, bytes);
-    require_allocated(session.device(), address_of(source), bytes);
-    if (bytes != 0) session.read_back(event, address_of(source), {destination, bytes});
-    session.note_queued(event);
-    return event;
-  });
+                                     size_t bytes, bool barrier, const CmaCopyFunction& move, Caller caller) {
+  return state_->copy({Command::copy_out, {"memcpyDeviceToHost", caller}, stream, barrier},
+                      {{{const_cast<std::byte*>(source), destination, bytes}}}, move, false);
 }
 
-LoadCodeResult IRuntime::loadCode(StreamId stream, const std::byte* elf, size_t bytes) {
+EventId IRuntime::memcpyHostToDevice(StreamId stream, const MemcpyList& list, bool barrier,
+                                     const CmaCopyFunction& move, Caller caller) {
+  return state_->copy({Command::copy_in, {"memcpyHostToDevice", caller}, stream, barrier}, list, move, true);
+}
+
+EventId IRuntime::memcpyDeviceToHost(StreamId stream, const MemcpyList& list, bool barrier,
+                                     const CmaCopyFunction& move, Caller caller) {
+  return state_->copy({Command::copy_out, {"memcpyDeviceToHost", caller}, stream, barrier}, list, move, true);
+}
+
+LoadCodeResult IRuntime::loadCode(StreamId stream, const std::byte* elf, size_t bytes, Caller caller) {
   return call("loadCode", [&](Session& session) {
-    const EventId event = state_->next_event(stream);
+    runtime::Device& device = session.device();
+    find(state_->streams, stream, "stream");
     require_host_bytes(elf, bytes);
     const auto file = session.kernel_files().add({elf, bytes});
-    const runtime::LoadedKernel loaded = session.device().load(file->elf);
-    const uint64_t block = std::prev(session.device().blocks().upper_bound(loaded.entry))->first;
-    std::optional<uint64_t> trace_pointer = file->elf.find_symbol("etsim_trace_buffer");
-    if (trace_pointer) trace_pointer = loaded.device_address(*trace_pointer);
+    file->elf.require_loadable();
+    const runtime::LoadedKernel loaded = device.load(file->elf);
+    const soc::AddressRange block = device.block_around(loaded.entry, 1).value();
     const KernelId id{state_->kernels_made++};
-    state_->kernels.emplace(id, Kernel{file, loaded, block, trace_pointer});
-    return LoadCodeResult{event, id, pointer_to(block)};
+    state_->kernels.emplace(id, Kernel{file, loaded, block});
+    const auto load =
+        std::make_shared<Command>(Command{Command::copy_in, {"loadCode", caller}, stream, false});
+    const uint64_t cycles =
+        device.cycles_of(device.config().host.copy_picoseconds(block.size(), true) / 1000);
+    return LoadCodeResult{state_->queue(load, cycles, {{{block, true}}}), id, pointer_to(block.begin)};
   });
 }
 
 void IRuntime::unloadCode(KernelId kernel) {
   call("unloadCode", [&](Session& session) {
-    session.device().free(find(state_->kernels, kernel, "kernel").block);
+    session.device().free(find(state_->kernels, kernel, "kernel").block.begin);
     state_->kernels.erase(kernel);
   });
 }
 
 EventId IRuntime::kernelLaunch(StreamId stream, KernelId kernel, const std::byte* arguments, size_t bytes,
-                               const KernelLaunchOptions& options) {
+                               const KernelLaunchOptions& options, Caller caller) {
   return call("kernelLaunch", [&](Session& session) {
-    const EventId event = state_->next_event(stream);
+    runtime::Device& device = session.device();
+    find(state_->streams, stream, "stream");
     const Kernel& code = find(state_->kernels, kernel, "kernel");
     require_host_bytes(arguments, bytes);
-    const uint64_t card = session.device().shire_mask();
-    if (options.shires_ == 0 || (options.shires_ & ~card) != 0) {
-      throw std::invalid_argument(
-          fmt::format("the shire mask {:#x} is not a part of the card's, {:#x}", options.shires_, card));
+    const uint64_t shires = options.shires_;
+    if ((shires & device.shire_mask()) == 0 ||
+        (shires & ~(device.shire_mask() | uint64_t{1} << soc::kMasterShire)) != 0) {
+      throw std::invalid_argument(fmt::format("the shire mask {:#x} is not a part of the card's, {:#x}",
+                                              shires, device.shire_mask()));
     }
-    prepare_trace(session.device(), code, options.trace_);
-    runtime::LaunchRequest request{
-        code.file, code.loaded, {}, {arguments, bytes}, static_cast<uint32_t>(options.shires_)};
-    if (const auto& trace = options.trace_)
-      request.prints = {trace->buffer_, trace->buffer_ + trace->buffer_size_};
-    const runtime::LaunchReport& report = session.launch(std::move(request)).device;
-    session.note_queued(event);
-    if (!report.succeeded())
-      state_->streams[stream].push_back(stream_error(stream, report.findings.front(), code.loaded));
+    const std::optional<UserTrace>& trace = options.trace_;
+    const soc::FirmwareOptions firmware{
+        options.stacks_ ? stacks_in(device, options.stacks_->first, options.stacks_->second, shires)
+                        : soc::Stacks(),
+        trace ? tracing_of(device, *trace) : soc::Tracing(), options.flushes_l3_};
+    std::vector<CardUse> uses{{code.loaded.code}};
+    const runtime::LaunchReport& report =
+        session.launch({code.file, code.loaded, {}, {arguments, bytes}, shires, ~0U, firmware}, uses).device;
+    if (trace) {
+      const soc::AddressRange buffer{trace->buffer_, trace->buffer_ + trace->buffer_size_};
+      fill_trace_buffer(device.pages(buffer), firmware.tracing, report.traces);
+      session.note_firmware_write(buffer);
+      uses.push_back({buffer, true});
+    }
+
+    // Arguments that need a copy of their own force a barrier.
+    const size_t inline_bytes =
+        bytes + (trace ? sizeof *trace : 0) + (options.stacks_ ? sizeof(uint64_t) : 0);
+    const bool barrier = options.barrier_ || inline_bytes > runtime::Device::kInlineArgumentBytes;
+    const auto launch =
+        std::make_shared<Command>(Command{Command::launch, {"kernelLaunch", caller}, stream, barrier});
+    launch->call.kernel = code.file->name;
+    const EventId event = state_->queue(launch, report.launch_cycles + report.cycles, uses);
+    if (report.succeeded()) return event;
+    StreamError error = stream_error(report, launch->end);
+    error.stream_ = stream;
+    if (error.errorCode_ != DeviceErrorCode::KernelLaunchTimeoutHang) {
+      state_->fail(*launch, error);
+      return event;
+    }
+    launch->end_hang = [state = state_.get(), command = launch.get(), error](bool is_aborted) mutable {
+      if (is_aborted) mark_as_aborted(error);
+      state->fail(*command, error);
+    };
     return event;
   });
 }
 
 EventId IRuntime::kernelLaunch(StreamId stream, KernelId kernel, const std::byte* arguments, size_t bytes,
                                uint64_t shires, bool barrier, bool flushes_l3, std::optional<UserTrace> trace,
-                               const std::string& core_dump) {
+                               const std::string& core_dump, Caller caller) {
   KernelLaunchOptions options;
   options.setShireMask(shires);
   options.setBarrier(barrier);
   options.setFlushL3(flushes_l3);
   options.setCoreDumpFilePath(core_dump);
   options.trace_ = trace;
-  return kernelLaunch(stream, kernel, arguments, bytes, options);
+  return kernelLaunch(stream, kernel, arguments, bytes, options, caller);
 }
 
-bool IRuntime::waitForEvent(EventId event, std::chrono::seconds /*timeout*/) {
-  call("waitForEvent", [&](Session& session) {
-    session.read_backs().wait(event);
-    session.note_wait(event);
-  });
-  return true;
+bool IRuntime::waitForEvent(EventId event, std::chrono::seconds timeout, Caller caller) {
+  return state_->wait({"waitForEvent", caller}, timeout,
+                      [&](Session& session) { return session.streams().covered_by(event); });
 }
 
-bool IRuntime::waitForStream(StreamId stream, std::chrono::seconds /*timeout*/) {
-  call("waitForStream", [&](Session& session) {
+bool IRuntime::waitForStream(StreamId stream, std::chrono::seconds timeout, Caller caller) {
+  return state_->wait({"waitForStream", caller}, timeout, [&](Session& session) {
     find(state_->streams, stream, "stream");
-    session.read_backs().wait(stream);
-    session.note_wait(std::nullopt);
+    return session.streams().covered_by(stream);
   });
-  return true;
+}
+
+EventId IRuntime::abortCommand(EventId event, std::chrono::milliseconds /*timeout*/, Caller caller) {
+  return state_->abort({"abortCommand", caller},
+                       [&](Session& session) { return session.streams().covered_by(event); });
+}
+
+EventId IRuntime::abortStream(StreamId stream, Caller caller) {
+  return state_->abort({"abortStream", caller}, [&](Session& session) {
+    find(state_->streams, stream, "stream");
+    return session.streams().covered_by(stream);
+  });
+}
+
+void IRuntime::setOnStreamErrorsCallback(StreamErrorCallback callback) {
+  call("setOnStreamErrorsCallback", [&](Session&) { state_->on_error = std::move(callback); });
+}
+
+void IRuntime::setOnKernelAbortedErrorCallback(const KernelAbortedCallback& callback) {
+  call("setOnKernelAbortedErrorCallback", [&](Session&) { state_->on_abort = callback; });
 }
 
 std::vector<StreamError> IRuntime::retrieveStreamErrors(StreamId stream) {

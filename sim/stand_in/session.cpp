@@ -82,7 +82,7 @@ Session::Session()
   if (asks_the_host(options_)) bench_.writer.references = {"simd"};
   bench_.writer.lists_tensors = true;
   bench_.add_log(follower_);
-  bench_.expect_host_pointers();
+  bench_.serve_a_program();
   kernels::host::set_threads(options_.threads);
   device();
   save_on_signals(mutex_, [this](int signal) { interrupt(signal); });
@@ -100,17 +100,21 @@ Session& Session::get() {
   }
 }
 
-const runtime::LaunchRecord& Session::launch(runtime::LaunchRequest request) {
+const runtime::LaunchRecord& Session::launch(runtime::LaunchRequest request, std::vector<CardUse>& uses) {
   constexpr size_t kMostShownOfAKernel = 3;
   note_news();
   intercept_signals();
   request.poll = [](uint64_t /*cycle*/) { yield_to_signals(); };
-  events_after_launch_.clear();
-  has_unawaited_launch_ = true;
+  std::vector<soc::LineRun> used;
+  request.used_lines = &used;
   std::optional<ProgressLine> progress(std::in_place);
   progress->show(fmt::format("etsim: launch {}, {}{}", grouped(launches().size() + 1), request.file->name,
                              launches().empty() ? "" : ", after " + launches().back().name));
   const runtime::LaunchRecord& record = follower_.launch(bench_.launcher(), std::move(request));
+  for (const soc::LineRun& run : used) {
+    if (run.end > soc::kStackTop) uses.push_back({{run.begin, run.end}});
+  }
+  for (const soc::AddressRange range : follower_.last_changes()) uses.push_back({range, true});
   progress.reset();  // the program's own output comes next
   note_news();
   if (record.passed()) return record;
@@ -123,14 +127,29 @@ const runtime::LaunchRecord& Session::launch(runtime::LaunchRequest request) {
   return record;
 }
 
-void Session::note_wait(std::optional<rt::EventId> event) {
-  if (event && !events_after_launch_.contains(*event)) return;
-  if (std::exchange(has_unawaited_launch_, false)) bench_.launcher().note_wait();
+void Session::queue(const std::shared_ptr<Command>& command, uint64_t cycles, std::span<const CardUse> uses) {
+  streams_.queue(command, cycles);
+  races_.add(command, uses);
+  host_buffers_.add(command);
+  if (entries() != 0) note_news();
 }
 
-void Session::read_back(rt::EventId event, uint64_t address, std::span<std::byte> destination) {
-  device().read(address, options_.check ? read_backs_.hold_back(event, destination) : destination);
+void Session::complete(const Commands& commands, const Call& wait) {
+  if (commands.empty()) return;
+  host_buffers_.complete(commands, wait);
+  streams_.complete(commands, wait);
+  if (streams_.is_idle(commands.front()->stream)) races_.forget(commands.front()->stream);
+  if (std::ranges::count(commands, Command::launch, &Command::kind) != 0) bench_.launcher().note_wait();
   if (entries() != 0) note_news();
+}
+
+// A loop makes the same mistake at the same two lines.
+void Session::report(Finding finding) {
+  finding.message = fmt::format("{}; missing: {}", printable(finding.message), finding.missing);
+  if (!reported_.insert(finding.message).second) return;
+  fmt::print(stderr, "etsim: {}\n", describe(bench_.findings.emplace_back(std::move(finding))));
+  note_news();
+  save_early();
 }
 
 void Session::refuse(std::string_view call, std::string_view cause) {
@@ -178,6 +197,7 @@ void Session::save() {
                                                 {"kernels", "program"},
                                                 {"optimisations", boost::json::array()}});
     report_.add_to(fields);
+    if (timed()) streams_.add_waits(fields);
     boost::json::array& files = fields["kernel_files"].emplace_array();  // also those never launched
     for (const auto& file : kernel_files_.all()) files.push_back(sim::to_json(*file));
     if (exit_status_) fields["exit_status"] = *exit_status_;
@@ -209,6 +229,7 @@ void Session::print_summary() const {
              timed() ? grouped(all.cycles()) + " simulated cycles" : "untimed",
              describe_changes(bench_.writer.config));
   report_.print();
+  if (timed()) streams_.print_waits();
   size_t findings = bench_.findings.size();
   for (const runtime::LaunchRecord& record : launches()) findings += findings_of(record).size();
   if (findings != 0) fmt::print("Failed:        findings from launches and calls: {}\n", findings);
@@ -227,16 +248,8 @@ void Session::print_summary() const {
 void Session::finish(int status) {
   if (getpid() != process_) return;  // a forked child has a copy of the session
   const auto held = lock();
+  host_buffers_.report_unawaited();
   exit_status_ = status & UINT8_MAX;
-  if (read_backs_.unawaited() > 0) {
-    Finding finding{.kind = "missing-wait",
-                    .missing = "waitForEvent or waitForStream after memcpyDeviceToHost"};
-    finding.message = fmt::format(
-        "the program never waited for {} of its copies from the card, so their bytes never arrived; missing: "
-        "{}",
-        read_backs_.unawaited(), finding.missing);
-    fmt::print(stderr, "etsim: {}\n", describe(bench_.findings.emplace_back(finding)));
-  }
   if (entries() == 0) {
     fmt::print(stderr, "etsim: no kernel was launched, so there is no result\n");
     if (recorder_ != nullptr) recorder_->finish();

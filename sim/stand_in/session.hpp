@@ -8,8 +8,10 @@
 #include <string>
 
 #include "sim/run/program_report.hpp"
+#include "sim/stand_in/host_buffers.hpp"
 #include "sim/stand_in/kernel_files.hpp"
-#include "sim/stand_in/read_backs.hpp"
+#include "sim/stand_in/races.hpp"
+#include "sim/stand_in/streams.hpp"
 #include "workloads/program/program_follower.hpp"
 
 namespace etsim::sim::stand_in {
@@ -24,15 +26,16 @@ class Session {
 
   runtime::Device& device() { return bench_.launcher().device(); }
   KernelFiles& kernel_files() { return kernel_files_; }
-  ReadBacks& read_backs() { return read_backs_; }
+  Streams& streams() { return streams_; }
   std::span<const runtime::LaunchRecord> launches() const { return bench_.launches(); }
   bool timed() const { return !options_.untimed(); }
 
-  const runtime::LaunchRecord& launch(runtime::LaunchRequest request);  // names it
-  void read_back(rt::EventId event, uint64_t address, std::span<std::byte> destination);
-  // Events from the last launch's on make the host wait for it. Nothing is for a wait on the whole stream.
-  void note_queued(rt::EventId event) { events_after_launch_.insert(event); }
-  void note_wait(std::optional<rt::EventId> event);
+  // Names it, and adds what it does to the card's memory to `uses`.
+  const runtime::LaunchRecord& launch(runtime::LaunchRequest request, std::vector<CardUse>& uses);
+  void note_firmware_write(soc::AddressRange range) { follower_.note_firmware_write(range); }
+  // It has been carried out, and takes so many cycles.
+  void queue(const std::shared_ptr<Command>& command, uint64_t cycles, std::span<const CardUse> uses);
+  void complete(const Commands& commands, const Call& wait);
 
   // Each records a finding and throws rt::Exception. llama.cpp catches most of those, and carries on.
   [[noreturn]] void refuse(std::string_view call, std::string_view cause);
@@ -49,6 +52,7 @@ class Session {
   Session();
 
   [[noreturn]] void fail(std::string_view kind, const std::string& message);
+  void report(Finding finding);
   size_t entries() const { return launches().size() + bench_.findings.size(); }
   void print_summary() const;
   void note_news();
@@ -64,11 +68,12 @@ class Session {
   workloads::ProgramFollower follower_;
   ProgramReport report_{bench_};
   workloads::Recorder* recorder_;
-  std::set<rt::EventId> events_after_launch_;
-  bool has_unawaited_launch_ = false;
+  Streams streams_{bench_.writer.config};
+  Races races_{std::bind_front(&Session::report, this)};
+  HostBuffers host_buffers_{std::bind_front(&Session::report, this)};
+  std::set<std::string> reported_;
   std::map<std::string, size_t> failures_;  // by kernel
   KernelFiles kernel_files_;
-  ReadBacks read_backs_;
   std::optional<std::filesystem::path> collected_;  // its result in the results' folder
   bool has_news_ = false;
   unsigned saves_ = 0;

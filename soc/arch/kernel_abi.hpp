@@ -61,9 +61,19 @@ struct Barriers {
   }
 };
 
-constexpr uint64_t stack_top(unsigned hart) { return kStackTop - kStackBytes * hart; }
+// The commands of a cache's bank that system call 7 passes on.
+enum class BankCommand : uint8_t { flush_l2 = 2, evict_l2 = 3, flush_l3 = 5, evict_l3 = 6, drain = 10 };
+
+// Nothing for arguments that the firmware refuses.
+std::optional<ShireRegister> bank_register_of(const isa::HartState& hart, unsigned own_shire);
+
+// The three counters of a bank or a memory shire, as the firmware sets them up.
+enum SampledCounter : uint8_t { kSampledCycles, kSampledReads, kSampledWrites, kSampledCounters };
+using AccessCounts = std::array<uint64_t, 2>;  // reads and writes
 
 void write_environment(const AddressSpace& memory, const Launch& launch, unsigned megahertz);
 void start_hart(isa::HartState& hart, unsigned id, const AddressSpace& memory, const Launch& launch);
+// After the caches have been evicted.
+std::vector<HartTrace> collect_traces(const AddressSpace& memory, const Launch& launch);
 
 }  // namespace etsim::soc

@@ -102,13 +102,33 @@ std::string describe_wait(const isa::HartState& hart, const isa::Instruction& in
                      names_it ? kAwaited[value & 15] : "the tensor unit");
 }
 
+void OutcomeLog::keep(const isa::HartState& hart, FailedHart failure) {
+  failure.hart = hart.id;
+  std::copy_n(hart.x.begin(), failure.x.size(), failure.x.begin());
+  failed_harts_.try_emplace(hart.id, failure);
+}
+
+void OutcomeLog::stopped_by_another(const isa::HartState& hart) {
+  keep(hart, {.way = FailedHart::stopped_by_another, .pc = hart.pc});
+}
+
+void OutcomeLog::fail(const isa::HartState& hart, FailedHart failure, std::string_view kind,
+                      std::string message) {
+  keep(hart, failure);
+  stopped_ |= failure.way == FailedHart::trapped;
+  add_finding(findings_,
+              {.kind = std::string(kind), .message = std::move(message), .hart = hart.id, .pc = failure.pc});
+}
+
 void OutcomeLog::returned(const isa::HartState& hart) {
   const auto value = static_cast<int64_t>(hart.x[kA1]);
   ++returns_[value];
   if (hart.x[kA2] != 0) {
-    unfinished(hart, kSelfAbort, fmt::format("the kernel aborted itself with the value {}", value));
+    fail(hart, {.way = FailedHart::aborted_itself, .pc = hart.pc}, kSelfAbort,
+         fmt::format("the kernel aborted itself with the value {}", value));
   } else if (value < 0) {
-    unfinished(hart, kNegativeReturn, fmt::format("the kernel returned {}, which fails the launch", value));
+    fail(hart, {.way = FailedHart::returned_an_error, .pc = hart.pc}, kNegativeReturn,
+         fmt::format("the kernel returned {}, which fails the launch", value));
   }
 }
 
@@ -116,38 +136,46 @@ void OutcomeLog::illegal_instruction(const isa::HartState& hart, const isa::Prog
   const isa::Instruction& in = program.at(hart.pc);
   if (in.unit == isa::Unit::unfetchable) {
     return bad_address(hart, hart.pc,
-                       fmt::format("fetch from {:#x} (cause 1): it is outside the kernel's code{}", hart.pc,
-                                   hart.pc == 0 ? "; a kernel ends with ecall 8, not with ret" : ""));
+                       {fmt::format("fetch from {:#x} (cause 1): it is outside the kernel's code{}", hart.pc,
+                                    hart.pc == 0 ? "; a kernel ends with ecall 8, not with ret" : ""),
+                        hart.pc, 1});
   }
-  const std::string text = isa::disassemble(program.word_at(hart.pc), hart.pc);
-  stopped_ = true;
-  unfinished(hart, "illegal-instruction",
-             in.unit == isa::Unit::microcode
-                 ? fmt::format("`{}` traps (cause 30): the card lacks it; {}", text,
-                               isa::way_around_microcode(isa::find_operation(in.word)->name))
-                 : fmt::format("`{}` traps (cause 2): {}", text, why_illegal(hart, in)));
+  const uint32_t word = program.word_at(hart.pc);
+  const std::string text = isa::disassemble(word, hart.pc);
+  const bool is_lacking = in.unit == isa::Unit::microcode;
+  fail(hart, {.way = FailedHart::trapped, .pc = hart.pc, .cause = is_lacking ? 30U : 2U, .value = word},
+       "illegal-instruction",
+       is_lacking ? fmt::format("`{}` traps (cause 30): the card lacks it; {}", text,
+                                isa::way_around_microcode(isa::find_operation(in.word)->name))
+                  : fmt::format("`{}` traps (cause 2): {}", text, why_illegal(hart, in)));
 }
 
-void OutcomeLog::bad_address(const isa::HartState& hart, uint64_t pc, std::string message) {
-  stopped_ = true;
-  add_finding(findings_, {.kind = "bad-address", .message = std::move(message), .hart = hart.id, .pc = pc});
+void OutcomeLog::bad_address(const isa::HartState& hart, uint64_t pc, Refusal refusal) {
+  fail(hart, {.way = FailedHart::trapped, .pc = pc, .cause = refusal.cause, .value = refusal.address},
+       refusal.cause != 0 ? "bad-address" : "unsupported-call", std::move(refusal.message));
 }
 
 void OutcomeLog::command_fault(isa::HartState& hart, uint64_t pc, uint64_t address) {
+  constexpr unsigned kBusError = 23;
   if (!in_scratchpad(address)) {
     hart.tensor_error |= isa::kAccessFault;
     return;
   }
   bad_address(
       hart, pc,
-      fmt::format("bus error at {:#x}: it is past the end of a scratchpad, or a cache operation names a "
-                  "level that a scratchpad does not have",
-                  address));
+      {fmt::format("bus error at {:#x}: it is past the end of a scratchpad, or a cache operation names a "
+                   "level that a scratchpad does not have",
+                   address),
+       address, kBusError});
 }
 
-void OutcomeLog::unsupported_call(const isa::HartState& hart) {
+void OutcomeLog::strayed_too_far(const isa::HartState& hart) {
   stopped_ = true;
-  unfinished(hart, "unsupported-call", fmt::format("etsim does not model system call {}", hart.x[kA0]));
+  unfinished(
+      hart, "memory-limit",
+      fmt::format("the launch has written more than {} MiB of pages far from all allocations, which is "
+                  "etsim's limit; allocate that memory",
+                  kDramSlack >> 20));
 }
 
 void OutcomeLog::too_many_requests(const isa::HartState& hart, uint64_t limit) {
@@ -160,8 +188,7 @@ void OutcomeLog::too_many_requests(const isa::HartState& hart, uint64_t limit) {
 }
 
 void OutcomeLog::unfinished(const isa::HartState& hart, std::string_view kind, std::string message) {
-  add_finding(findings_,
-              {.kind = std::string(kind), .message = std::move(message), .hart = hart.id, .pc = hart.pc});
+  fail(hart, {.pc = hart.pc}, kind, std::move(message));
 }
 
 void OutcomeLog::out_of_cycles(const isa::HartState& hart, uint64_t limit) {
@@ -189,6 +216,7 @@ void OutcomeLog::add_to(LaunchResult& result) const {
   result.counters[Counter::integer_ops] -= counters[Counter::taken_branches];
   for (const auto& [value, harts] : returns_) result.returns[value] += harts;
   for (const Finding& finding : findings_) add_finding(result.findings, finding);
+  for (const auto& [id, failure] : failed_harts_) result.failed_harts.push_back(failure);
 }
 
 }  // namespace etsim::soc

@@ -24,8 +24,8 @@ class OutcomeLog {
 
   // Each of these stops the launch.
   void illegal_instruction(const isa::HartState& hart, const isa::Program& program);
-  void bad_address(const isa::HartState& hart, uint64_t pc, std::string message);
-  void unsupported_call(const isa::HartState& hart);
+  void bad_address(const isa::HartState& hart, uint64_t pc, Refusal refusal);
+  void strayed_too_far(const isa::HartState& hart);
   void too_many_requests(const isa::HartState& hart, uint64_t limit);
 
   // A cache or tensor operation cannot use this line. That sets `tensor_error`, but in a scratchpad it is a
@@ -35,6 +35,7 @@ class OutcomeLog {
   // A hart that was still running when the launch ended.
   void unfinished(const isa::HartState& hart, std::string_view kind, std::string message);
   void out_of_cycles(const isa::HartState& hart, uint64_t limit);
+  void stopped_by_another(const isa::HartState& hart);
   void endless_loop(const isa::HartState& hart);
 
   bool stopped() const { return stopped_; }
@@ -44,9 +45,13 @@ class OutcomeLog {
   bool read_a_counter = false;
 
  private:
+  void keep(const isa::HartState& hart, FailedHart failure);
+  void fail(const isa::HartState& hart, FailedHart failure, std::string_view kind, std::string message);
+
   std::array<uint64_t, 2 * static_cast<size_t>(isa::Unit::microcode)> issued_{};
   std::map<int64_t, uint32_t> returns_;
   std::vector<Finding> findings_;
+  std::map<uint32_t, FailedHart> failed_harts_;
   bool stopped_ = false;
 };
 

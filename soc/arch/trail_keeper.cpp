@@ -7,11 +7,12 @@
 
 namespace etsim::soc {
 
-void TrailKeeper::begin(Trail* trail, uint64_t dram_bytes) {
-  trail_ = trail;
-  if (trail == nullptr) return;
-  *trail = {};
-  used_.assign(page_of(kUserDramBase + dram_bytes) + 1, 0);
+void TrailKeeper::begin(const Launch& launch, uint64_t dram_end) {
+  trail_ = launch.trail;
+  is_timed_ = launch.timed;
+  if (trail_ == nullptr) return;
+  *trail_ = {};
+  used_.assign(page_of(dram_end) + 1, 0);
   lines_.resize(used_.size());
 }
 
@@ -28,6 +29,7 @@ void TrailKeeper::use_first(uint64_t address, const std::byte* byte) {
 
 void TrailKeeper::add_traffic(std::span<const uint64_t> traffic, size_t lines_kept) {
   for (const uint64_t line : traffic) {
+    if (page_of(line) >= lines_.size()) continue;
     LinesOfPage& lines = lines_[page_of(line)];
     const unsigned place = line % kPageBytes / kLineBytes;
     lines.used |= uint64_t{1} << place;

@@ -12,7 +12,7 @@ namespace etsim::soc {
 
 class TrailKeeper {
  public:
-  void begin(Trail* trail, uint64_t dram_bytes);
+  void begin(const Launch& launch, uint64_t dram_end);
   void end(std::byte* dram);
 
   // From any thread, before the byte is used. `address` is in DRAM, or a canonical one in a scratchpad.
@@ -21,6 +21,10 @@ class TrailKeeper {
     const std::atomic_ref is_used(used_[page_of(address)]);
     if (is_used.load(std::memory_order_acquire) == 0) [[unlikely]] {
       use_first(address, byte);
+    }
+    if (is_timed_ && !in_scratchpad(address)) {
+      std::atomic_ref(lines_[page_of(address)].used)
+          .fetch_or(uint64_t{1} << address % kPageBytes / kLineBytes, std::memory_order_relaxed);
     }
   }
 
@@ -44,6 +48,7 @@ class TrailKeeper {
   void add_runs(uint64_t address, LinesOfPage lines);
 
   Trail* trail_ = nullptr;
+  bool is_timed_ = false;      // else its lines come as traffic
   std::vector<uint8_t> used_;  // both by page
   std::vector<LinesOfPage> lines_;
   std::mutex saving_;

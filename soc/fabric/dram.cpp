@@ -35,9 +35,6 @@ Dram::Dram(const sc_core::sc_module_name& name, const Config& config)
       bytes_(kDramBase + kDramBytes - kUserDramBase),
       shires_("memory_shire", kMemoryShires,
               [&](const char* shire, size_t number) { return new MemoryShire(shire, config.dram, number); }) {
-  // Small kernels stay below this, and would only pay for the zeroing.
-  constexpr uint64_t kFirstLargeAllocation = uint64_t{32} << 20;
-  bytes_.prefer_huge_pages(kFirstLargeAllocation);
   socket.register_b_transport(this, &Dram::transport);
   socket.register_transport_dbg(this, &Dram::debug_transport);
   socket.register_get_direct_mem_ptr(this, &Dram::grant_direct_access);
@@ -46,7 +43,11 @@ Dram::Dram(const sc_core::sc_module_name& name, const Config& config)
 Dram::~Dram() = default;
 
 void Dram::map(uint64_t end) {
-  bytes_.grow((end - kUserDramBase + kHugePageBytes - 1) / kHugePageBytes * kHugePageBytes);
+  // Small kernels stay below this, and would only pay for the zeroing.
+  constexpr uint64_t kFirstLargeAllocation = uint64_t{32} << 20;
+  const uint64_t size = (end - kUserDramBase + kHugePageBytes - 1) / kHugePageBytes * kHugePageBytes;
+  bytes_.grow(size);
+  bytes_.prefer_huge_pages(kFirstLargeAllocation, size);
 }
 
 void Dram::transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) {

@@ -43,6 +43,8 @@ class Dram : public sc_core::sc_module {
 
   // Backs the addresses from kUserDramBase to `end` with zeroed host memory.
   void map(uint64_t end);
+  // And all the rest, in small pages, unless the host limits what a process maps.
+  void map_the_rest() { bytes_.grow_fully(); }
   std::span<std::byte> bytes() { return {bytes_.data(), bytes_.size()}; }
 
   tlm_utils::simple_target_socket<Dram> socket{"socket"};

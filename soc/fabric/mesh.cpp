@@ -25,6 +25,7 @@ void Mesh::reset(LaunchObserver* observer) {
   links_.reset();
   network_.reset();
   counters_ = {};
+  dram_accesses_ = {};
   sequence_ = kFirstMeshOrder;
 }
 
@@ -66,6 +67,7 @@ Cycle Mesh::round_trip_to_dram(const Message& message, unsigned home) {
                                          arrival * kPicosecondsPerMicrosecond / megahertz, counters_);
   if (observer_ != nullptr) observer_->dram_used(dram_channel_of(message.dram_address), write);
   ++counters_[write ? Counter::dram_writes : Counter::dram_reads];
+  ++dram_accesses_[memory_shire_of(message.dram_address)][write];
   const uint64_t cycles = (done * megahertz + kPicosecondsPerMicrosecond / 2) / kPicosecondsPerMicrosecond;
   return links_.arrival_unhindered(back, static_cast<Cycle>(std::min<uint64_t>(cycles, kNever - 0x10000)));
 }

@@ -4,6 +4,7 @@
 #include <array>
 #include <vector>
 
+#include "soc/arch/kernel_abi.hpp"
 #include "soc/config.hpp"
 #include "soc/counters.hpp"
 #include "soc/fabric/message.hpp"
@@ -48,6 +49,7 @@ class Mesh {
   }
 
   const Counters& counters() const { return counters_; }
+  const std::array<AccessCounts, kMemoryShires>& dram_accesses() const { return dram_accesses_; }
 
  private:
   struct Sent {
@@ -68,6 +70,7 @@ class Mesh {
   LaunchObserver* observer_ = nullptr;
   uint32_t sequence_ = 0;
   Counters counters_;
+  std::array<AccessCounts, kMemoryShires> dram_accesses_{};
   Links links_;
   RequestNetwork network_;
   std::array<Stop, kStops> stops_{};

@@ -20,7 +20,8 @@ void write_register(fmt::ostream& out, char file, std::string_view name, unsigne
   out.print(
       ".macro et_index_{0}_{1} base\n.set .Let_index, {2}\n.set .Let_base, \".Let_base\\base\"\n.endm\n",
       file, name, number);
-  if (file == 'x') out.print(".set \".Let_base({})\", {}\n", name, number);
+  // GCC prints an operand of the constraint A with an offset of 0.
+  if (file == 'x') out.print(".set \".Let_base({0})\", {1}\n.set \".Let_base0({0})\", {1}\n", name, number);
 }
 
 void write_register_names(fmt::ostream& out) {
@@ -112,8 +113,8 @@ void write_macro(fmt::ostream& out, const Operation& row) {
       value = ".Let_index";
     } else if (at > parenthesis) {
       if (row.operands[parenthesis - 1] == ',') {
-        parameters.emplace_back("base");
-        body += ".set .Let_base, \".Let_base\\base\"\n";
+        parameters.emplace_back("base, rest");
+        body += ".set .Let_base, \".Let_base\\base\\rest\"\n";
       }
       value = ".Let_base";
     } else if (operand->kind <= OperandKind::rounding) {

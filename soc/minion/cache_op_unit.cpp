@@ -150,6 +150,9 @@ Packet& CacheOpUnit::send_onward(Request request, uint64_t line, Level level, un
 void CacheOpUnit::receive(const Packet& reply, Cycle now) {
   Onward& onward = onward_[reply.tag / 2][reply.tag % 2];
   --onward.pending;
+  if (in_esrs(reply.address)) {  // the firmware's answer
+    std::memcpy(&core_.harts[reply.tag / 2].state.x[kA0], reply.data.at(reply.address), sizeof(uint64_t));
+  }
   onward.done_at = now + config().reply_cycles;
   --outstanding_;
   if (free_at_ == kNever && next_at_ == kNever) next_at_ = now + 1;

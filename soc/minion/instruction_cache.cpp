@@ -21,6 +21,7 @@ void InstructionCache::reset() {
   l0_ = {};
   tags_.clear();
   fetches_ = misses_ = busy_until_ = 0;
+  awaits_prefetch_ = false;
 }
 
 InstructionCache::Answer InstructionCache::search(L0& l0, uint64_t address, Cycle request, Cycle now) {
@@ -53,6 +54,29 @@ InstructionCache::Answer InstructionCache::search(L0& l0, uint64_t address, Cycl
   busy_until_ = l0.busy_until = start + shire_.config.icache.hit_cycles;
   *std::ranges::min_element(entries, {}, &L0::Entry::used) = {line, busy_until_, busy_until_};
   return {false, std::max(answered, busy_until_)};
+}
+
+void InstructionCache::prefetch(uint64_t address, unsigned lines, Cycle now) {
+  to_prefetch_ = {address, address + uint64_t{lines} * kLineBytes};
+  if (!awaits_prefetch_ && !always_hits_) prefetch_next(now);
+}
+
+void InstructionCache::prefetched(uint64_t address, Cycle time) {
+  if (tags_.find(address) == TagArray::kAbsent) tags_.allocate(address);
+  awaits_prefetch_ = false;
+  prefetch_next(time);
+}
+
+void InstructionCache::prefetch_next(Cycle time) {
+  for (uint64_t& line = to_prefetch_.begin; line < to_prefetch_.end && !awaits_prefetch_;
+       line += kLineBytes) {
+    time += kLookupCycles;
+    awaits_prefetch_ = shire_.memory.in_dram(line) && tags_.find(line) == TagArray::kAbsent;
+    if (awaits_prefetch_) {
+      shire_.send(shire_.new_packet(Request::prefetch, Client::instruction_cache, line),
+                  neighbourhood_ * kMinionsPerNeighbourhood, time);
+    }
+  }
 }
 
 Cycle InstructionCache::fill(uint64_t address, Cycle time) {

@@ -42,6 +42,11 @@ class InstructionCache {
   // The L2's answer to a miss arrives at `time`. Returns when the sleeping harts may ask again.
   Cycle fill(uint64_t address, Cycle time);
 
+  // Brings lines into the I-cache, one after the other. It takes the place of a prefetch under way.
+  void prefetch(uint64_t address, unsigned lines, Cycle now);
+  void prefetched(uint64_t address, Cycle time);
+  bool prefetches() const { return awaits_prefetch_; }
+
   uint64_t fetches() const { return fetches_; }
   uint64_t misses() const { return misses_; }
 
@@ -64,6 +69,7 @@ class InstructionCache {
   };
 
   Answer search(L0& l0, uint64_t address, Cycle request, Cycle now);
+  void prefetch_next(Cycle time);
 
   ShireContext& shire_;
   unsigned neighbourhood_;
@@ -74,6 +80,8 @@ class InstructionCache {
   Cycle busy_until_ = 0;
   std::array<L0, 2> l0_;
   TagArray tags_;
+  AddressRange to_prefetch_;
+  bool awaits_prefetch_ = false;
 };
 
 inline Cycle InstructionCache::L0::take_port(Cycle request) {

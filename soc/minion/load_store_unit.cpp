@@ -322,7 +322,7 @@ bool LoadStoreUnit::attempt_bypass(Access& access, Cycle now) {
     packet.request = access.writes ? Request::write_register : Request::read_register;
     hart.loop.note_effect();
     const ShireRegister target = *find_register(address, core_.shire.id);
-    if (core_.shire.observer != nullptr && access.writes && !target.is_barrier) {
+    if (core_.shire.observer != nullptr && access.writes && target.kind == ShireRegister::credit) {
       core_.shire.observer->credits_sent({access.pc, hart.state.id}, target.shire, target.number,
                                          packet.operand, now);
     }

@@ -89,7 +89,21 @@ Cycle Minion::serve_system_call(Hart& hart, Cycle start) {
     }
     case kBankOperation:
     case kSampleCacheCounter:
-    case kSampleMemoryCounter: shire.log.unsupported_call(state); break;
+      shire.log.read_a_counter |= call == kSampleCacheCounter;
+      result = -1;
+      if (const std::optional<ShireRegister> target = bank_register_of(state, shire.id)) {
+        cache_ops_.send_onward(Request::read_register, target->address(), Level::l2, thread, 0, time)
+            .operand = state.x[kA3];
+      }
+      break;
+    case kSampleMemoryCounter:
+      shire.log.read_a_counter = true;
+      if (const uint64_t counter = state.x[kA2]; argument < kMemoryShires) {
+        result = counter >= kSampledCounters ? -1
+                 : counter == kSampledCycles ? shire.cycles_before_launch + time
+                                             : (*shire.dram_accesses)[argument][counter - kSampledReads];
+      }
+      break;
     default: result = -1;
   }
   state.x[kA0] = result;

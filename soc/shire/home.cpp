@@ -117,12 +117,16 @@ void Home::from_dram(Packet& packet, Cycle now) {
   while (!blocked.empty() && waiting_at(line) < config_.queue_entries) serve(blocked.pop(), now);
 }
 
-void Home::flush_slice(Packet& packet, Cycle now) {
-  tags_.for_each_dirty([&](unsigned entry) {
-    ports_.to_dram(Route::dram_write, tags_.address_of(entry), nullptr, now, now + config_.miss_cycles);
-    tags_.set_dirty(entry, false);
-  });
-  ports_.reply(packet, Level::dram, now + tags_.entries() / kBanks * shire_.config.l2.read_interval);
+void Home::clean_slice(Packet& packet, unsigned banks, bool evicts, Cycle now) {
+  for (unsigned entry = 0; entry < tags_.entries(); ++entry) {
+    const uint64_t line = tags_.address_of(entry);
+    if (line == kNoLine || !isa::bit(banks, home_bank(line))) continue;
+    if (tags_.is_dirty(entry))
+      ports_.to_dram(Route::dram_write, line, nullptr, now, now + config_.miss_cycles);
+    evicts ? tags_.invalidate(entry) : tags_.set_dirty(entry, false);
+  }
+  ports_.acknowledge(packet, Level::dram, now,
+                     now + tags_.entries() / kBanks * shire_.config.l2.read_interval);
 }
 
 }  // namespace etsim::soc

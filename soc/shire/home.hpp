@@ -19,7 +19,7 @@ class Home {
 
   void request(Packet& packet, Cycle now);
   void from_dram(Packet& packet, Cycle now);
-  void flush_slice(Packet& packet, Cycle now);
+  void clean_slice(Packet& packet, unsigned banks, bool evicts, Cycle now);
 
   // Leaves the tags as an access would, in no time.
   void note_use(uint64_t line, bool written);

@@ -45,6 +45,8 @@ void L2Cache::reset() {
 }
 
 void L2Cache::request(Packet& packet, Cycle now) {
+  if (packet.request <= Request::atomic || packet.request == Request::prefetch)
+    ++bank_of(packet.address).accesses[changes_memory(packet.request)];
   // Nothing acknowledges this write, so it must be there for whoever is told of it next.
   const bool is_posted = packet.client == Client::nobody && in_scratchpad(packet.address) &&
                          scratchpad_shire(packet.address) == shire_.id;
@@ -312,16 +314,40 @@ void L2Cache::evict_everything(Packet& packet, Cycle now) {
   empty([&](uint64_t line, const Line& data, Copy::Place place, uint64_t bytes) {
     write_home(line, data, place, bytes, now);
   });
-  const Cycle walked_at = now + tags_.entries() / kBanks * config_.read_interval;
-  if (writes_under_way_ == 0) return ports_.reply(packet, Level::l3, walked_at);
-  evictions_.push_back({&packet, writes_sent_, writes_under_way_, walked_at});
+  await_writes(&packet, now, now + tags_.entries() / kBanks * config_.read_interval);
+}
+
+void L2Cache::command(BankCommand command, unsigned banks, Packet* packet, Cycle now) {
+  if (command == BankCommand::drain) {
+    for (unsigned number = 0; number < kBanks; ++number) {
+      Bank& bank = banks_[number];
+      while (isa::bit(banks, number) && !bank.coalescing.empty())
+        release_partial(bank, bank.coalescing.front().address, now);
+    }
+    return await_writes(packet, now, now + config_.hit_cycles);
+  }
+  for (unsigned entry = 0; entry < tags_.entries(); ++entry) {
+    const uint64_t line = tags_.address_of(entry);
+    if (line == kNoLine || !isa::bit(banks, l2_place(line) % kBanks)) continue;
+    if (tags_.is_dirty(entry)) write_home(line, data_of(entry), Copy::l2, kWholeLine, now);
+    command == BankCommand::evict_l2 ? drop(entry) : tags_.set_dirty(entry, false);
+  }
+  await_writes(packet, now, now + tags_.entries() / kBanks * config_.read_interval);
+}
+
+void L2Cache::await_writes(Packet* packet, Cycle now, Cycle walked_at) {
+  if (writes_under_way_ != 0)
+    return evictions_.push_back({packet, writes_sent_, writes_under_way_, walked_at});
+  if (packet != nullptr) ports_.acknowledge(*packet, Level::l3, now, walked_at);
 }
 
 void L2Cache::note_written(const Packet& write, Cycle now) {
   --writes_under_way_;
   for (Eviction& eviction : evictions_) {
-    if (write.operand > eviction.last_write || --eviction.writes_left != 0) continue;
-    ports_.reply(*eviction.packet, Level::l3, std::max(eviction.walked_at, now + config_.read_buffer_cycles));
+    if (write.operand > eviction.last_write || --eviction.writes_left != 0 || eviction.packet == nullptr)
+      continue;
+    ports_.acknowledge(*eviction.packet, Level::l3, now,
+                       std::max(eviction.walked_at, now + config_.read_buffer_cycles));
   }
   std::erase_if(evictions_, [](const Eviction& eviction) { return eviction.writes_left == 0; });
 }

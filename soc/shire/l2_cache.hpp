@@ -23,6 +23,10 @@ class L2Cache {
   void request(Packet& packet, Cycle now);
   void returned(Packet& packet, Cycle now);
   void retry(Packet& alarm, Cycle now);
+  // The packet, if any, is answered when all that the command writes has arrived.
+  void command(BankCommand command, unsigned banks, Packet* packet, Cycle now);
+  bool is_draining() const { return std::ranges::count(evictions_, nullptr, &Eviction::packet) != 0; }
+  const AccessCounts& accesses(unsigned bank) const { return banks_[bank].accesses; }
   void forget_buffered(uint64_t line);
   void prefetch_victim(uint64_t address) const { prefetch_bytes(&data_[tags_.oldest(address)]); }
   // Starts the host on the line that a request is about to need.
@@ -42,7 +46,7 @@ class L2Cache {
     uint64_t bytes;
   };
 
-  // An eviction of the whole L2, which ends when every write up to its last has arrived.
+  // A command to whole banks, which ends when every write up to its last has arrived.
   struct Eviction {
     Packet* packet;
     uint64_t last_write;
@@ -54,6 +58,7 @@ class L2Cache {
     std::array<uint32_t, 16> read_buffer{};
     unsigned next_buffer = 0;
     Cycle accepts_at = 0;
+    AccessCounts accesses{};
     std::list<PartialLine> coalescing;  // oldest first
   };
 
@@ -73,6 +78,7 @@ class L2Cache {
   void write_around(Packet& packet, unsigned entry, Cycle now);
   void release_partial(Bank& bank, uint64_t line, Cycle now);
   void evict_everything(Packet& packet, Cycle now);
+  void await_writes(Packet* packet, Cycle now, Cycle walked_at);
   void note_written(const Packet& write, Cycle now);
   void send_in_turn(Packet& packet, Cycle now);
   void send_next(uint64_t line, Cycle now, Cycle start);

@@ -51,7 +51,7 @@ void Shire::begin_launch(const Launch& launch, const isa::Program& program, uint
   for (Calendar& path : ports_.response_paths) path.clear();
 
   const uint32_t started_before = started_;
-  started_ = isa::bit(launch.shire_mask, context_.id) ? launch.minion_mask : 0;
+  started_ = launched_minions(launch.shire_mask, launch.minion_mask, context_.id);
   for (unsigned number = 0; number < kMinionsPerShire; ++number) {
     Minion& minion = *ports_.minions[number];
     if (isa::bit(started_before, number)) minion.reset();
@@ -158,7 +158,9 @@ void Shire::handle(Packet& packet) {
         deliver_message(packet, now + config.l2.read_buffer_cycles + config.neighbourhood.response_cycles);
         packet.client = Client::nobody;
       } else if (for_registers) {
-        access_register(packet, now + config.l2.read_buffer_cycles + config.neighbourhood.response_cycles);
+        if (!access_register(packet, now,
+                             now + config.l2.read_buffer_cycles + config.neighbourhood.response_cycles))
+          return;
       } else {
         if (in_scratchpad(packet.address) && changes_memory(packet.request))
           l2_.forget_buffered(packet.address);
@@ -180,13 +182,14 @@ void Shire::route_request(Packet& packet, Cycle now) {
     const unsigned owner = find_register(packet.address, context_.id)->shire;
     if (owner != context_.id)
       return ports_.signal(packet, Stage::at_home, owner, now, now + config.l2.remote_scratchpad_cycles);
-    access_register(packet, now + config.neighbourhood.register_cycles);
-    return ports_.deliver(packet, now + config.neighbourhood.register_cycles);
+    const Cycle done = now + config.neighbourhood.register_cycles;
+    if (access_register(packet, now, done)) ports_.deliver(packet, done);
+    return;
   }
   Packet* request = packet.sharers != 0 ? gather_cooperating(packet) : &packet;
   if (request == nullptr) return;
   if (config.memory.model == kFlatMemory) return serve_flat(*request, now);
-  if (request->request == Request::flush_l3_slice) return home_.flush_slice(*request, now);
+  if (request->request == Request::flush_l3_slice) return home_.clean_slice(*request, kEveryBank, false, now);
   l2_.request(*request, now);
 }
 
@@ -219,22 +222,56 @@ void Shire::serve_flat(Packet& packet, Cycle now) {
   ports_.finish(packet, now - config.neighbourhood.request_cycles + config.memory.flat_cycles);
 }
 
-// Credits reach their harts at `time`.
-void Shire::access_register(Packet& packet, Cycle time) {
+// Credits reach their harts at `time`. False if the answer comes later.
+bool Shire::access_register(Packet& packet, Cycle now, Cycle time) {
   const ShireRegister target = *find_register(packet.address, packet.shire);
+  const bool writes = packet.request == Request::write_register;
+  const unsigned banks = target.number == ShireRegister::kAllBanks ? kEveryBank : 1U << target.number;
   uint64_t value = 0;
-  if (target.is_barrier) {
-    uint8_t& count = context_.barriers.counts[target.number];
-    value = packet.request == Request::write_register ? std::exchange(count, packet.operand) : count;
-  } else if (packet.request == Request::write_register) {
-    for (uint32_t minions = packet.operand & started_; minions != 0; minions &= minions - 1) {
-      Packet& credit = context_.new_packet(Request::write_register, Client::credit, packet.address);
-      credit.minion = std::countr_zero(minions);
-      credit.tag = target.number;
-      ports_.deliver(credit, time);
+  switch (target.kind) {
+    case ShireRegister::barrier: {
+      uint8_t& count = context_.barriers.counts[target.number];
+      value = writes ? std::exchange(count, packet.operand) : count;
+      break;
+    }
+    case ShireRegister::credit:
+      for (uint32_t minions = writes ? packet.operand & started_ : 0; minions != 0; minions &= minions - 1) {
+        Packet& credit = context_.new_packet(Request::write_register, Client::credit, packet.address);
+        credit.minion = std::countr_zero(minions);
+        credit.tag = target.number;
+        ports_.deliver(credit, time);
+      }
+      break;
+    case ShireRegister::code_prefetch:
+      for (unsigned number = 0; number < kNeighbourhoods && writes; ++number) {
+        if (!isa::bit(packet.operand, 48 + number)) continue;
+        ports_.instruction_caches[number].prefetch(line_of(isa::bits(packet.operand, 47, 0)),
+                                                   isa::bits(packet.operand, 5, 0) + 1, now);
+      }
+      value = std::ranges::none_of(ports_.instruction_caches, &InstructionCache::prefetches);
+      break;
+    case ShireRegister::bank_drain:
+      if (writes && ShireRegister::asks_to_drain(packet.operand))
+        l2_.command(BankCommand::drain, banks, nullptr, now);
+      value = l2_.is_draining() ? 0 : ShireRegister::kBankIsIdle;
+      break;
+    case ShireRegister::bank_counter:
+      value = packet.operand == kSampledCycles ? context_.cycles_before_launch + now
+                                               : l2_.accesses(target.number)[packet.operand - kSampledReads];
+      break;
+    case ShireRegister::bank_command: {
+      const auto command = static_cast<BankCommand>(packet.operand);
+      packet.data = {};
+      if (command == BankCommand::flush_l3 || command == BankCommand::evict_l3) {
+        home_.clean_slice(packet, banks, command == BankCommand::evict_l3, now);
+      } else {
+        l2_.command(command, banks, &packet, now);
+      }
+      return false;
     }
   }
   std::memcpy(packet.data.at(packet.address), &value, sizeof value);
+  return true;
 }
 
 void Shire::send_message(Packet& packet, Cycle now) {
@@ -242,7 +279,7 @@ void Shire::send_message(Packet& packet, Cycle now) {
   const Config::Neighbourhood& latency = config.neighbourhood;
   const unsigned shire = packet.operand / kMinionsPerShire;
   const Cycle sent = now - cache_lead(config);
-  if (shire != context_.id && shire < kShires) {
+  if (shire != context_.id && shire <= kMasterShire) {
     const Cycle at_destination = config.l2.read_buffer_cycles + latency.response_cycles;
     const Cycle departure = std::max(sent + latency.remote_message_cycles, at_destination) - at_destination;
     return ports_.signal(packet, Stage::at_home, shire, now,

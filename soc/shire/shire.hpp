@@ -46,7 +46,7 @@ class Shire {
   void route_request(Packet& packet, Cycle now);
   Packet* gather_cooperating(Packet& packet);
   void serve_flat(Packet& packet, Cycle now);
-  void access_register(Packet& packet, Cycle time);
+  bool access_register(Packet& packet, Cycle now, Cycle time);
   void send_message(Packet& packet, Cycle now);
   void deliver_message(const Packet& packet, Cycle time);
 

@@ -12,6 +12,7 @@
 namespace etsim::soc {
 
 inline constexpr unsigned kNeighbourhoods = kMinionsPerShire / kMinionsPerNeighbourhood;
+inline constexpr unsigned kEveryBank = (1U << kBanks) - 1;
 
 // The line under which a request waits in its own shire. A copy waits where it is to be written.
 inline uint64_t queued_line(const Packet& packet) {
@@ -34,6 +35,12 @@ struct ShirePorts {
     packet.level = served_by;
     time = response_paths[packet.minion / kMinionsPerNeighbourhood].book(time, 1);
     finish(packet, time + shire.config.neighbourhood.response_cycles);
+  }
+
+  // For a command to a whole cache, which another shire may have given.
+  void acknowledge(Packet& packet, Level level, Cycle now, Cycle time) {
+    if (packet.shire == shire.id) return reply(packet, level, time);
+    signal(packet, Stage::returned, packet.shire, now, time + shire.config.l2.remote_scratchpad_cycles);
   }
 
   void finish(Packet& packet, Cycle time) {
@@ -95,7 +102,12 @@ struct ShirePorts {
 
 inline void ShirePorts::finish_for_many(Packet& packet, Cycle time) {
   if (packet.client == Client::instruction_cache) {
-    time = instruction_caches[packet.minion / kMinionsPerNeighbourhood].fill(packet.address, time);
+    InstructionCache& cache = instruction_caches[packet.minion / kMinionsPerNeighbourhood];
+    if (packet.request == Request::prefetch) {
+      cache.prefetched(packet.address, time);
+      return shire.packets.release(packet);
+    }
+    time = cache.fill(packet.address, time);
     for (unsigned number = packet.minion; number < packet.minion + kMinionsPerNeighbourhood; ++number) {
       minions[number]->resume_fetching(time);
       wake_at[number] = minions[number]->next_time();

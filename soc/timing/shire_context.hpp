@@ -60,6 +60,7 @@ struct ShireContext {
   const unsigned id;
   const isa::Program* program = nullptr;
   ShireObserver* observer = nullptr;
+  const std::array<AccessCounts, kMemoryShires>* dram_accesses = nullptr;  // as the window began
   uint64_t cycles_before_launch = 0;
   Cycle last_return = 0;
   Cycle barriers_free_at = 0;

@@ -182,7 +182,7 @@ Interpreter::Step Interpreter::tensor_operation(Hart& hart, isa::Csr csr, uint64
 
 bool Interpreter::meet_partner(unsigned number) {
   tensor::Reduce& receive = minions_[number].reduce;
-  if (receive.role != Role::receive || receive.partner >= kShires * kMinionsPerShire) return false;
+  if (receive.role != Role::receive || receive.partner >= kHartIds / kHartsPerMinion) return false;
   Interpreter& shire = *chip_[receive.partner / kMinionsPerShire];
   const unsigned partner = receive.partner % kMinionsPerShire;
   tensor::Reduce& send = shire.minions_[partner].reduce;
@@ -232,9 +232,25 @@ Interpreter::Step Interpreter::system_call(Hart& hart) {
     case kUnlockWay:
     case kInvalidateInstructions:
     case kFlushL3: break;
-    case kBankOperation:
+    case kBankOperation: {
+      const std::optional<ShireRegister> target = bank_register_of(state, id_);
+      if (target && !alone_) return Step::needs_the_chip;
+      if (target && static_cast<BankCommand>(state.x[kA3]) <= BankCommand::evict_l2)
+        chip_[target->shire]->view().publish_all();
+      result = target ? 0 : -1;
+      break;
+    }
     case kSampleCacheCounter:
-    case kSampleMemoryCounter: log_.unsupported_call(state); return Step::ended;
+    case kSampleMemoryCounter: {
+      // Without caches there are no accesses to count.
+      log_.read_a_counter = true;
+      const bool of_cache = state.x[kA0] == kSampleCacheCounter;
+      const uint64_t counter = state.x[of_cache ? kA3 : kA2];
+      if (!of_cache && argument >= kMemoryShires) break;
+      if (counter == kSampledCycles) result = static_cast<int64_t>(cycles_before_launch_ + hart.retired);
+      if (of_cache ? !bank_register_of(state, id_) : counter >= kSampledCounters) result = -1;
+      break;
+    }
     default: result = -1;
   }
   hart.loop.note_effect();

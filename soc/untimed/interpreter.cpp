@@ -23,7 +23,7 @@ Interpreter::Interpreter(const AddressSpace& memory, const Launch& launch, const
       chip_(chip),
       view_(memory, id) {
   for (unsigned number = 0; number < kHartsPerShire; ++number) {
-    if (!isa::bit(launch.shire_mask, id) || !isa::bit(launch.minion_mask, number / kHartsPerMinion)) continue;
+    if (!is_launched(launch.shire_mask, launch.minion_mask, id * kHartsPerShire + number)) continue;
     start_hart(harts_[number].state, id * kHartsPerShire + number, memory, launch);
     harts_[number].status = Hart::Status::running;
   }
@@ -33,7 +33,7 @@ bool Interpreter::run_round() {
   alone_ = false;
   bool progress = false;
   for (Hart& hart : harts_) {
-    if (hart.status == Hart::Status::finished || log_.stopped()) continue;
+    if (hart.status == Hart::Status::finished) continue;
     const uint64_t before = hart.retired;
     run(hart, kInstructionsPerRound);
     progress |= hart.retired != before || hart.status == Hart::Status::running;
@@ -291,10 +291,14 @@ Interpreter::Step Interpreter::access_register(Hart& hart, const Instruction& in
   Interpreter& owner = *chip_[target.shire];
   hart.loop.note_effect();
   if (in.memory.direction == Direction::load) {
-    hart.state.x[in.rd] = target.is_barrier ? owner.barriers_.counts[target.number] : 0;
-  } else if (const uint64_t value = hart.state.x[in.rs3]; target.is_barrier) {
+    // Drains and prefetches are over at once.
+    hart.state.x[in.rd] = target.kind == ShireRegister::barrier ? owner.barriers_.counts[target.number]
+                          : target.kind == ShireRegister::bank_drain
+                              ? ShireRegister::kBankIsIdle
+                              : target.kind == ShireRegister::code_prefetch;
+  } else if (const uint64_t value = hart.state.x[in.rs3]; target.kind == ShireRegister::barrier) {
     owner.barriers_.counts[target.number] = static_cast<uint8_t>(value);
-  } else {
+  } else if (target.kind == ShireRegister::credit) {
     // After a barrier across the chip, kernels have each shire evict a tensor and read it at once. On the
     // card the writers' evicts mostly win that race, and here they always do.
     if (target.shire != id_) {

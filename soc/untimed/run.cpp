@@ -82,7 +82,7 @@ LaunchResult Engine::run(const Launch& launch, const isa::Program& program, Tran
     if (launch.warms_l3) warm_l3(traffic);
     traffic.clear();
   };
-  std::array<bool, kShires> advanced{};
+  std::array<bool, kMasterShire + 1> advanced{};
   const WorkerPool::Job run_round = [&](unsigned id) { advanced[id] = shires[id]->run_round(); };
   bool progress = true;
   bool stopped = false;
@@ -94,6 +94,7 @@ LaunchResult Engine::run(const Launch& launch, const isa::Program& program, Tran
     workers.run(
         launch.shire_mask,
         [&](unsigned id) {
+          if (memory.has_strayed_too_far()) return;
           Interpreter& shire = *shires[id];
           progress |= shire.run_alone();
           stopped |= shire.log().stopped();
@@ -103,23 +104,29 @@ LaunchResult Engine::run(const Launch& launch, const isa::Program& program, Tran
           }
         },
         false);
+    stopped |= memory.has_strayed_too_far();
     pass_traffic_on();
     if (launch.poll) launch.poll(0);
     endless = loops_for_ever(shires, round);
   }
 
-  if (!stopped) {
-    for_each_unfinished(shires, [&](Interpreter& shire, const Hart& hart) {
-      OutcomeLog& log = shire.log();
-      if (over_limit) return log.out_of_cycles(hart.state, launch.max_cycles);
-      if (hart.status != Hart::Status::waiting) return log.endless_loop(hart.state);
-      log.unfinished(hart.state, kDeadlock,
-                     describe_wait(hart.state, program.at(hart.state.pc), shire.barriers()));
-    });
+  for_each_unfinished(shires, [&](Interpreter& shire, const Hart& hart) {
+    OutcomeLog& log = shire.log();
+    if (stopped) return log.stopped_by_another(hart.state);
+    if (over_limit) return log.out_of_cycles(hart.state, launch.max_cycles);
+    if (hart.status != Hart::Status::waiting) return log.endless_loop(hart.state);
+    log.unfinished(hart.state, kDeadlock,
+                   describe_wait(hart.state, program.at(hart.state.pc), shire.barriers()));
+  });
+  for (const auto& shire : shires) {
+    if (!memory.has_strayed_too_far()) shire->view().publish_all();
+  }
+  if (memory.has_strayed_too_far()) {
+    Interpreter& first = *shires[std::countr_zero(launch.shire_mask)];
+    first.log().strayed_too_far(std::ranges::max_element(first.harts(), {}, &Hart::retired)->state);
   }
   LaunchResult result;
   for (const auto& shire : shires) {
-    shire->view().publish_all();
     shire->log().add_to(result);
     for (const Hart& hart : shire->harts()) {
       result.instructions += hart.retired;

@@ -92,7 +92,7 @@ TEST_F(Exec, RefusesBadInput) {
   expect_refusal({"exec", scratch("")}, "Is a directory");
   expect_refusal({"exec", source_path("LICENSE")}, "not an ELF file");
   expect_refusal({"exec", elf, "--shires", "0"}, "--shires");
-  expect_refusal({"exec", elf, "--shires", "0x100000000"}, "--shires");
+  expect_refusal({"exec", elf, "--shires", "0x200000000"}, "--shires");
   expect_refusal({"exec", elf, "--minions", "ff"}, "--minions");
   expect_refusal({"exec", elf, "--threads", "-1"}, "--threads");
   expect_refusal({"exec", elf, "--shires", "4", "--set", "chip.shires=2"}, "chip.shires = 2");

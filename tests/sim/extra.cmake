@@ -15,3 +15,8 @@ target_link_libraries(tiny_model PRIVATE etsim_stand_in)
 set_target_properties(tiny_model PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_dependencies(sim_tests tiny_model)
 target_compile_definitions(sim_tests PRIVATE ETSIM_TINY_MODEL="$<TARGET_FILE:tiny_model>")
+
+# The field cases build these themselves. This tells the linter how.
+add_library(field_hosts OBJECT EXCLUDE_FROM_ALL data/field/calls/host.cpp data/field/clock/host.cpp
+            data/field/launcher/host.cpp)
+target_link_libraries(field_hosts PRIVATE etsim_stand_in)

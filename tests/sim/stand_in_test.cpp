@@ -155,14 +155,76 @@ TEST_F(StandIn, AnEarlierResultDoesNotOutliveTheNextProgram) {
   succeed({ETSIM_PROGRAM, "report", scratch("etsim-result.json"), "-o", scratch("report.html")});
 }
 
-TEST_F(StandIn, UnderTheCheckACopyFromTheCardArrivesAtTheWaitThatCoversIt) {
-  const Outcome waited = client({"scale", "peek"}, {"ETSIM_CHECK=1"});
+TEST_F(StandIn, ACopyFromTheCardArrivesAtTheWaitThatCoversIt) {
+  const Outcome waited = client({"scale", "peek"});
   EXPECT_EQ(waited.output, "-1 -1 3\n");
   EXPECT_EQ(waited.status, 0);
-  const Outcome never = client({"scale", "peek-only"}, {"ETSIM_CHECK=1"});
+  const Outcome never = client({"scale", "peek-only"});
   EXPECT_EQ(never.output, "-1 -1 -1\n");
   EXPECT_EQ(never.text("/findings/0/kind"), "missing-wait");
   EXPECT_EQ(never.status, 1);
+}
+
+TEST_F(StandIn, CommandsInNoOrderAreFindingsThatNameBothCalls) {
+  const std::map<std::string, Words> cases{
+      {"overtake",
+       {"copy-race", "memcpyHostToDevice .*client.cpp:[0-9]+.*kernelLaunch of scale .*client.cpp"}},
+      {"too-soon", {"copy-race", "kernelLaunch.*memcpyHostToDevice"}},
+      {"other-stream", {"copy-race", "memcpyDeviceToHost.*kernelLaunch.*different streams"}},
+      {"reuse", {"buffer-reused", "memcpyHostToDevice.*before memcpyHostToDevice"}},
+      {"free-early", {"buffer-reused", "memcpyDeviceToHost.*before waitForStream"}}};
+  for (const std::string mode : {"sampled", "timed", "untimed"}) {
+    for (const auto& [step, expected] : cases) {
+      const Outcome outcome = client({step}, {"ETSIM_MODE=" + mode});
+      ASSERT_EQ(outcome.status, 1) << step << mode << outcome.errors;
+      EXPECT_EQ(outcome.text("/findings/0/kind"), expected[0]);
+      EXPECT_THAT(outcome.text("/findings/0/message"), testing::ContainsRegex(expected[1]));
+    }
+    const Outcome right =
+        client({"follow", "overtake-beside", "other-stream-later", "reuse-later", "round-trip", "across"},
+               {"ETSIM_MODE=" + mode});
+    EXPECT_EQ(right.status, 0) << right.errors;
+    EXPECT_EQ(right.output, "81\n65\n");
+  }
+}
+
+TEST_F(StandIn, WaitsAreInSimulatedTimeAndACopyWithoutABarrierOverlaps) {
+  const auto longest_wait = [&](const std::string& step) {
+    const Outcome outcome = client({step}, {"ETSIM_SET=host.launch_wait_ns=0"});
+    EXPECT_THAT(outcome.errors, HasSubstr("simulated, in 1 x waitForStream at "));
+    const boost::json::array& waits = outcome.list("waits");
+    return std::pair(waits.back().at("cycles").as_int64(), static_cast<int64_t>(outcome.at("/cycles")));
+  };
+  const auto [in_turn, launch] = longest_wait("follow");
+  const int64_t copy = 75'004;
+  EXPECT_EQ(in_turn, launch + copy);
+  EXPECT_EQ(longest_wait("overtake-beside").first, std::max(launch, copy));
+}
+
+TEST_F(StandIn, AHangOutlastsATimeoutAndAnAbortReachesBothCallbacks) {
+  const Outcome outcome = client({"abort"}, {"ETSIM_MAX_CYCLES=5000"});
+  EXPECT_EQ(outcome.output, "0\nKernelLaunchHostAborted 2080 63 2\n665600\n");
+  EXPECT_EQ(outcome.text("/findings/0/kind"), "cycle-limit");
+}
+
+TEST_F(StandIn, ANewBlockIsNotZeroAndReadingItIsFound) {
+  const Outcome outcome = client({"new-block", "scale", "sum"}, {"ETSIM_CHECK=1", "ETSIM_RECORD=r"});
+  EXPECT_NE(outcome.output, "sum 0\n");
+  EXPECT_EQ(outcome.text("/findings/0/kind"), "uninitialised-read");
+  EXPECT_EQ(client({"new-block", "scale", "sum"}).output, outcome.output);
+  EXPECT_EQ(etsim({"run", scratch("r")}).status, 0);
+  EXPECT_EQ(etsim({"run", scratch("r"), "--check"}).text("/findings/0/kind"), "uninitialised-read");
+}
+
+TEST_F(StandIn, ALaunchMayHaveLargerStacksAndAnEmptyL3) {
+  EXPECT_EQ(client({"deep"}, {"ETSIM_CHECK=1"}).text("/findings/0/kind"), "stack-overflow");
+  const Outcome deep = client({"deep-with-room"}, {"ETSIM_CHECK=1", "ETSIM_RECORD=r"});
+  EXPECT_EQ(deep.status, 0) << deep.errors;
+  EXPECT_EQ(etsim({"run", scratch("r"), "--check"}).status, 0);
+  for (const std::string mode : {"sampled", "timed"}) {
+    const Words variables{"ETSIM_MODE=" + mode};
+    EXPECT_GT(client({"cold"}, variables).at("/cycles"), client({"warm"}, variables).at("/cycles"));
+  }
 }
 
 TEST_F(StandIn, CompareCountsEveryProgramOfACommand) {
@@ -189,15 +251,13 @@ TEST_F(StandIn, CompareCountsEveryProgramOfACommand) {
 }
 
 TEST_F(StandIn, RefusedCallsFailByNameAndStayInTheResult) {
-  const Outcome outcome = client({"scale", "abort-stream", "flush-l3", "overrun", "free-inside",
-                                  "master-shire", source_path("LICENSE"), "unload", "scale", "sum"});
-  const Words messages{"IRuntime::abortStream is outside",
-                       "KernelLaunchOptions::setFlushL3(true) is outside",
-                       "IRuntime::memcpyHostToDevice: 4096 bytes",
-                       "IRuntime::freeDevice: ",
-                       "IRuntime::kernelLaunch: the shire mask",
-                       "IRuntime::loadCode: the kernel: not an ELF file",
-                       "IRuntime::kernelLaunch: there is no kernel 0"};
+  const Outcome outcome = client({"scale", "other-card", "core-dump", "overrun", "free-inside", "no-shire",
+                                  source_path("LICENSE"), "unload", "scale", "sum"});
+  const Words messages{
+      "IRuntime::memcpyDeviceToDevice is outside",   "KernelLaunchOptions::setCoreDumpFilePath is outside",
+      "IRuntime::memcpyHostToDevice: 4096 bytes",    "IRuntime::freeDevice: ",
+      "IRuntime::kernelLaunch: the shire mask",      "IRuntime::loadCode: the kernel: not an ELF file",
+      "IRuntime::kernelLaunch: there is no kernel 0"};
   ASSERT_EQ(outcome.list("findings").size(), messages.size()) << outcome.errors;
   for (size_t i = 0; i < messages.size(); ++i) {
     EXPECT_THAT(outcome.output, HasSubstr("caught " + messages[i]));
@@ -249,11 +309,20 @@ TEST_F(StandIn, KernelsPrintOnlyWhenTheHostListens) {
   }
 }
 
-TEST_F(StandIn, ItsProfilerListsTheLaunchesSinceItStarted) {
+TEST_F(StandIn, ItsProfilerGivesSimulatedTimesInTheVendorsFormat) {
   const Outcome outcome = client({"scale", "list"});
-  const boost::json::array list = boost::json::parse(outcome.output).as_array();
-  ASSERT_EQ(list.size(), 1);
-  EXPECT_EQ(list[0].at("kernel_cycles"), outcome.json.at_pointer("/launches/1/kernel_cycles"));
+  const boost::json::object events = boost::json::parse(outcome.output).as_object();
+  std::map<std::string, boost::json::value> by_class;
+  for (const auto& [key, event] : events) by_class[std::string(event.at("class").as_string())] = event;
+  const auto time_of = [&](const std::string& name) {
+    return by_class.at(name).at_pointer("/timeStamp/time_since_epoch/count").to_number<double>();
+  };
+  EXPECT_EQ(events.at("value0").at("class"), "StartProfiling");
+  EXPECT_EQ(by_class.at("ResponseReceived").at_pointer("/extra/4/key"), "device_cmd_exec_dur");
+  EXPECT_EQ(by_class.at("ResponseReceived").at_pointer("/extra/4/value/data"),
+            outcome.at("/launches/1/cycles"));
+  EXPECT_NEAR(time_of("ResponseReceived") - time_of("CommandSent"),
+              outcome.at("/launches/1/cycles") / 0.6 + 461'300, 2);
 }
 
 TEST_F(StandIn, NamesKernelsByTheirFileOrSourceAndTellsThemApart) {

@@ -207,7 +207,7 @@ runtime::Work find_listed_work(runtime::Device& device, const LaunchClues& clues
     runtime::UberkernelEntry entry{};
     std::memcpy(&entry, device.bytes(list.entries + i * list.entry_size, sizeof entry).data(), sizeof entry);
     const uint64_t block = list.arguments + entry.arguments_offset;
-    if (entry.arguments_size > runtime::Device::kMaxArgumentBytes ||
+    if (entry.arguments_size > runtime::Device::kUsualArgumentBytes ||
         !device.block_around(block, entry.arguments_size))
       return {};
     const LaunchClues own{runtime::uberkernel_member(entry.kernel), device.bytes(block, entry.arguments_size),

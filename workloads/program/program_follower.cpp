@@ -28,6 +28,20 @@ Value value_of(const Operand& tensor, Value::Kind kind, size_t launch) {
           launch};
 }
 
+// What is left of a range's first and last line may be anything.
+std::vector<soc::AddressRange> changed_words(const runtime::Changes& changes, runtime::Device& device,
+                                             uint64_t largest_gap) {
+  std::vector<soc::AddressRange> ranges = runtime::changed_ranges(changes, device, largest_gap);
+  for (soc::AddressRange& range : ranges) {
+    const auto is_unchanged = [&](uint64_t word) {
+      return range.size() > 4 && !runtime::changes_any_byte(changes, device, {word, word + 4});
+    };
+    while (is_unchanged(range.begin)) range.begin += 4;
+    while (is_unchanged(range.end - 4)) range.end -= 4;
+  }
+  return ranges;
+}
+
 // SET_ROWS has a whole cache as its result.
 std::vector<std::byte> changed_rows(std::span<const std::byte> before, std::span<const std::byte> after,
                                     uint64_t row_bytes) {
@@ -149,6 +163,7 @@ const runtime::LaunchRecord& ProgramFollower::launch(runtime::Launcher& launcher
 
 void ProgramFollower::launched(runtime::Device& device, const runtime::LaunchRequest& request,
                                const runtime::LaunchRecord& record, const runtime::Changes& changes) {
+  last_changes_ = changed_words(changes, device, 0);
   if (values_ && !record.work->empty()) keep_tensors(device, record, changes);
   if (record.work->empty()) keep_bytes(device, request, changes);
   if (!record.work->empty()) note_other_writes(device, *record.work, changes);
@@ -220,16 +235,11 @@ void ProgramFollower::keep_bytes(runtime::Device& device, const runtime::LaunchR
                                  const runtime::Changes& changes) {
   constexpr uint64_t kLargestGap = 4096;
   const soc::AddressRange image = device.block_around(request.kernel.entry, 1).value_or(soc::AddressRange());
-  std::vector<soc::AddressRange> ranges = runtime::changed_ranges(changes, device, kLargestGap);
+  std::vector<soc::AddressRange> ranges = changed_words(changes, device, kLargestGap);
   std::erase_if(ranges, [&](soc::AddressRange range) {
-    return image.contains(range.begin) || range.begin == device.argument_block();
+    return image.contains(range.begin) || device.argument_range().contains(range.begin);
   });
-  for (soc::AddressRange& range : ranges) {
-    // What is left of its first and last line may be anything.
-    while (!runtime::changes_any_byte(changes, device, {range.begin, range.begin + 4})) range.begin += 4;
-    while (!runtime::changes_any_byte(changes, device, {range.end - 4, range.end})) range.end -= 4;
-    put(range, {.launch = launches_});
-  }
+  for (const soc::AddressRange range : ranges) put(range, {.launch = launches_});
   if (!values_) return;
   for (const Value& upload : uploads_) values_->add(upload);
   if (ranges.empty()) values_->add({.identity = request.file->name, .launch = launches_});

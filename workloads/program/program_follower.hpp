@@ -17,6 +17,9 @@ class ProgramFollower : public runtime::HostLog {
   // The launcher must tell this of what it does.
   const runtime::LaunchRecord& launch(runtime::Launcher& launcher, runtime::LaunchRequest request);
   void commit();
+  // Of the last launch, exact to four bytes at each end.
+  std::span<const soc::AddressRange> last_changes() const { return last_changes_; }
+  void note_firmware_write(soc::AddressRange range) { put(range, {}); }  // no result, and no input
 
   void allocated(soc::AddressRange block) override;
   void wrote(uint64_t address, std::span<const std::byte> bytes) override;
@@ -45,6 +48,7 @@ class ProgramFollower : public runtime::HostLog {
   std::optional<ValueWriter> values_;
   boost::icl::interval_map<uint64_t, Place> residents_;
   size_t launches_ = 0;
+  std::vector<soc::AddressRange> last_changes_;
   std::vector<Value> uploads_;  // since the last launch
 
   // Of the launch under way.

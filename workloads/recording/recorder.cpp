@@ -53,6 +53,10 @@ void Recorder::allocated(soc::AddressRange block) {
   file_.add_event(json::object{{"event", "allocate"}, {"address", block.begin}, {"bytes", block.size()}});
 }
 
+void Recorder::spoiled(soc::AddressRange range) {
+  file_.add_event(json::object{{"event", "spoil"}, {"address", range.begin}, {"bytes", range.size()}});
+}
+
 void Recorder::freed(uint64_t address) {
   file_.add_event(json::object{{"event", "free"}, {"address", address}});
 }
@@ -102,6 +106,9 @@ void Recorder::launched(runtime::Device& device, const runtime::LaunchRequest& r
                                {"arguments", file_.add_contents(request.arguments)},
                                {"shires", request.shire_mask},
                                {"minions", request.minion_mask},
+                               {"stack_top", request.firmware.stacks.top},
+                               {"stack_bytes", request.firmware.stacks.bytes},
+                               {"evicts_l3", request.firmware.evicts_l3},
                                {"phases", request.phases},
                                {"passed", record.passed()},
                                {"steps", std::move(steps)},

@@ -22,6 +22,7 @@ class Recorder : public runtime::HostLog {
   void finish();                                                    // without a launch, it leaves no file
 
   void allocated(soc::AddressRange block) override;
+  void spoiled(soc::AddressRange range) override;
   void freed(uint64_t address) override;
   void wrote(uint64_t address, std::span<const std::byte> bytes) override;
   void read(uint64_t address, std::span<const std::byte> bytes) override;

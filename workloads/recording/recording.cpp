@@ -17,13 +17,14 @@ class EventReader {
   EventReader(Recording& recording, const Entries& entries) : recording_(recording), entries_(entries) {}
 
   RecordedEvent read(const JsonField& field) {
-    static const std::vector<std::string_view> kKinds{"allocate", "free", "fill", "write",
-                                                      "read",     "wait", "load", "launch"};
+    static const std::vector<std::string_view> kKinds{"allocate", "free", "fill",   "write", "read",
+                                                      "wait",     "load", "launch", "spoil"};
     RecordedEvent event{
         static_cast<Kind>(std::ranges::find(kKinds, field.at("event").keyword(kKinds)) - kKinds.begin())};
     if (event.kind == Kind::wait) return event;
     const JsonField address = field.at("address");
-    if (event.kind != Kind::allocate && event.kind != Kind::free && event.kind != Kind::read)
+    if (event.kind != Kind::allocate && event.kind != Kind::free && event.kind != Kind::read &&
+        event.kind != Kind::spoil)
       event.contents = entries_.contents_of(field.at("contents"));
     switch (event.kind) {
       case Kind::allocate: event.range = allocate(field); break;
@@ -32,6 +33,7 @@ class EventReader {
         blocks_.erase(event.range.begin);
         std::erase_if(loaded_, [&](const auto& load) { return load.second == event.range.begin; });
         break;
+      case Kind::spoil:
       case Kind::read: event.range = allocated(address, size_of(field.at("bytes"))); break;
       case Kind::load:
         event.range = block_at(address);
@@ -41,7 +43,7 @@ class EventReader {
         recording_.loads.push_back({field.at("kernel").text(), event.contents});
         break;
       case Kind::launch:
-        event.range = allocated(address, runtime::Device::kMaxArgumentBytes);
+        event.range = block_at(address);
         recording_.launches.push_back(read_launch(field, event.contents.size()));
         break;
       default: event.range = allocated(address, event.contents.size());
@@ -78,9 +80,10 @@ class EventReader {
 
   soc::AddressRange allocated(const JsonField& address, uint64_t size) const {
     const soc::AddressRange range{address_of(address), address_of(address) + size};
-    const auto after = blocks_.upper_bound(range.begin);
-    if (after == blocks_.begin() || range.end > std::prev(after)->second)
-      address.refuse(fmt::format("{} bytes there are not inside one allocation", size));
+    auto after = blocks_.upper_bound(range.begin);
+    uint64_t end = after == blocks_.begin() ? 0 : std::prev(after)->second;
+    for (; range.end > end && after != blocks_.end() && after->first == end; ++after) end = after->second;
+    if (range.end > end) address.refuse(fmt::format("{} bytes there are not all allocated", size));
     return range;
   }
 
@@ -120,7 +123,11 @@ class EventReader {
     launch.load = field.at("load").integer(0, INT64_MAX);
     if (!loaded_.contains(launch.load)) field.at("load").refuse("no such kernel is loaded");
     launch.arguments = entries_.contents_of(field.at("arguments"));
-    launch.shire_mask = field.at("shires").integer(1, UINT32_MAX);
+    launch.shire_mask = field.at("shires").integer(1, (int64_t{2} << soc::kMasterShire) - 1);
+    if (const auto top = field.find("stack_top"))
+      launch.stacks = {address_of(*top), size_of(field.at("stack_bytes"))};
+    if (const auto evicts = field.find("evicts_l3")) launch.evicts_l3 = evicts->boolean();
+    allocated(field.at("address"), launch.arguments.size());
     launch.minion_mask = field.at("minions").integer(1, UINT32_MAX);
     launch.phases = field.at("phases").integer(1, kMostInAList);
     launch.passed = field.at("passed").boolean();

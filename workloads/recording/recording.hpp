@@ -14,8 +14,10 @@ struct RecordedLaunch {
   std::string name;
   size_t load = 0;  // of the recording's `loads`
   std::span<const std::byte> arguments;
-  uint32_t shire_mask = 0;
+  uint64_t shire_mask = 0;
   uint32_t minion_mask = 0;
+  soc::Stacks stacks;
+  bool evicts_l3 = false;
   size_t phases = 1;
   bool passed = false;
   std::shared_ptr<const runtime::Work> work;
@@ -23,7 +25,7 @@ struct RecordedLaunch {
 };
 
 struct RecordedEvent {
-  enum class Kind : uint8_t { allocate, free, fill, write, read, wait, load, launch };
+  enum class Kind : uint8_t { allocate, free, fill, write, read, wait, load, launch, spoil };
 
   Kind kind = Kind::wait;
   soc::AddressRange range = {};  // for a load its block, and for a launch that of the arguments

@@ -27,6 +27,7 @@ Replay::Replay(const Recording& recording, ReplayOptions options)
     if (file.path().extension() != ".elf" || !kernels.contains(name)) continue;
     replacements_[name] = std::make_shared<runtime::KernelFile>(
         runtime::KernelFile{name, runtime::ElfFile::read(file), file.path()});
+    replacements_[name]->elf.require_loadable();
   }
   if (replacements_.empty()) {
     throw std::invalid_argument(
@@ -86,6 +87,8 @@ bool Replay::launch(runtime::Launcher& launcher, const RecordedEvent& event, siz
                                  .operands = operands,
                                  .phases = recorded.phases,
                                  .needs_changes = true};
+  request.firmware.stacks = recorded.stacks;
+  request.firmware.evicts_l3 = recorded.evicts_l3;
   request.validate = [&](const runtime::LaunchReport& report,
                          runtime::Changes changes) -> runtime::Validation {
     if (!report.succeeded()) return {};
@@ -113,6 +116,7 @@ void Replay::run(runtime::Launcher& launcher,
     const uint64_t address = event.range.begin;
     switch (event.kind) {
       case allocate: device.allocate_at(event.range); break;
+      case spoil: device.spoil(event.range); break;
       case free: device.free(address); break;
       case fill:
         std::ranges::copy(event.contents, device.bytes(address, event.contents.size()).begin());

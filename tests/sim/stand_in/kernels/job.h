@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-enum { kScale, kPrint, kTrap, kShareLines, kSpin };
+enum { kScale, kPrint, kTrap, kShareLines, kSpin, kGoDeep, kNothing };
 
 struct Job {
   int64_t* values;  // a cache line for each hart

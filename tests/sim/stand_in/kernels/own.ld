@@ -6,4 +6,5 @@ SECTIONS {
     __global_pointer$ = . + 0x400;
     *(.sdata .sdata.* .data .data.*)
   }
+  /DISCARD/ : { *(.riscv.attributes) }
 }

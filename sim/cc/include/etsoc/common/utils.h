@@ -1,38 +1,22 @@
-// Printing, aborting and the cycle counter.
+// Printing, strings, aborting and the cycle counter.
 #pragma once
 
-#include <stdarg.h>
-#include <stdbool.h>
-#include <stddef.h>
-
-#include "et-trace/layout.h"
-#include "etsoc/isa/hart.h"
+#include "etsoc/drivers/pmu/pmu.h"
+#include "trace/trace_umode.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
-extern struct trace_buffer_std_header_t* etsim_trace_buffer;
+void* et_memset(void* place, int value, size_t bytes);
+void* et_memcpy(void* to, const void* from, size_t bytes);
+int et_memcmp(const void* first, const void* second, size_t bytes);
+size_t et_strlen(const char* text);
 __attribute__((noreturn)) void et_abort(void);
 #ifdef __cplusplus
 }
 #endif
 
-// Prints if the host launched with `setUserTracing`, and while its buffer has room.
-static inline __attribute__((format(printf, 1, 2))) void et_printf(const char* format, ...) {
-  struct trace_buffer_std_header_t* const buffer = etsim_trace_buffer;
-  uint64_t index;
-  va_list values;
-  if (!buffer) return;
-  __asm__ volatile("amoaddg.d %0, %1, (%2)" : "=r"(index) : "r"(1), "r"(&buffer->claimed) : "memory");
-  if (index >= buffer->capacity) return;
-
-  struct trace_string_t* const entry = (struct trace_string_t*)(buffer + 1) + index;
-  entry->header.hart_id = (uint16_t)get_hart_id();
-  entry->header.type = TRACE_TYPE_STRING;
-  va_start(values, format);
-  __builtin_vsnprintf(entry->string, sizeof entry->string, format, values);
-  va_end(values);
-}
+#define et_printf(...) Trace_Format_String(TRACE_EVENT_STRING_CRITICAL, ETSIM_OWN_TRACE, __VA_ARGS__)
 
 #define et_assert(condition)                                                \
   if (!(condition)) {                                                       \
@@ -40,16 +24,5 @@ static inline __attribute__((format(printf, 1, 2))) void et_printf(const char* f
     et_abort();                                                             \
   }
 
-#define et_memset __builtin_memset
-#define et_memcpy __builtin_memcpy
-#define et_memcmp __builtin_memcmp
-#define et_strlen __builtin_strlen
-
-// The card's counter can misread when both harts of a minion ask at once; the fourth read in a row is sound.
-ETSIM_DEVICE_INLINE uint64_t et_get_timestamp(void) {
-  uint64_t cycle;
-  __asm__ volatile(".balign 16\n.rept 4\ncsrr %0, hpmcounter3\n.endr" : "=r"(cycle));
-  return cycle;
-}
-
-ETSIM_DEVICE_INLINE uint64_t et_get_delta_timestamp(uint64_t since) { return et_get_timestamp() - since; }
+#define et_get_timestamp PMC_Get_Current_Cycles
+#define et_get_delta_timestamp PMC_GET_LATENCY

@@ -1,41 +1,36 @@
-// Cache operations. `more` is the number of lines after the first, up to 15. `masked` applies tensor_mask.
+// Cache operations, with those that the firmware does for a kernel.
 #pragma once
 
+#include "etsim/cache_operations.h"
 #include "etsoc/isa/syscall.h"
-#include "etsoc/isa/utils.h"
 
-enum cop_dest { to_L1, to_L2, to_L3, to_Mem };
+ETSIM_CACHE_OPERATIONS(cache_ops_)
 
-ETSIM_DEVICE_INLINE uint64_t etsim_cache_command(uint64_t masked, uint64_t level, uint64_t place,
-                                                 uint64_t more) {
-  return masked << 63 | level % 4 << 58 | place | more % 16;
-}
-
-#define ETSIM_LINE_BITS UINT64_C(0xffffffffffc0)
-#define ETSIM_BY_ADDRESS(csr)                                                                                \
-  ETSIM_DEVICE_INLINE void cache_ops_##csr(uint64_t masked, uint64_t level, uint64_t address, uint64_t more, \
-                                           uint64_t stride, uint64_t id) {                                   \
-    const uint64_t command = etsim_cache_command(masked, level, address & ETSIM_LINE_BITS, more);            \
-    register uint64_t step __asm__("x31") = (stride & ETSIM_LINE_BITS) | id % 2;                             \
-    __asm__ volatile("csrw " #csr ", %0" : : "r"(command), "r"(step));                                       \
-  }
-ETSIM_BY_ADDRESS(evict_va)
-ETSIM_BY_ADDRESS(flush_va)
-ETSIM_BY_ADDRESS(prefetch_va)
-
+// Of at most 16 lines.
 ETSIM_DEVICE_INLINE void cache_ops_evict(enum cop_dest level, const volatile void* start, uint64_t bytes) {
-  const uint64_t address = (uint64_t)start;
-  cache_ops_evict_va(0, level, address, (address % CACHE_LINE_SIZE + bytes) / CACHE_LINE_SIZE,
-                     CACHE_LINE_SIZE, 0);
+  cache_ops_evict_va(0, level, (uint64_t)start, etsim_further_lines(start, bytes), CACHE_LINE_SIZE, 0);
 }
 
-#define ETSIM_BY_SET_AND_WAY(name, call)                                                                 \
-  ETSIM_DEVICE_INLINE int64_t cache_ops_priv_##name(uint64_t masked, uint64_t level, uint64_t way,       \
-                                                    uint64_t set, uint64_t more) {                       \
-    return syscall(call, etsim_cache_command(masked, level, set % 16 << 14 | way % 4 << 6, more), 0, 0); \
+#define ETSIM_BY_SET_AND_WAY(name, call)                                                           \
+  ETSIM_DEVICE_INLINE int64_t cache_ops_priv_##name(uint64_t masked, uint64_t level, uint64_t way, \
+                                                    uint64_t set, uint64_t more) {                 \
+    const uint64_t place = ETSIM_FIELD(set, 4, 14) | ETSIM_FIELD(way, 2, 6) | more % 16;           \
+    return syscall(call, ETSIM_FIELD(masked, 1, 63) | ETSIM_FIELD(level, 2, 58) | place, 0, 0);    \
   }
 ETSIM_BY_SET_AND_WAY(evict_sw, SYSCALL_CACHE_OPS_EVICT_SW)
 ETSIM_BY_SET_AND_WAY(flush_sw, SYSCALL_CACHE_OPS_FLUSH_SW)
+
+ETSIM_DEVICE_INLINE int64_t cache_ops_priv_l1_cache_lock_sw(uint64_t way, uint64_t address) {
+  return syscall(SYSCALL_CACHE_OPS_LOCK_SW, ETSIM_FIELD(way, 2, 55) | ETSIM_FIELD(address >> 6, 34, 6), 0, 0);
+}
+
+ETSIM_DEVICE_INLINE int64_t cache_ops_priv_l1_cache_unlock_sw(uint64_t way, uint64_t set) {
+  return syscall(SYSCALL_CACHE_OPS_UNLOCK_SW, ETSIM_FIELD(way, 2, 55) | ETSIM_FIELD(set, 4, 6), 0, 0);
+}
+
+ETSIM_DEVICE_INLINE int64_t cache_ops_priv_cache_invalidate(uint64_t instructions, uint64_t translations) {
+  return syscall(SYSCALL_CACHE_OPS_INVALIDATE, ETSIM_FIELD(instructions, 1, 1) | translations % 2, 0, 0);
+}
 
 ETSIM_DEVICE_INLINE int64_t cache_ops_priv_evict_l1(uint64_t masked, uint64_t level) {
   return syscall(SYSCALL_CACHE_OPS_EVICT_L1, masked, level, 0);

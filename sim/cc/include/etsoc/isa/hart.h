@@ -1,12 +1,11 @@
-// Which hart is running. The headers under etsoc/ offer a part of the vendor's device library by its names.
+// Which hart is running. The headers here offer the vendor's user-mode library by its names.
 #pragma once
 
-#include <stdint.h>
+#include "etsim/inline.h"
 
 #define SOC_MINIONS_PER_SHIRE 32
 #define THIS_SHIRE 0xFF
 
-#define ETSIM_DEVICE_INLINE static inline __attribute__((always_inline))
 #define ETSIM_HART_CONSTANT ETSIM_DEVICE_INLINE __attribute__((const)) unsigned
 
 ETSIM_HART_CONSTANT get_hart_id(void) {

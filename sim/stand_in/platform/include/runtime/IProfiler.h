@@ -1,4 +1,4 @@
-// Lists the launches between `start` and `stop`, with their simulated cycles.
+// The calls and commands between `start` and `stop`, in the vendor's format and in simulated time.
 #pragma once
 
 #include <ostream>
@@ -11,7 +11,7 @@ class IProfiler {
 
   virtual ~IProfiler() = default;
   virtual void start(std::ostream& output, OutputType type) = 0;
-  virtual void stop() = 0;  // writes the list
+  virtual void stop() = 0;  // writes them
 };
 
 }  // namespace rt

@@ -1,4 +1,4 @@
-# One library of etsim's stands in for the vendor's runtime and its device layer.
+# One library of etsim's stands in for the vendor's runtime, its device layer, its logging and its emulator.
 if(NOT TARGET runtime::etrt)
   get_filename_component(etsim_platform "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
   add_library(runtime::etrt SHARED IMPORTED GLOBAL)
@@ -9,7 +9,10 @@ if(NOT TARGET runtime::etrt)
     INTERFACE_COMPILE_FEATURES cxx_std_17
     # The client expects a static library, so it would not look for this one once it is installed.
     INTERFACE_LINK_OPTIONS "LINKER:-rpath,${etsim_platform}/lib")
-  add_library(runtime::etrt_static ALIAS runtime::etrt)
-  add_library(deviceLayer::deviceLayer ALIAS runtime::etrt)
+  foreach(name runtime::etrt_static deviceLayer::deviceLayer hostUtils::logging sw-sysemu::sw-sysemu g3log)
+    if(NOT TARGET ${name})
+      add_library(${name} ALIAS runtime::etrt)
+    endif()
+  endforeach()
   message(STATUS "The ET runtime is etsim's stand-in: kernels run on a simulated card")
 endif()

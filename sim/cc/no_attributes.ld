@@ -1,0 +1,2 @@
+/* Follows a user's script. */
+SECTIONS { /DISCARD/ : { *(.riscv.attributes) } }
