@@ -73,7 +73,7 @@ const std::map<std::string, Names> kLooseFiles{
     {"soc/(base)", {"cards", "config", "counters", "launch", "memory_map", "zero_pages"}},
     {"soc/(top)", {"chip", "machine", "simulation"}},
     {"runtime/(device)",
-     {"assembler", "code_map", "device", "elf_file", "line_table", "link_range device_pattern"}},
+     {"assembler", "code_map", "device", "device_pattern", "elf_file", "line_table", "link_range"}},
     {"workloads/(top)", {"trace_file"}}};
 
 std::string top_of(const std::string& stem) { return stem.substr(0, stem.find('/')); }
