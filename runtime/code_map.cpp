@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gelf.h>
 
 #include <algorithm>
@@ -28,12 +28,27 @@ std::string function_name(const char* full_name) {
   return name.starts_with("operator") ? name : name.substr(0, name.find('<'));
 }
 
+std::string call_of(Dwarf_Die& function) {
+  Dwarf_Attribute attribute;
+  Dwarf_Word file = 0;
+  Dwarf_Word line = 0;
+  Dwarf_Die unit;
+  Dwarf_Files* files = nullptr;
+  if (dwarf_formudata(dwarf_attr(&function, DW_AT_call_file, &attribute), &file) != 0 ||
+      dwarf_formudata(dwarf_attr(&function, DW_AT_call_line, &attribute), &line) != 0 ||
+      dwarf_getsrcfiles(dwarf_diecu(&function, &unit, nullptr, nullptr), &files, nullptr) != 0)
+    return "";
+  const char* name = dwarf_filesrc(files, file, nullptr, nullptr);
+  return name != nullptr ? fmt::format("{}:{}", printable(source_path(unit, name)), line) : "";
+}
+
 }  // namespace
 
 struct CodeMap::Tables {
   struct Function {
     soc::AddressRange range;
     std::string name;
+    std::string call;  // the line at which it was inlined
   };
 
   explicit Tables(const ElfFile& file);
@@ -88,7 +103,7 @@ void CodeMap::Tables::read_functions(Dwarf_Die& parent, unsigned depth) {
       Dwarf_Addr begin = 0;
       Dwarf_Addr end = 0;
       for (ptrdiff_t next = 0; (next = dwarf_ranges(&entry, next, &base, &begin, &end)) > 0;) {
-        functions.push_back({{begin, end}, function_name(dwarf_diename(&entry))});
+        functions.push_back({{begin, end}, function_name(dwarf_diename(&entry)), call_of(entry)});
       }
     }
     read_functions(entry, depth + 1);
@@ -97,15 +112,22 @@ void CodeMap::Tables::read_functions(Dwarf_Die& parent, unsigned depth) {
 
 void CodeMap::Tables::locate(uint64_t address, CodePlace& place) const {
   for (const Function& function : functions) {
-    if (function.range.contains(address)) place.functions.push_back(function.name);
+    if (!function.range.contains(address)) continue;
+    place.functions.push_back(function.name);
+    if (!function.call.empty()) place.callers.insert(place.callers.begin(), function.call);
   }
   if (place.functions.empty()) {
     const auto after = symbols.upper_bound(address);
     place.functions.emplace_back(after == symbols.begin() ? kUnknownName : std::prev(after)->second);
   }
-  Dwarf_Line* line = find_line(dwarf.get(), address);
-  const char* file = dwarf_linesrc(line, nullptr, nullptr);
-  if (file != nullptr && dwarf_lineno(line, &place.line) == 0) place.file = printable(file);
+  if (const std::optional<SourceLine> line = find_line(dwarf.get(), address)) {
+    place.file = printable(line->file);
+    place.line = line->number;
+  }
+}
+
+std::string with_callers(const std::string& source, const std::vector<std::string>& callers) {
+  return callers.empty() ? source : fmt::format("{}, inlined at {}", source, fmt::join(callers, ", at "));
 }
 
 std::string CodePlace::source() const { return fmt::format("{}:{}", file, line); }
@@ -130,11 +152,9 @@ std::string CodeMap::names_sha256() const {
     text += fmt::format("{} {} {}\n", address, number, name);
   };
   for (const auto& [address, name] : tables_->symbols) add(address, 0, name);
-  for (const auto& [range, name] : tables_->functions) add(range.begin, range.end, name);
+  for (const auto& [range, name, call] : tables_->functions) add(range.begin, range.end, name + call);
   for (uint64_t address = elf_.code().begin; tables_->dwarf && address < elf_.code().end; address += 2) {
-    Dwarf_Line* line = find_line(tables_->dwarf.get(), address);
-    const char* file = dwarf_linesrc(line, nullptr, nullptr);
-    if (int number = 0; file != nullptr && dwarf_lineno(line, &number) == 0) add(address, number, file);
+    if (const auto line = find_line(tables_->dwarf.get(), address)) add(address, line->number, line->file);
   }
   return sha256(text);
 }

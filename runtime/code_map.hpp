@@ -13,13 +13,18 @@ namespace etsim::runtime {
 
 inline constexpr std::string_view kUnknownName = "???";  // as callgrind spells it
 
+// "FILE:LINE, inlined at FILE:LINE"
+std::string with_callers(const std::string& source, const std::vector<std::string>& callers);
+
 struct CodePlace {
   std::string instruction;
   std::vector<std::string> functions;  // never empty: the real function, then those inlined into it
   std::string file{kUnknownName};
   int line = 0;
+  std::vector<std::string> callers = {};  // the lines at which it was inlined, from the innermost outwards
 
   std::string source() const;  // "file:line"
+  std::string lines() const { return with_callers(source(), callers); }
 };
 
 // Without debugging information, a function is the nearest symbol and the line is unknown.

@@ -277,25 +277,26 @@ uint64_t ElfFile::symbol(std::string_view name) const {
   return *address;
 }
 
-std::optional<ElfFile::Symbol> ElfFile::symbol_before(uint64_t address) const {
+std::vector<ElfFile::Symbol> ElfFile::symbols() const {
   const Reader reader(name_, image_);
-  std::optional<Symbol> nearest;
+  std::vector<Symbol> all;
   reader.for_each_symbol([&](std::string_view name, const GElf_Sym& symbol) {
     const bool is_marker = symbol.st_size == 0 && name.find_first_of("_$.") == 0;
-    if (name.empty() || is_marker || symbol.st_value > address || !extent_.contains(symbol.st_value)) return;
-    if (!nearest || symbol.st_value > nearest->address) nearest = {std::string(name), symbol.st_value};
+    if (!name.empty() && !is_marker && extent_.contains(symbol.st_value))
+      all.push_back({std::string(name), symbol.st_value, symbol.st_size});
   });
-  return nearest;
+  std::ranges::stable_sort(all, {}, &Symbol::address);
+  all.erase(std::unique(all.begin(), all.end(),
+                        [](const Symbol& a, const Symbol& b) { return a.address == b.address; }),
+            all.end());
+  return all;
 }
 
 std::optional<std::string> ElfFile::source_line(uint64_t address) const {
   const Reader reader(name_, image_);
   const auto dwarf = reader.debugging_information();
-  Dwarf_Line* line = find_line(dwarf.get(), address);
-  const char* file = dwarf_linesrc(line, nullptr, nullptr);
-  int number = 0;
-  if (file == nullptr || dwarf_lineno(line, &number) != 0) return std::nullopt;
-  return fmt::format("{}:{}", file, number);
+  const std::optional<SourceLine> line = find_line(dwarf.get(), address);
+  return line ? std::optional(fmt::format("{}:{}", line->file, line->number)) : std::nullopt;
 }
 
 std::optional<std::filesystem::path> ElfFile::source_file(std::string_view function) const {

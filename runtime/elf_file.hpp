@@ -57,9 +57,10 @@ class ElfFile {
   struct Symbol {
     std::string name;
     uint64_t address = 0;
+    uint64_t size = 0;
   };
-  // The nearest one at or below the address, the linker's own aside.
-  std::optional<Symbol> symbol_before(uint64_t address) const;
+  // By address, the linker's own aside. Of those at one address, the first.
+  std::vector<Symbol> symbols() const;
 
   // "file:line", if the file has debugging information for this address.
   std::optional<std::string> source_line(uint64_t address) const;

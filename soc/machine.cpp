@@ -49,6 +49,36 @@ void Machine::begin(const Launch& launch, const isa::Program& program, uint64_t 
   limit_ = launch.max_cycles;
   next_loop_check_ = kFirstLoopCheck;
   ending_ = Ending::quiet;
+  if (observer_ != nullptr) observer_->started(*this);
+}
+
+Minion& Machine::minion_of(unsigned hart) const {
+  return shires_[hart / kHartsPerShire]->minion(hart % kHartsPerShire / kHartsPerMinion);
+}
+
+const isa::HartState& Machine::state(unsigned hart) const { return minion_of(hart).harts()[hart % 2].state; }
+
+bool Machine::is_running(unsigned hart) const { return minion_of(hart).harts()[hart % 2].running; }
+
+std::vector<OpenAccess> Machine::open_accesses(unsigned hart) const {
+  return minion_of(hart).open_accesses(hart % 2);
+}
+
+std::optional<HeldLine> Machine::in_l1(unsigned hart, uint64_t line) const {
+  Minion& minion = minion_of(hart);
+  const unsigned index = minion.cache().index_of(hart % 2, line);
+  const L1Cache::Set& set = minion.cache().set(index);
+  const unsigned way = std::countr_zero(set.way_holding(line));
+  if (way >= kWays || minion.is_filling(index, way)) return std::nullopt;
+  return HeldLine{&minion.cache().data(index, way), isa::bit(set.dirty, way)};
+}
+
+std::optional<HeldLine> Machine::in_l2(unsigned shire, uint64_t line) const {
+  return shires_[shire]->l2().held(line);
+}
+
+const Line* Machine::at_home(unsigned shire, uint64_t line) const {
+  return memory_.is_memory(line, shire) ? &memory_.line_unnoted(canonical(line, shire)) : nullptr;
 }
 
 void Machine::warm_l3(std::span<const uint64_t> traffic) {
@@ -139,19 +169,24 @@ bool Machine::loops_for_ever() {
                                                hart.resume_at == kNever && hart.drained_at < now_ / 2);
         any_spins |= hart.running && hart.loop.spins();
         any_progress |= hart.loop.saw_effect() || !(at_rest || hart.loop.spins());
-        hart.loop.start();
       }
     });
   }
+  if (any_spins && !any_progress) return true;
+  for (const auto& shire : shires_) {
+    shire->for_each_minion([](Minion& minion) {
+      for (Hart& hart : minion.harts()) hart.loop.start();
+    });
+  }
   next_loop_check_ = std::min<uint64_t>(uint64_t{now_} * 3 / 2, kNever);
-  return any_spins && !any_progress;
+  return false;
 }
 
 void Machine::report_unfinished(Shire& shire) const {
   OutcomeLog& log = shire.context().log;
+  const isa::Program& program = *shire.context().program;
   shire.for_each_minion([&](Minion& minion) {
     for (const Hart& hart : minion.harts()) {
-      const bool waits = hart.blocked != Hart::Blocked::no && hart.next->unit == isa::Unit::csr;
       if (!hart.running) {
         if (ending_ == Ending::quiet && hart.state.thread() == 0 && !minion.tensor_unit_idle()) {
           log.unfinished(hart.state, kDeadlock, "returned with a tensor operation whose partner never comes");
@@ -159,9 +194,9 @@ void Machine::report_unfinished(Shire& shire) const {
       } else if (ending_ == Ending::fault) {
         log.stopped_by_another(hart.state);
       } else if (ending_ == Ending::cycle_limit) {
-        log.out_of_cycles(hart.state, limit_);
-      } else if (ending_ == Ending::endless_loop && !waits) {
-        log.endless_loop(hart.state);
+        log.out_of_cycles(hart.state, program, limit_);
+      } else if (ending_ == Ending::endless_loop && hart.loop.spins()) {
+        log.endless_loop(hart.state, program, hart.loop);
       } else {
         log.unfinished(hart.state, kDeadlock,
                        describe_wait(hart.state, *hart.next, shire.context().barriers));
@@ -176,6 +211,9 @@ LaunchResult Machine::finish() {
     report_unfinished(*shire);
     shire->add_to(result);
     result.cycles = std::max<uint64_t>(result.cycles, shire->context().last_return);
+  }
+  if (observer_ != nullptr) observer_->stopped(result);
+  for (const auto& shire : shires_) {
     shire->evict_caches([&](uint64_t line, const Line& data, Copy::Place place, uint64_t bytes) {
       memory_.use_line(
           line, [&](Line& home) { shire->context().move(line, bytes, data, place, home, Copy::home); });

@@ -11,10 +11,11 @@
 #include "soc/launch.hpp"
 #include "soc/shire/shire.hpp"
 #include "soc/support/worker_pool.hpp"
+#include "soc/timing/chip_view.hpp"
 
 namespace etsim::soc {
 
-class Machine {
+class Machine final : private ChipView {
  public:
   Machine(const Config& config, const AddressSpace& memory, MemoryPort& dram, WorkerPool& workers);
 
@@ -32,6 +33,14 @@ class Machine {
 
  private:
   enum class Ending : uint8_t { quiet, fault, cycle_limit, endless_loop };
+
+  Minion& minion_of(unsigned hart) const;
+  const isa::HartState& state(unsigned hart) const override;
+  bool is_running(unsigned hart) const override;
+  std::vector<OpenAccess> open_accesses(unsigned hart) const override;
+  std::optional<HeldLine> in_l1(unsigned hart, uint64_t line) const override;
+  std::optional<HeldLine> in_l2(unsigned shire, uint64_t line) const override;
+  const Line* at_home(unsigned shire, uint64_t line) const override;
 
   Cycle due_time(unsigned shire) const;
   void stop_straying();

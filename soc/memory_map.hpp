@@ -51,6 +51,8 @@ inline constexpr uint64_t kEnvironmentAddress = 0x9000'7740;  // in the master s
 inline constexpr uint64_t kEnvironmentBytes = 24;
 
 constexpr uint64_t line_of(uint64_t address) { return address & ~uint64_t{kLineBytes - 1}; }
+inline constexpr unsigned kOwnScratchpadShire = 0x7f;
+
 constexpr bool in_scratchpad(uint64_t address) { return address >> 31 == 1; }
 constexpr bool in_esrs(uint64_t address) { return address >= kEsrBase && address < kEsrEnd; }
 
@@ -62,14 +64,13 @@ constexpr uint64_t scratchpad_offset(uint64_t address) { return address & 0x7f'f
 
 // Each scratchpad byte has up to three addresses. This is the one that names its shire by number.
 constexpr uint64_t canonical_scratchpad(uint64_t address, unsigned own_shire) {
-  constexpr unsigned kOwnShire = 0x7f;
   unsigned shire = scratchpad_shire(address);
   uint64_t offset = scratchpad_offset(address);
   if (address >= kStripedScratchpadBase) {
     shire = (address >> 28 & 3) << 5 | (address >> 6 & 31);
     offset = (address >> 11 & 0x1'ffff) << 6 | (address & 63);
   }
-  return scratchpad_address(shire == kOwnShire ? own_shire : shire, offset);
+  return scratchpad_address(shire == kOwnScratchpadShire ? own_shire : shire, offset);
 }
 
 constexpr unsigned l3_home(uint64_t address) { return address >> 6 & 31; }

@@ -77,7 +77,7 @@ bool Executor::run_launch(Launcher& launcher, const KernelLaunch& launch, Launch
   request.operands = operands;
   for (const size_t index : launch.nodes) request.nodes.push_back(graph_.nodes[index].name);
   if (launcher.samples()) request.signature = signature_of(graph_, memory_, launch.nodes);
-  if (launcher.has_log()) request.work = std::make_shared<Work>(work_of(graph_, memory_, launch));
+  if (launcher.needs_work()) request.work = std::make_shared<Work>(work_of(graph_, memory_, launch));
   if (!launch.phases.empty()) {
     request.phases = launch.phases.size();
     request.poll = [&, word = device_.bytes(tables.front(), sizeof(uint32_t))](uint64_t cycle) {

@@ -1,12 +1,14 @@
 #include "runtime/execute/launch_follower.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <iterator>
 #include <stdexcept>
 
+#include "runtime/code_map.hpp"
 #include "runtime/reference/row_indices.hpp"
+#include "runtime/reference/step.hpp"
 
 namespace etsim::runtime {
 
@@ -29,11 +31,15 @@ Validation LaunchFollower::launch_ended(const LaunchReport& report) {
   } else if (record_.failure.empty()) {
     const Node& running =
         run_.graph.nodes[(launch_.phases.empty() ? launch_.nodes : launch_.phases[part_].nodes).back()];
-    const soc::Finding& finding = report.findings.front();
-    const std::optional<std::string> line = launch_.file->elf.source_line(finding.pc);
-    record_.failure = fmt::format("node '{}' ({}): {} in kernel {}, hart {}, at {:#x}{}: {}", running.name,
-                                  running.op, finding.kind, launch_.file->name, finding.hart, finding.pc,
-                                  line ? fmt::format(" ({})", *line) : "", finding.message);
+    const CodeMap code(launch_.file->elf);
+    std::vector<std::string> parts;
+    for (const soc::Finding& finding : report.findings) {
+      const CodePlace& place = code.at(finding.pc);
+      parts.push_back(fmt::format(
+          "{} in kernel {}, hart {}, at {:#x}{}: {}", finding.kind, launch_.file->name, finding.hart,
+          finding.pc, place.line != 0 ? fmt::format(" ({})", place.lines()) : "", finding.message));
+    }
+    record_.failure = at_node(running, fmt::format("{}", fmt::join(parts, "\n    ")));
   }
   return record_;
 }
@@ -68,6 +74,7 @@ void LaunchFollower::end_part(uint64_t cycle, bool is_last_of_run) {
   Verdict verdict = run_.reference->check(is_last_of_run);
   record_.validated = true;
   record_.failure = std::move(verdict.failure);
+  record_.wrong_address = verdict.wrong_address;
   std::ranges::move(verdict.results, std::back_inserter(record_.results));
   record_.checks.resize(verdict.checks.size());
   for (size_t path = 0; path < verdict.checks.size(); ++path) record_.checks[path] += verdict.checks[path];

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "runtime/launch/work.hpp"
+#include "soc/timing/observer.hpp"
 
 namespace etsim::runtime {
 
@@ -60,6 +61,7 @@ struct Validation {
   bool replayed = false;          // what no reference has judged was compared with a recording
   std::vector<ResultError> results;
   std::string failure;  // names the node and what went wrong; empty if the launch passed
+  std::optional<uint64_t> wrong_address = {};  // of the element that it names, if the kernel is to blame
 };
 
 struct LaunchRecord : Validation, Sample {
@@ -71,7 +73,8 @@ struct LaunchRecord : Validation, Sample {
   LaunchReport device;             // its findings have link addresses
   std::shared_ptr<const Work> work;
   uint64_t timed_instructions = 0;
-  bool simulated = true;  // else the cache had all of it
+  bool simulated = true;                     // else the cache had all of it
+  std::optional<soc::Site> last_store = {};  // to the wrong element, at its link address
 
   bool passed() const { return failure.empty() && device.succeeded(); }
 };

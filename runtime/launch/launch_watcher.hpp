@@ -11,6 +11,8 @@
 
 namespace etsim::runtime {
 
+struct Operand;
+
 // A tensor that owns its bytes, or has a part of an arena to itself.
 struct PlacedTensor {
   std::string name;
@@ -36,6 +38,9 @@ struct WatchedLaunch {
   // Where not all launches are seen: those of its scratchpad pages that earlier ones may have written.
   std::optional<std::span<const soc::AddressRange>> used_scratchpads = {};
   soc::Stacks stacks = {};
+  // For a forked copy of the process, within `launch_starts`: runs the launch just as it is about to.
+  std::function<void(soc::LaunchObserver*)> rehearse = {};
+  const std::vector<std::vector<Operand>>* work = nullptr;  // once it has ended, if it is known
 };
 
 class LaunchWatcher {
@@ -44,6 +49,8 @@ class LaunchWatcher {
 
   // Asked before each timed launch. The observer may be null; else it must last until `launch_ended`.
   virtual soc::LaunchObserver* launch_starts(const WatchedLaunch& launch) = 0;
+  virtual bool insists_on(const WatchedLaunch& /*launch*/) const { return false; }  // so it must be timed
+  virtual bool needs_work() const { return false; }
   // For the cache. Notes hold all that it has seen of a timed launch, and `recall` stands in for
   // `launch_starts`. Its settings are all else that they depend on: empty if it sees nothing, absent if it
   // has to see each launch.

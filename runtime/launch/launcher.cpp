@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/launch/last_store.hpp"
+
 namespace etsim::runtime {
 namespace {
 
@@ -25,6 +27,7 @@ void join(LaunchRecord& whole, const LaunchRecord& part) {
   sum.findings = part.device.findings;
   whole.name = part.name;
   whole.failure = part.failure;
+  whole.last_store = part.last_store;
   whole.timed |= part.timed;
   whole.shortened |= part.shortened;
   whole.simulated |= part.simulated;
@@ -68,13 +71,18 @@ const LaunchRecord& Launcher::launch(LaunchRequest request) {
                         request.operands, request.shire_mask, request.minion_mask,
                         options.timed,    request.continues};
   watched.stacks = request.firmware.stacks;
+  watched.rehearse = [&](soc::LaunchObserver* observer) {
+    options.observer = observer;
+    options.poll = nullptr;
+    device_.launch(request.kernel, request.arguments, options);
+  };
   device_.prepare_launch(request.arguments, options);
   Sampler::Outcome outcome{.sample = {options.timed}};
   auto& [report, changes, sample, simulated] = outcome;
   if (sampler_) {
     outcome = sampler_->launch(request, options, watched);
   } else {
-    if (request.needs_changes || has_log()) options.changes = &changes;
+    if (request.needs_changes || request.validate || has_log()) options.changes = &changes;
     if (options_.watcher != nullptr && options.timed)
       options.observer = options_.watcher->launch_starts(watched);
     soc::Trail trail;
@@ -89,6 +97,7 @@ const LaunchRecord& Launcher::launch(LaunchRequest request) {
   std::erase_if(changes, [&](const soc::ChangedLine& line) { return stacks.contains(line.address); });
   if (request.identify) request.identify(request, changes);
   watched.name = request.name;
+  watched.work = request.work.get();
   watched.timed = sample.timed;
   if (options_.watcher != nullptr) options_.watcher->launch_ended(watched, report);
   for (soc::Finding& finding : report.findings) finding.pc = request.kernel.link_address(finding.pc);
@@ -103,6 +112,9 @@ const LaunchRecord& Launcher::launch(LaunchRequest request) {
                       request.work,
                       sample.timed ? report.instructions : 0,
                       simulated};
+  // A program goes on after a wrong result, and its later ones mostly follow from the first.
+  if (record.wrong_address && traced_kernels_.insert(request.file->name).second)
+    find_last_store(device_, request, options, changes, record);
   keep_within_bounds(record.device);
   for (PhaseRecord& phase : record.phases) {
     phase.timed = sample.timed;

@@ -2,6 +2,8 @@
 // here.
 #pragma once
 
+#include <set>
+
 #include "runtime/launch/sampler.hpp"
 
 namespace etsim::runtime {
@@ -32,6 +34,9 @@ class Launcher {
   bool samples() const { return sampler_.has_value(); }
   bool launches_are_independent() const { return samples() && options_.sampling.independent; }
   bool has_log() const { return options_.log != nullptr; }
+  bool needs_work() const {
+    return has_log() || (options_.watcher != nullptr && options_.watcher->needs_work());
+  }
   void note_wait() const {
     device_.wait();
     if (has_log()) options_.log->awaited();
@@ -48,6 +53,7 @@ class Launcher {
   LauncherOptions options_;
   std::optional<Sampler> sampler_;
   std::vector<LaunchRecord> records_;
+  std::set<std::string> traced_kernels_;  // to the last store of a wrong element
   uint64_t trace_bytes_ = 0;
   size_t first_with_traces_ = 0;
 };

@@ -94,7 +94,8 @@ void Sampler::sample(Kind& kind, Trials& trials, Trial& trial, const Footprint& 
                      const LaunchRequest& request, const WatchedLaunch& watched, uint64_t max_cycles) {
   second_samples_ += ++kind.samples == 2 ? 1 : 0;
   // The results of a shortened launch have not been through caches, so its kernel's must have been before.
-  const bool may_shorten = !timed_to_the_end_.insert(request.file.get()).second && kind.samples == 1;
+  const bool may_shorten =
+      !timed_to_the_end_.insert(request.file.get()).second && kind.samples == 1 && !is_insisted_on(watched);
   if (kind.number % options_.shares != options_.share) return;
   trial.swap(device_);
   if (const auto estimate = may_shorten
@@ -133,7 +134,7 @@ Sampler::Outcome Sampler::launch(const LaunchRequest& request, const LaunchOptio
     sampled = {.kind = ++last_kind_};
   } else if (request.timing == Timing::by_kind) {
     Kind& kind = kind_of(request, signature, footprint, trial.report.instructions);
-    if (wants_a_sample(kind)) {
+    if (wants_a_sample(kind) || is_insisted_on(watched)) {
       sample(kind, trials, trial, footprint, request, watched, options.max_cycles);
       sampled.timed = trial.report.cycles != 0 && !kind.shortened;
     } else {

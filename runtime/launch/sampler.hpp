@@ -38,6 +38,9 @@ class Sampler {
 
   Kind& kind_of(const LaunchRequest& request, const Digest& signature, const Footprint& footprint,
                 uint64_t instructions);
+  bool is_insisted_on(const WatchedLaunch& watched) const {
+    return watcher_ != nullptr && watcher_->insists_on(watched);
+  }
   bool wants_a_sample(const Kind& kind) const;
   // These replace the trial with the one whose effects stand.
   void sample(Kind& kind, Trials& trials, Trial& trial, const Footprint& footprint,

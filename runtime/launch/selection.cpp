@@ -8,17 +8,21 @@
 
 namespace etsim::runtime {
 
-std::vector<bool> select_launches(std::span<const LaunchName> launches, const std::string& pattern) {
-  const auto matches = [&](const std::string& text) {
+bool matches(const LaunchName& launch, size_t index, const std::string& pattern) {
+  const auto fits = [&](const std::string& text) {
     return text == pattern || fnmatch(pattern.c_str(), text.c_str(), FNM_EXTMATCH) == 0;
   };
+  return fits(launch.name) || fits(launch.kernel) ||
+         (pattern.find('#') != std::string::npos && fits(fmt::format("{}#{}", launch.kernel, index)));
+}
+
+std::vector<bool> select_launches(std::span<const LaunchName> launches, const std::string& pattern) {
   std::vector<bool> chosen;
   std::map<std::string, std::string> first_names;
   for (size_t i = 0; i < launches.size(); ++i) {
     const auto& [name, kernel] = launches[i];
     first_names.emplace(kernel, name);
-    const bool by_index = pattern.find('#') != std::string::npos && matches(fmt::format("{}#{}", kernel, i));
-    if (!matches(name) && !matches(kernel) && !by_index) continue;
+    if (!matches(launches[i], i, pattern)) continue;
     chosen.resize(i);
     chosen.push_back(true);
   }

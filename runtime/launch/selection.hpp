@@ -12,7 +12,10 @@ struct LaunchName {
   std::string kernel;
 };
 
-// For each launch up to the last whose name, kernel or KERNEL#INDEX matches as in a shell: whether it does.
+// Its name, its kernel or KERNEL#INDEX, as in a shell.
+bool matches(const LaunchName& launch, size_t index, const std::string& pattern);
+
+// For each launch up to the last that matches: whether it does.
 // Throws std::invalid_argument, with examples, if none does.
 std::vector<bool> select_launches(std::span<const LaunchName> launches, const std::string& pattern);
 

@@ -38,6 +38,13 @@ soc::AddressRange Operand::range() const {
   return {address, end};
 }
 
+uint64_t Operand::address_of(uint64_t packed_byte) const {
+  const uint64_t row = packed_byte / row_bytes();
+  const uint64_t byte = packed_byte % row_bytes();
+  return address + byte / block_bytes * nb[0] + byte % block_bytes + row % ne[1] * nb[1] +
+         row / ne[1] % ne[2] * nb[2] + row / ne[1] / ne[2] * nb[3];
+}
+
 std::vector<std::byte> Operand::packed(Device& device) const {
   const std::span<const std::byte> memory = device.bytes(address, range().size());
   const uint64_t piece = nb[0] == block_bytes ? row_bytes() : block_bytes;

@@ -36,6 +36,7 @@ struct Operand {
   bool is_sound() const;
   uint64_t row_bytes() const { return ne[0] / block_elements * block_bytes; }
   soc::AddressRange range() const;  // from its first byte to its last
+  uint64_t address_of(uint64_t packed_byte) const;
   // Its rows side by side, as the card's memory has them now.
   std::vector<std::byte> packed(Device& device) const;
 };

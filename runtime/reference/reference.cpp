@@ -132,6 +132,9 @@ Verdict Reference::check(bool is_last_launch) {
       }
       verdict.results.push_back(std::exchange(result, {}));
       problem = blame(graph_, step, paths_, comparisons);
+      if (!problem.empty() && comparisons.front().mismatch && comparisons.back().mismatch)
+        verdict.wrong_address =
+            memory_.address(output.rows.tensor) + output.offset_of(graph_, *comparisons.front().mismatch);
       outputs_[i].unpack(actual, workspace.tensor(outputs_[i].tensor));
     } else {
       ++overwritten;

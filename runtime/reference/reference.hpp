@@ -16,6 +16,7 @@ struct Verdict {
   std::vector<PathCheck> checks;  // by path
   std::vector<ResultError> results;
   std::string failure;  // empty if the launch is right
+  std::optional<uint64_t> wrong_address = {};
 };
 
 class Reference {

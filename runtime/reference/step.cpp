@@ -81,6 +81,13 @@ std::string Step::Output::describe(const Graph& graph, const Mismatch& mismatch)
                      mismatch.problem);
 }
 
+uint64_t Step::Output::offset_of(const Graph& graph, const Mismatch& mismatch) const {
+  const Tensor& tensor = graph.tensors[rows.tensor];
+  const kernels::host::RowIndex row = rows.rows[mismatch.element / tensor.ne[0]];
+  return mismatch.element % tensor.ne[0] * tensor.nb[0] + row.i1 * tensor.nb[1] + row.i2 * tensor.nb[2] +
+         row.i3 * tensor.nb[3];
+}
+
 std::string at_node(const Node& node, std::string_view problem) {
   return fmt::format("node '{}' ({}): {}", node.name, node.op, problem);
 }

@@ -23,6 +23,7 @@ class Step {
 
     // "element [3, 0, 0, 0] is 1, but the reference has 2 (...)"
     std::string describe(const Graph& graph, const Mismatch& mismatch) const;
+    uint64_t offset_of(const Graph& graph, const Mismatch& mismatch) const;  // in the tensor's bytes
   };
 
   // `kept` are the nodes whose results to keep. The first path's results stay in the workspace.

@@ -127,6 +127,8 @@ class WorkCheck {
     verdict.checks[0].error = std::max(verdict.checks[0].error, comparison.nmse);
     verdict.results.push_back({nodes_, comparison.nmse, rounding_});
     if (comparison.mismatch) {
+      if (verdict.failure.empty())
+        verdict.wrong_address = result.address + output.offset_of(graph, *comparison.mismatch);
       return output.describe(graph, *comparison.mismatch) +
              (overwritten_ == 0
                   ? ""
@@ -139,9 +141,9 @@ class WorkCheck {
     output.rows.unpack(actual, allowed);
     const auto stray =
         std::mismatch(after.begin(), after.end(), reinterpret_cast<const std::byte*>(allowed.data)).first;
-    return stray == after.end()
-               ? ""
-               : fmt::format("byte {} is outside the output, but has changed", stray - after.begin());
+    if (stray == after.end()) return "";
+    verdict.wrong_address = result.address + (stray - after.begin());
+    return fmt::format("byte {} is outside the output, but has changed", stray - after.begin());
   }
 
   Device& device_;

@@ -32,9 +32,10 @@ std::optional<std::string> objection(uint32_t word) {
 
 // The function matters when the line is one of a library's.
 std::string place_of(const runtime::ElfFile& elf, uint64_t address) {
-  const auto symbol = elf.symbol_before(address);
+  const std::vector<runtime::ElfFile::Symbol> symbols = elf.symbols();
+  const auto above = std::ranges::upper_bound(symbols, address, {}, &runtime::ElfFile::Symbol::address);
   return fmt::format("{}: error:{}", elf.source_line(address).value_or(fmt::format("{:#x}", address)),
-                     symbol ? fmt::format(" in {},", symbol->name) : "");
+                     above != symbols.begin() ? fmt::format(" in {},", above[-1].name) : "");
 }
 
 }  // namespace

@@ -32,12 +32,12 @@ std::string counted(size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+}  // namespace
+
 Finding finding_of(const HazardList::Entry& entry, const runtime::WatchedLaunch& launch,
                    const MemoryLayout& layout, const runtime::CodeMap& code) {
   const auto party_of = [&](soc::Site site) {
-    Finding::Party party = party_at(site.hart, launch.kernel.link_address(site.pc), launch.elf);
-    party.function = code.at(launch.kernel.link_address(site.pc)).functions.back();
-    return party;
+    return party_at(site.hart, launch.kernel.link_address(site.pc), code);
   };
   const Hazard& hazard = entry.hazard;
   Finding finding{.kind = std::string(name_of(hazard.kind)),
@@ -59,7 +59,7 @@ Finding finding_of(const HazardList::Entry& entry, const runtime::WatchedLaunch&
     finding.message += fmt::format("\n{} hart {} {}", hazard.other_role, other.hart, other.position());
   }
   finding.message += fmt::format("\n{}: {}", finding.is_note ? "advice" : "missing", hazard.missing);
-  if (!launch.tensors.empty() || launch.name != launch.kernel_name) {
+  if (!launch.operands.empty() || launch.name != launch.kernel_name) {
     finding.kernel = launch.kernel_name;
     finding.launch = launch.name;
     finding.launches = 1;
@@ -67,13 +67,15 @@ Finding finding_of(const HazardList::Entry& entry, const runtime::WatchedLaunch&
   return finding;
 }
 
+namespace {
+
 // By source line where there is one, so that an unrolled loop makes one finding.
 bool is_same_mistake(const Finding& a, const Finding& b) {
   const auto line = [](const std::optional<Finding::Party>& party) {
-    return !party ? "" : party->source.empty() ? party->pc : party->source;
+    return !party ? "" : party->source.empty() ? party->pc : party->lines();
   };
-  return a.kind == b.kind && a.kernel == b.kernel && line(a.party) == line(b.party) &&
-         line(a.other) == line(b.other);
+  return a.kind == b.kind && a.is_note == b.is_note && a.kernel == b.kernel &&
+         line(a.party) == line(b.party) && line(a.other) == line(b.other);
 }
 
 }  // namespace
@@ -138,7 +140,16 @@ void Checker::print() const {
              counted(errors(), "finding"), counted(findings_.size() - errors(), "note"), scope,
              grouped(peak_stack_bytes_), grouped(stack_room_));
   std::fflush(stdout);
-  for (const Finding& finding : findings_) fmt::print(stderr, "{}\n", describe(finding));
+  for (const Finding& finding : findings_) {
+    if (finding.is_note) fmt::print(stderr, "{}\n", describe(finding));
+  }
+}
+
+void Checker::print_causes() const {
+  std::fflush(stdout);
+  for (; printed_ < findings_.size(); ++printed_) {
+    if (!findings_[printed_].is_note) fmt::print(stderr, "{}\n", describe(findings_[printed_]));
+  }
 }
 
 void Checker::add_to(json::object& result) const {

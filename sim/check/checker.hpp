@@ -12,6 +12,9 @@
 
 namespace etsim::sim::check {
 
+Finding finding_of(const HazardList::Entry& entry, const runtime::WatchedLaunch& launch,
+                   const MemoryLayout& layout, const runtime::CodeMap& code);
+
 class Checker final : public Instrument {
  public:
   soc::LaunchObserver* launch_starts(const runtime::WatchedLaunch& launch) override;
@@ -19,6 +22,7 @@ class Checker final : public Instrument {
   std::string take_notes() override;
   void recall(std::string notes) override;
   void launch_ended(const runtime::WatchedLaunch& launch, const runtime::LaunchReport& report) override;
+  void print_causes() const override;
   void print() const override;
   void add_to(boost::json::object& result) const override;
   bool found_errors() const override { return errors() != 0; }
@@ -34,6 +38,7 @@ class Checker final : public Instrument {
   ScratchpadHistory scratchpads_;
   std::map<std::string, runtime::CodeMap> code_maps_;  // by ELF
   std::vector<Finding> findings_;
+  mutable size_t printed_ = 0;
   unsigned launches_ = 0;
   unsigned checked_launches_ = 0;
   bool has_gaps_ = false;

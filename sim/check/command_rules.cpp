@@ -37,6 +37,20 @@ std::string wait_before_use(Wait wait) {
   return fmt::format("tensor_wait {} between the two", static_cast<unsigned>(wait));
 }
 
+std::string_view cure_for(isa::TensorError error) {
+  switch (error) {
+    case isa::kBadTransform: return "a transform that exists: 0, 1, 2, 5, 6 or 7";
+    case isa::kScratchpadOff: return "the L1 scratchpad, which bit 1 of ucache_control switches on";
+    case isa::kLockFailed: return "a way that is not locked, and a line that no other way holds";
+    case isa::kBadPairing:
+      return "a TenB load of as many lines as the FMA has steps, just before each FMA that takes B from "
+             "there";
+    case isa::kAccessFault: return "an address and a stride that stay in memory";
+    case isa::kBadStoreSize: return "rows of 16, 32 or 64 bytes, which fill a line if minions cooperate";
+    default: return "another minion as the partner, and a function that exists";
+  }
+}
+
 }  // namespace
 
 void CommandRules::commanded(const isa::HartState& hart, isa::Csr csr, uint64_t value) {
@@ -49,6 +63,7 @@ void CommandRules::commanded(const isa::HartState& hart, isa::Csr csr, uint64_t 
     case isa::kTensorLoadL2: return start_cache_command(hart, csr, value);
     case isa::kTensorFma: {
       const tensor::Fma fma(value, hart);
+      start_operation(site, Wait::fma, fma.writes_registers());
       for (unsigned row = 0; row < fma.rows; ++row) {
         if (isa::bit(fma.row_mask, row)) use_scratchpad(site, fma.a_line + row);
       }
@@ -56,10 +71,12 @@ void CommandRules::commanded(const isa::HartState& hart, isa::Csr csr, uint64_t 
         use_scratchpad(site, fma.b_line + step);
       return;
     }
+    case isa::kTensorReduce: return start_operation(site, Wait::reduce, true);
     case isa::kTensorQuant: {
       constexpr uint8_t kFirstWithOperands = 4;
       constexpr uint8_t kLastWithOperands = 7;
       const tensor::Quant quant(value, hart);
+      start_operation(site, Wait::quant, true);
       unsigned line = quant.line;
       for (const uint8_t function : std::span(quant.functions).first(quant.steps)) {
         if (function >= kFirstWithOperands && function <= kLastWithOperands) use_scratchpad(site, line++);
@@ -72,6 +89,7 @@ void CommandRules::commanded(const isa::HartState& hart, isa::Csr csr, uint64_t 
 
 void CommandRules::wait(unsigned hart, Wait wait) {
   Hart& state = state_of(hart);
+  finish_operations(hart, wait);
   if (wait <= Wait::load1) {
     for (std::optional<Unfinished>& load : state.scratchpad) {
       if (load && load->wait == wait) load.reset();
@@ -95,12 +113,16 @@ void CommandRules::start_tensor_load(const isa::HartState& hart, uint64_t value)
   check_dropped(site, load.address + offset, offset % unit, "address", unit);
   if (load.sources() > 1)
     check_dropped(site, load.address, dropped_from_stride(hart, soc::kLineBytes), "stride", soc::kLineBytes);
+  if (load.sources() > 1 && offset == 0) check_rounded(site, load.address, unit);
+  uint64_t lines = 0;
   // The FMA that takes a TenB load waits for it by itself.
   for (unsigned row = 0; row < load.lines && !load.to_ten_b; ++row) {
     if (!isa::bit(load.row_mask, row)) continue;
-    state_of(hart.id).scratchpad[(load.first_line + row) % tensor::kScratchpadLines] = {
-        site, with_id(Wait::load0, load.id)};
+    const unsigned line = (load.first_line + row) % tensor::kScratchpadLines;
+    state_of(hart.id).scratchpad[line] = {site, with_id(Wait::load0, load.id)};
+    lines |= uint64_t{1} << line;
   }
+  check_overwritten(site, lines);
 }
 
 void CommandRules::start_tensor_store(const isa::HartState& hart, uint64_t value) {
@@ -110,6 +132,8 @@ void CommandRules::start_tensor_store(const isa::HartState& hart, uint64_t value
   check_dropped(site, address, address % store.row_bytes, "address", store.row_bytes);
   if (store.rows > 1)
     check_dropped(site, address, dropped_from_stride(hart, store.row_bytes), "stride", store.row_bytes);
+  if (store.rows > 1 && address % store.row_bytes == 0) check_rounded(site, address, store.row_bytes);
+  start_operation(site, Wait::store, !store.from_scratchpad);
   for (unsigned row = 0; row < store.rows && store.from_scratchpad; ++row)
     use_scratchpad(site, store.first + row * store.step);
 }
@@ -138,8 +162,74 @@ void CommandRules::start_cache_command(const isa::HartState& hart, isa::Csr csr,
   }
 }
 
+// The unit takes a command only when the last one of its kind has ended.
+void CommandRules::start_operation(soc::Site site, Wait wait, bool holds_vector_unit) {
+  finish_operations(site.hart, wait);
+  if (wait == Wait::store || wait == Wait::reduce)
+    finish_operations(site.hart, wait == Wait::store ? Wait::reduce : Wait::store);
+  state_of(site.hart).operations.push_back({{site, wait}, 0, holds_vector_unit});
+  are_operating_ |= uint64_t{1} << site.hart % soc::kHartsPerShire;
+}
+
+void CommandRules::finish_operations(unsigned hart, std::optional<Wait> wait) {
+  std::vector<Operation>& operations = state_of(hart).operations;
+  const auto last = std::find_if(operations.rbegin(), operations.rend(), [&](const Operation& operation) {
+    return wait ? operation.wait == *wait : operation.holds_vector_unit;
+  });
+  operations.erase(operations.begin(), last.base());
+  if (!wait) are_operating_ &= ~(uint64_t{1} << hart % soc::kHartsPerShire);
+}
+
+void CommandRules::check_overwritten(soc::Site site, uint64_t lines) {
+  for (const Operation& operation : state_of(site.hart).operations) {
+    if ((operation.lines & lines) == 0 || hazards_.merge(Kind::missing_wait, site, operation.site.pc))
+      continue;
+    hazards_.add(
+        {.kind = Kind::missing_wait,
+         .site = site,
+         .what = fmt::format(
+             "loads over line {} of the L1 scratchpad, which a tensor operation may still be reading",
+             std::countr_zero(operation.lines & lines)),
+         .missing = wait_before_use(operation.wait),
+         .other = operation.site,
+         .other_role = "read by"});
+  }
+}
+
+// A wrapper may have cleared the low bits, and then only the memory's layout tells.
+void CommandRules::check_rounded(soc::Site site, uint64_t address, unsigned unit) {
+  const std::optional<Place> object = layout_.object_starting_in({address, address + unit});
+  if (!object || hazards_.merge(Kind::rounded_tensor, site)) return;
+  hazards_.add(
+      {.kind = Kind::rounded_tensor,
+       .site = site,
+       .address = address,
+       .what = fmt::format("starts a tensor command {} bytes before {}, as if a wrapper had cleared the "
+                           "address's low bits",
+                           object->offset, object->name),
+       .missing = fmt::format("align that to {} bytes", unit)});
+}
+
+void CommandRules::dropped(soc::Site site, isa::TensorError error) {
+  std::vector<Hazard>& dropped = state_of(site.hart).dropped;
+  if (std::ranges::any_of(dropped, [&](const Hazard& earlier) { return earlier.site.pc == site.pc; })) return;
+  dropped.push_back(
+      {.kind = Kind::dropped_command,
+       .site = site,
+       .what = fmt::format("gives a command that is dropped: it sets bit {} of tensor_error, which the "
+                           "hart never reads",
+                           std::countr_zero<unsigned>(error)),
+       .missing = std::string(cure_for(error)),
+       .cycle = hazards_.now});
+}
+
+void CommandRules::hart_ended(unsigned hart) {
+  for (Hazard& hazard : state_of(hart).dropped) hazards_.add(std::move(hazard));
+}
+
 void CommandRules::use_scratchpad(soc::Site site, unsigned line) {
   line %= tensor::kScratchpadLines;
+  state_of(site.hart).operations.back().lines |= uint64_t{1} << line;
   const std::optional<Unfinished>& load = state_of(site.hart).scratchpad[line];
   if (!load || hazards_.merge(Kind::missing_wait, site, load->site.pc)) return;
   hazards_.add({.kind = Kind::missing_wait,

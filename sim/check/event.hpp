@@ -29,6 +29,7 @@ struct Event {
 
   Type type;
   uint8_t number = 0;
+  soc::Copy::Place dirties = soc::Copy::home;  // for a store: the cache in which it comes to rest
   uint32_t cycle = 0;
   soc::Site site{};
   uint64_t line = 0;

@@ -7,12 +7,15 @@ namespace etsim::sim::check {
 
 std::string_view name_of(Kind kind) {
   constexpr auto kNames = std::to_array<std::string_view>(
-      {"lost-write", "stale-read", "missing-wait", "stack-overflow", "out-of-bounds", "uninitialised-read",
-       "misaligned-tensor", "leftover-credit", "identical-writes", "early-read", "in-place-race"});
+      {"stack-overflow", "out-of-bounds", "dropped-command", "misaligned-tensor", "masked-store",
+       "clobbered-register", "lost-write", "missing-wait", "stale-read", "uninitialised-read",
+       "starved-shire", "leftover-credit", "identical-writes", "early-read", "in-place-race",
+       "misaligned-tensor", "clobbered-register"});
   return kNames.at(static_cast<size_t>(kind));
 }
 
 void HazardList::add(Hazard hazard) {
+  if (hazard.cycle == Hazard::kUndated) hazard.cycle = now;
   const Key key{hazard.kind, hazard.site.pc, hazard.other ? hazard.other->pc : 0};
   Entry& entry = entries_.try_emplace(key, Entry{hazard, {}}).first->second;
   entry.harts.set(hazard.site.hart);

@@ -18,24 +18,33 @@ inline constexpr unsigned kHarts = soc::kHartIds;
 
 constexpr unsigned shire_of(unsigned hart) { return hart / soc::kHartsPerShire; }
 
+// Causes come before what they may cause, and are reported in this order.
 enum class Kind : uint8_t {
-  lost_write,
-  stale_read,
-  missing_wait,
   stack_overflow,
   out_of_bounds,
-  uninitialised_read,
+  dropped_command,
   misaligned_tensor,
+  masked_store,
+  clobbered_register,
+  lost_write,
+  missing_wait,
+  stale_read,
+  uninitialised_read,
+  starved_shire,
   leftover_credit,
   identical_writes,
   early_read,
   in_place_race,
+  rounded_tensor,
+  scalar_as_vector,
 };
 
 std::string_view name_of(Kind kind);
 constexpr bool is_note(Kind kind) { return kind >= Kind::identical_writes; }
 
 struct Hazard {
+  static constexpr uint32_t kUndated = ~uint32_t{0};
+
   Kind kind;
   soc::Site site;
   std::optional<uint64_t> address = std::nullopt;
@@ -43,6 +52,7 @@ struct Hazard {
   std::string missing;  // the step that would put it right
   std::optional<soc::Site> other = std::nullopt;
   std::string other_role = {};  // "written by", say
+  uint32_t cycle = kUndated;    // by which `site` had issued
 };
 
 // Harts that make the same mistake at the same pair of instructions share one entry, worded for the lowest.
@@ -61,6 +71,8 @@ class HazardList {
   bool contains(Kind kind, uint64_t pc, uint64_t other_pc) const;
 
   const std::map<Key, Entry>& entries() const { return entries_; }
+
+  uint32_t now = Hazard::kUndated;  // for those that are added without a cycle
 
  private:
   std::map<Key, Entry> entries_;

@@ -30,6 +30,10 @@ HazardList LaunchCheck::finish() {
   ordering_.sort();
   HazardList hazards = hazards_;
   for (const ShireRecorder& shire : shires_) hazards.add(shire.hazards());
+  std::vector<OwnStack> stacks;
+  stacks.reserve(kHarts);
+  for (unsigned id = 0; id < kHarts; ++id) stacks.push_back(hart(id).own_stack);
+  find_overflows(std::move(stacks), layout_, hazards);
   // What a launch that was cut short leaves behind says nothing.
   const bool complete = all_returned();
   memory_.finish(complete, hazards);

@@ -40,6 +40,40 @@ MemoryLayout::MemoryLayout(const runtime::WatchedLaunch& launch)
        "the kernel's image"},
       {launch.device.argument_range(), Region::arguments, true, "the arguments"}};
   std::ranges::sort(fixed_, {}, kStart);
+  symbols_ = launch.elf.symbols();
+  for (runtime::ElfFile::Symbol& symbol : symbols_)
+    symbol.address = launch.kernel.device_address(symbol.address);
+  for (const auto& [address, bytes] : launch.elf.instruction_runs()) {
+    const uint64_t begin = launch.kernel.device_address(address);
+    code_.push_back({begin, begin + bytes.size()});
+  }
+}
+
+const runtime::ElfFile::Symbol* MemoryLayout::symbol_before(uint64_t address) const {
+  const auto above = std::ranges::upper_bound(symbols_, address, {}, &runtime::ElfFile::Symbol::address);
+  return above != symbols_.begin() ? &above[-1] : nullptr;
+}
+
+bool MemoryLayout::is_code(uint64_t address) const {
+  return std::ranges::any_of(code_, [&](soc::AddressRange run) { return run.contains(address); });
+}
+
+uint64_t MemoryLayout::start_of_object(uint64_t address) const {
+  const Region region = region_of(address);
+  const auto* symbol = region.type == Region::kernel ? symbol_before(address) : nullptr;
+  return symbol != nullptr ? symbol->address : region.range.begin;
+}
+
+std::optional<Place> MemoryLayout::object_starting_in(soc::AddressRange range) const {
+  const auto found = [&](soc::AddressRange object) -> std::optional<Place> {
+    if (object.begin <= range.begin || object.size() < soc::kLineBytes) return std::nullopt;
+    return Place{place_of(object.begin).name, static_cast<int64_t>(object.begin - range.begin)};
+  };
+  if (const auto* symbol = symbol_before(range.end - 1); symbol != nullptr && symbol->address > range.begin)
+    return found({symbol->address, symbol->address + symbol->size});
+  const auto above = std::ranges::upper_bound(launch_.operands, range.end - 1, {}, kStart);
+  if (above == launch_.operands.begin() || above[-1].name.empty()) return std::nullopt;
+  return found(above[-1].range);
 }
 
 MemoryLayout::Neighbours MemoryLayout::known_neighbours(uint64_t address) const {
@@ -137,10 +171,8 @@ Place MemoryLayout::place_of(uint64_t address) const {
       return {fmt::format("the top of hart {}'s stack", stack_owner(address)),
               static_cast<int64_t>(address - stacks().top_of(stack_owner(address)))};
     case Region::kernel:
-      if (const auto symbol = launch_.elf.symbol_before(launch_.kernel.link_address(address))) {
-        return {fmt::format("'{}'", symbol->name),
-                static_cast<int64_t>(launch_.kernel.link_address(address) - symbol->address)};
-      }
+      if (const auto* symbol = symbol_before(address))
+        return {fmt::format("'{}'", symbol->name), static_cast<int64_t>(address - symbol->address)};
       [[fallthrough]];
     default: return {std::string(region->name), offset};
   }

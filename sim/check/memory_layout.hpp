@@ -37,6 +37,10 @@ class MemoryLayout {
   // A bit for each byte that held something when the launch began, earlier launches' scratchpad writes aside.
   uint64_t initialised_bytes(uint64_t line) const;
   Place place_of(uint64_t address) const;
+  bool is_code(uint64_t address) const;
+  uint64_t start_of_object(uint64_t address) const;  // the symbol, the tensor or the block
+  // A symbol or tensor of a line or more that starts inside the range, with its offset there.
+  std::optional<Place> object_starting_in(soc::AddressRange range) const;
   isa::Instruction instruction_at(uint64_t pc) const;  // which must not be a compressed one
 
   const soc::Stacks& stacks() const { return launch_.stacks; }
@@ -50,13 +54,16 @@ class MemoryLayout {
     std::optional<Region> above;
   };
 
+  const runtime::ElfFile::Symbol* symbol_before(uint64_t address) const;
   Neighbours known_neighbours(uint64_t address) const;
   Neighbours neighbours(uint64_t address) const;
 
   // A graph may have 100,000 tensors, so they are looked up where they are, and never copied for a launch.
   const runtime::WatchedLaunch& launch_;
   soc::AddressRange stack_range_;
-  std::vector<Region> fixed_;  // those that every launch has, in order
+  std::vector<Region> fixed_;                      // those that every launch has, in order
+  std::vector<runtime::ElfFile::Symbol> symbols_;  // at their places on the card, as the next
+  std::vector<soc::AddressRange> code_;
 };
 
 }  // namespace etsim::sim::check

@@ -99,7 +99,7 @@ void ShadowMemory::check_initialised(const Event& event, Record& record) {
   });
   if (repeated) return;
   record.uninitialised_reads.push_back(suspects_.uninitialised_reads.size());
-  suspects_.uninitialised_reads.push_back({event.site, address});
+  suspects_.uninitialised_reads.push_back({event.site, address, event.cycle});
 }
 
 void ShadowMemory::check_sending(const Event& event, const Record& record) {
@@ -166,6 +166,7 @@ void ShadowMemory::store(const Event& event, unsigned shire) {
   Shadow& shadow = shadow_of(record, event.line, event.copy, shire);
   if (event.copy.place == Copy::in_flight) shadow = {.line = event.line, .source = Copy::in_flight};
   check_collision(event, record, shadow);
+  check_seam(event, record);
   excuse(event, record);
 
   const WriteId id = add_write(event, record);
@@ -202,6 +203,35 @@ void ShadowMemory::check_collision(const Event& event, const Record& record, con
                                   .address = event.line + byte,
                                   .identical = differing == 0 && event.number == 0,
                                   .in_place = layout_.region_of(event.line).in_place});
+}
+
+void ShadowMemory::check_seam(const Event& event, Record& record) {
+  const unsigned hart = event.site.hart;
+  const unsigned other = record.last_store.site.hart;
+  record.repeated |= bytes_where(event.operand & record.written & ~record.repeated, [&](unsigned byte) {
+    return writes_[record.latest[byte]].site.hart != hart;
+  });
+  if (other != hart) {
+    const Place nearest = std::min(event.dirties, record.last_dirtied);
+    const bool is_one_l1 = event.copy.serves_both_harts && event.dirties == record.last_dirtied &&
+                           hart / soc::kHartsPerMinion == other / soc::kHartsPerMinion;
+    const bool are_apart =
+        nearest == Copy::l1 ? !is_one_l1 : nearest == Copy::l2 && shire_of(hart) != shire_of(other);
+    const uint64_t others = std::exchange(record.last_stored, 0) & ~record.repeated;
+    if (are_apart && others != 0)
+      suspects_.seams.push_back(
+          {access_of(event), record.last_store, event.line + std::bit_width(others) - 1});
+  }
+  record.last_store = access_of(event);
+  record.last_stored |= event.operand;
+  record.last_dirtied = event.dirties;
+}
+
+// Harts that store the same bytes are judged as collisions.
+void ShadowMemory::excuse_repeated(std::vector<Seam>& seams) const {
+  std::erase_if(seams, [&](const Seam& seam) {
+    return isa::bit(records_.at(soc::line_of(seam.address)).repeated, seam.address % soc::kLineBytes);
+  });
 }
 
 // Harts that repeat each other's work in place read old bytes and write old bytes back, to no effect.
@@ -334,6 +364,7 @@ void ShadowMemory::signal(const Event& event) {
 }
 
 void ShadowMemory::finish(bool complete, HazardList& hazards) {
+  excuse_repeated(suspects_.seams);
   suspects_.judge(ordering_, hazards);
   std::map<uint64_t, soc::Site> discarded;  // in order, so that the wording does not depend on a hash
   for (const auto& [line, record] : records_) {

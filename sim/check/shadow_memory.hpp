@@ -61,6 +61,10 @@ class ShadowMemory {
     uint64_t written = 0;  // a bit for each byte
     uint64_t initialised = 0;
     uint64_t lost = 0;
+    uint64_t repeated = 0;  // several harts have stored there
+    Access last_store;
+    uint64_t last_stored = 0;  // by that hart, since another did
+    Place last_dirtied = soc::Copy::home;
     Shadow home;
     std::optional<size_t> sending;
     std::multimap<uint16_t, OpenRead> open_reads;  // by hart
@@ -86,6 +90,8 @@ class ShadowMemory {
 
   void store(const Event& event, unsigned shire);
   void check_collision(const Event& event, const Record& record, const Shadow& shadow);
+  void check_seam(const Event& event, Record& record);
+  void excuse_repeated(std::vector<Seam>& seams) const;
   void excuse(const Event& event, Record& record);
   WriteId add_write(const Event& event, const Record& record);
 

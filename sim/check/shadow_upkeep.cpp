@@ -42,7 +42,8 @@ std::vector<Entry> extract_if(std::vector<Entry>& entries, const auto& test) {
 
 size_t ShadowMemory::entries() const {
   return ordering_.links().size() + writes_.size() + suspects_.sendings.size() +
-         suspects_.stale_reads.size() + suspects_.collisions.size() + suspects_.early_uses.size();
+         suspects_.stale_reads.size() + suspects_.collisions.size() + suspects_.seams.size() +
+         suspects_.early_uses.size();
 }
 
 void ShadowMemory::tidy(uint32_t cycle, HazardList& hazards) {
@@ -70,6 +71,9 @@ void ShadowMemory::judge_settled(uint32_t horizon, HazardList& hazards) {
   });
   settled.collisions = extract_if(suspects_.collisions,
                                   [&](const Collision& suspect) { return suspect.second.cycle < horizon; });
+  settled.seams =
+      extract_if(suspects_.seams, [&](const Seam& suspect) { return suspect.second.cycle < horizon; });
+  excuse_repeated(settled.seams);
   settled.early_uses =
       extract_if(suspects_.early_uses, [&](const EarlyUse& suspect) { return suspect.read.cycle < horizon; });
   settled.sendings = suspects_.sendings;
@@ -112,6 +116,8 @@ std::vector<Moment> ShadowMemory::moments_in_question() const {
   }
   for (const StaleRead& suspect : suspects_.stale_reads) moments.push_back(suspect.write.moment());
   for (const Collision& suspect : suspects_.collisions) moments.push_back(suspect.first.moment());
+  for (const Seam& suspect : suspects_.seams) moments.push_back(suspect.first.moment());
+  for (const auto& [line, record] : records_) moments.push_back(record.last_store.moment());
   return moments;
 }
 

@@ -20,8 +20,20 @@ ShireRecorder::ShireRecorder(unsigned shire, const MemoryLayout& layout, const L
 }
 
 void ShireRecorder::issued(const isa::HartState& hart, const isa::Instruction& in, uint64_t pc,
-                           uint32_t /*cycle*/) {
+                           uint32_t cycle) {
+  hazards_.now = cycle;
+  if (in.has(isa::kUsesVectorUnit)) {
+    registers_.issued(hart, in, pc);
+    commands_.vector_unit_used(hart.id);
+    if (in.unit == isa::Unit::bypass && in.memory.shape == isa::Shape::whole) check_mask(hart, pc);
+  } else if (in.unit == isa::Unit::csr && in.immediate == isa::kTensorError &&
+             in.rd != isa::kDiscardedRegister) {
+    commands_.errors_read(hart.id);
+  }
   uint64_t reach = hart.x[soc::kSp];
+  if (reach < soc::kDramBase || reach > layout_.stacks().top) [[unlikely]] {
+    return state_of(hart.id).own_stack.issued(hart, in, pc, cycle);
+  }
   if (in.rs1 == soc::kSp && (in.unit == isa::Unit::load || in.unit == isa::Unit::store))
     reach += std::min(in.immediate, 0);
   if (reach < state_of(hart.id).lowest_stack_address) [[unlikely]] {
@@ -29,9 +41,34 @@ void ShireRecorder::issued(const isa::HartState& hart, const isa::Instruction& i
   }
 }
 
+void ShireRecorder::check_mask(const isa::HartState& hart, uint64_t pc) {
+  if (hart.m[0] == isa::kAllLanes || hazards_.merge(Kind::masked_store, {pc, hart.id})) return;
+  hazards_.add(
+      {.kind = Kind::masked_store,
+       .site = {pc, hart.id},
+       .what = fmt::format("writes all eight lanes, though m0 is {:#x}: a local or global vector store "
+                           "ignores the mask (an erratum)",
+                           hart.m[0]),
+       .missing = "a scatter (fscwl.ps, fscwg.ps) for some lanes, or a full mask for all"});
+}
+
+void ShireRecorder::starved(uint64_t line, uint32_t cycles) {
+  constexpr uint32_t kStarvedCycles =
+      5000;  // several times what all the chip's harts take for one atomic each
+  const std::optional<Atomic>& hot = atomics_[soc::l2_place(line)];
+  if (cycles < kStarvedCycles || !hot || hazards_.merge(Kind::starved_shire, hot->site)) return;
+  hazards_.add(
+      {.kind = Kind::starved_shire,
+       .site = hot->site,
+       .address = hot->address,
+       .what = fmt::format("starves shire {}: its bank serves these atomics first, and its own harts have "
+                           "waited {} cycles for it",
+                           shire_, cycles),
+       .missing = "let one hart of each shire poll, pause between tries, or wait for a credit",
+       .cycle = hot->cycle});
+}
+
 void ShireRecorder::deepen_stack(soc::Site site, uint64_t address) {
-  // Lower still, the register is not in use as a pointer into this stack.
-  if (address < soc::kDramBase) return;
   const uint64_t before = std::exchange(state_of(site.hart).lowest_stack_address, address);
   if (address >= stack_bottom(site.hart) || before < stack_bottom(site.hart)) return;
   hazards_.add(
@@ -44,7 +81,9 @@ void ShireRecorder::deepen_stack(soc::Site site, uint64_t address) {
 }
 
 void ShireRecorder::commanded(const isa::HartState& hart, isa::Csr csr, uint64_t value, uint32_t cycle) {
+  hazards_.now = cycle;
   commands_.commanded(hart, csr, value);
+  registers_.commanded(hart, csr, value);
   const soc::Site site{hart.pc, hart.id};
   const auto record = [&](Event::Type type, uint64_t number, uint64_t operand) {
     events_.push_back({.type = type,
@@ -123,6 +162,13 @@ const Region& ShireRecorder::check_bounds(soc::Site site, uint64_t line, uint64_
     report_out_of_bounds(site, std::max(line + std::countr_zero(bytes), region.range.begin), writes);
   } else if (region.type == Region::stacks && !layout_.is_launched(layout_.stack_owner(address))) {
     report_out_of_bounds(site, line + std::countr_zero(bytes), writes);
+  } else if (writes && region.type == Region::kernel && layout_.is_code(line + std::countr_zero(bytes)) &&
+             !hazards_.merge(Kind::out_of_bounds, site)) {
+    hazards_.add({.kind = Kind::out_of_bounds,
+                  .site = site,
+                  .address = line + std::countr_zero(bytes),
+                  .what = "writes into the kernel's code, which a card may then execute",
+                  .missing = "a bound on the index, or room for each hart's stack"});
   }
   return region;
 }
@@ -152,16 +198,25 @@ void ShireRecorder::record_access(Event::Type type, soc::Site site, uint64_t lin
                      .data = copy.storage->bytes});
 }
 
-const isa::Instruction* ShireRecorder::atomic_at(uint64_t pc, soc::Copy copy) {
-  if (copy.place <= soc::Copy::in_flight) return nullptr;
+const isa::Instruction& ShireRecorder::instruction_at(uint64_t pc) {
   const auto [entry, is_new] = decoded_.try_emplace(pc);
   if (is_new) entry->second = layout_.instruction_at(pc);
-  return entry->second.memory.direction == isa::Direction::atomic ? &entry->second : nullptr;
+  return entry->second;
+}
+
+const isa::Instruction* ShireRecorder::atomic_at(uint64_t pc, soc::Copy copy) {
+  if (copy.place <= soc::Copy::in_flight) return nullptr;
+  const isa::Instruction& in = instruction_at(pc);
+  return in.memory.direction == isa::Direction::atomic ? &in : nullptr;
 }
 
 void ShireRecorder::loaded(soc::Site site, uint64_t line, uint64_t bytes, soc::Copy copy, uint32_t cycle) {
+  hazards_.now = cycle;
   // The card has no local or global store of a word, so kernels swap and ignore the answer.
   const isa::Instruction* atomic = atomic_at(site.pc, copy);
+  if (atomic != nullptr && copy.place == soc::Copy::home)
+    atomics_[soc::in_scratchpad(line) ? soc::l2_place(line) : soc::l3_place(line)] = {
+        site, line + std::countr_zero(bytes), cycle};
   const bool swaps = atomic != nullptr && atomic->memory.atomic == isa::Atomic::swap;
   if (swaps && (atomic->rd == isa::kDiscardedRegister || atomic->has(isa::kWritesFloat))) return;
 
@@ -177,11 +232,18 @@ void ShireRecorder::loaded(soc::Site site, uint64_t line, uint64_t bytes, soc::C
 }
 
 void ShireRecorder::stored(soc::Site site, uint64_t line, uint64_t bytes, soc::Copy copy, uint32_t cycle) {
+  hazards_.now = cycle;
   check_bounds(site, line, bytes, true);
+  if (copy.place == soc::Copy::l1) state_of(site.hart).own_stack.stored(line + std::countr_zero(bytes));
   follow(line);
   record_access(Event::store, site, line, bytes, copy, cycle);
   const isa::Instruction* atomic = atomic_at(site.pc, copy);
   events_.back().number = atomic != nullptr && atomic->memory.atomic != isa::Atomic::swap;
+  events_.back().dirties = copy.place;
+  if (copy.place != soc::Copy::in_flight) return;
+  const bool is_local =
+      instruction_at(site.pc).memory.scope == isa::Scope::local && !soc::in_scratchpad(line);
+  events_.back().dirties = is_local ? soc::Copy::l2 : soc::Copy::home;
 }
 
 void ShireRecorder::moved(uint64_t line, uint64_t bytes, soc::Copy from, soc::Copy to) {
@@ -213,6 +275,7 @@ void ShireRecorder::hart_ended(const isa::HartState& hart, bool returned) {
   state.last_pc = hart.pc;
   state.credits_left = hart.credits;
   state.returned = returned;
+  commands_.hart_ended(hart.id);
 }
 
 void ShireRecorder::barriers_ended(std::span<const uint8_t, 32> counts) {

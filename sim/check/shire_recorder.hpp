@@ -9,7 +9,8 @@
 
 #include "sim/check/command_rules.hpp"
 #include "sim/check/event.hpp"
-#include "sim/check/memory_layout.hpp"
+#include "sim/check/own_stacks.hpp"
+#include "sim/check/register_rules.hpp"
 
 namespace etsim::sim::check {
 
@@ -17,6 +18,7 @@ class ShireRecorder final : public soc::ShireObserver {
  public:
   struct Hart {
     uint64_t lowest_stack_address = 0;
+    OwnStack own_stack;
     std::array<Region, 4> recent_regions{};
     std::array<uint32_t, 2> command_cycles{};  // of the last tensor load and the last tensor store
     std::array<uint64_t, 2> command_pcs{};
@@ -29,6 +31,8 @@ class ShireRecorder final : public soc::ShireObserver {
 
   void issued(const isa::HartState& hart, const isa::Instruction& in, uint64_t pc, uint32_t cycle) override;
   void commanded(const isa::HartState& hart, isa::Csr csr, uint64_t value, uint32_t cycle) override;
+  void dropped(soc::Site site, isa::TensorError error) override { commands_.dropped(site, error); }
+  void starved(uint64_t line, uint32_t cycles) override;
   void loaded(soc::Site site, uint64_t line, uint64_t bytes, soc::Copy copy, uint32_t cycle) override;
   void stored(soc::Site site, uint64_t line, uint64_t bytes, soc::Copy copy, uint32_t cycle) override;
   void moved(uint64_t line, uint64_t bytes, soc::Copy from, soc::Copy to) override;
@@ -54,8 +58,10 @@ class ShireRecorder final : public soc::ShireObserver {
   }
   void follow(uint64_t line) { fresh_.set(line / soc::kLineBytes % kFreshBits); }
 
+  const isa::Instruction& instruction_at(uint64_t pc);  // of an access that passes the L1 by
   // Null unless the access is an atomic.
   const isa::Instruction* atomic_at(uint64_t pc, soc::Copy copy);
+  void check_mask(const isa::HartState& hart, uint64_t pc);
   void deepen_stack(soc::Site site, uint64_t address);
   const Region& check_bounds(soc::Site site, uint64_t line, uint64_t bytes, bool writes);
   void report_out_of_bounds(soc::Site site, uint64_t address, bool writes);
@@ -72,7 +78,15 @@ class ShireRecorder final : public soc::ShireObserver {
   std::array<uint8_t, 32> barrier_counts_{};
   std::unordered_map<uint64_t, isa::Instruction> decoded_;
   HazardList hazards_;
-  CommandRules commands_{shire_, hazards_};
+  CommandRules commands_{shire_, layout_, hazards_};
+  RegisterRules registers_{hazards_};
+  // The latest global atomic, by sub-bank.
+  struct Atomic {
+    soc::Site site;
+    uint64_t address;
+    uint32_t cycle;
+  };
+  std::array<std::optional<Atomic>, soc::kBanks * soc::kBanks> atomics_;
 };
 
 }  // namespace etsim::sim::check

@@ -40,6 +40,7 @@ std::vector<Question> questions_about(const Suspects& suspects) {
   std::vector<Question> questions;
   for (const StaleRead& each : suspects.stale_reads) questions.push_back(in_order(each.write, each.read));
   for (const Collision& each : suspects.collisions) questions.push_back(in_order(each.first, each.second));
+  for (const Seam& each : suspects.seams) questions.push_back(in_order(each.first, each.second));
   for (const EarlyUse& each : suspects.early_uses) {
     const Sending& sending = suspects.sendings[each.sending];
     questions.push_back(waited_before(sending, each.read));
@@ -64,7 +65,8 @@ void judge_one(const StaleRead& suspect, Precedence& precedence, HazardList& haz
                                    read.cycle - write.cycle, where),
                .missing = missing_step(suspect, ordered),
                .other = write.site,
-               .other_role = "written by"});
+               .other_role = "written by",
+               .cycle = read.cycle});
 }
 
 std::string separate_or_hand_over(soc::Site one, soc::Site other) {
@@ -86,7 +88,8 @@ void judge_one(const Overwrite& suspect, HazardList& hazards) {
                               ? "evict the line between a plain store and one that passes the cache by"
                               : separate_or_hand_over(write, culprit),
                .other = culprit,
-               .other_role = "that copy was made dirty by"});
+               .other_role = "that copy was made dirty by",
+               .cycle = suspect.write.cycle});
 }
 
 // Each hart has read what the other replaces, and only the caches' delay keeps them apart.
@@ -123,7 +126,25 @@ void judge_one(const Collision& suspect, Precedence& precedence, HazardList& haz
                                     : "one owner for the bytes, global atomics, or a barrier and evicts "
                                       "between the two",
        .other = second.site,
-       .other_role = "also written by"});
+       .other_role = "also written by",
+       .cycle = first.cycle});
+}
+
+void judge_one(const Seam& suspect, Precedence& precedence, HazardList& hazards) {
+  const auto& [first, second] = std::tie(suspect.first.site, suspect.second.site);
+  if (first.pc != second.pc && hazards.contains(Kind::lost_write, second.pc, first.pc)) return;
+  if (precedence.holds(in_order(suspect.first, suspect.second)) ||
+      hazards.merge(Kind::lost_write, first, second.pc))
+    return;
+  hazards.add(
+      {.kind = Kind::lost_write,
+       .site = first,
+       .address = suspect.address,
+       .what = "shares a line with another hart's store, in no order; with other timing one of them is lost",
+       .missing = separate_or_hand_over(first, second),
+       .other = second,
+       .other_role = "the line is also written by",
+       .cycle = suspect.first.cycle});
 }
 
 void judge_one(const EarlyUse& suspect, const Sending& sending, Precedence& precedence, HazardList& hazards) {
@@ -140,7 +161,8 @@ void judge_one(const EarlyUse& suspect, const Sending& sending, Precedence& prec
                                       static_cast<unsigned>(sending.wait),
                                       command.site.hart == read.site.hart ? "reads" : "signals"),
                .other = command.site,
-               .other_role = "sent by"});
+               .other_role = "sent by",
+               .cycle = read.cycle});
 }
 
 void judge_one(const UninitialisedRead& suspect, HazardList& hazards) {
@@ -154,7 +176,8 @@ void judge_one(const UninitialisedRead& suspect, HazardList& hazards) {
                                              : "reads memory that nothing has written",
                .missing =
                    "a store before this load, with a credit or barrier if another hart makes it; on the "
-                   "card these bytes hold whatever ran before"});
+                   "card these bytes hold whatever ran before",
+               .cycle = suspect.cycle});
 }
 
 }  // namespace
@@ -164,6 +187,7 @@ void Suspects::judge(const Ordering& ordering, HazardList& hazards) const {
   for (const StaleRead& suspect : stale_reads) judge_one(suspect, precedence, hazards);
   for (const Overwrite& suspect : overwrites) judge_one(suspect, hazards);
   for (const Collision& suspect : collisions) judge_one(suspect, precedence, hazards);
+  for (const Seam& suspect : seams) judge_one(suspect, precedence, hazards);
   for (const EarlyUse& suspect : early_uses)
     judge_one(suspect, sendings[suspect.sending], precedence, hazards);
   for (const UninitialisedRead& suspect : uninitialised_reads) judge_one(suspect, hazards);

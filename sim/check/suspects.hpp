@@ -49,6 +49,13 @@ struct Collision {
   bool in_place;
 };
 
+// Stores to different bytes of a line, through different caches. In no order, either may undo the other.
+struct Seam {
+  Access second;
+  Access first;
+  uint64_t address;  // of a byte that only the first wrote
+};
+
 // A flush, an evict or a tensor store, which takes time that only a wait accounts for.
 struct Sending {
   Access command;
@@ -66,6 +73,7 @@ struct EarlyUse {
 struct UninitialisedRead {
   soc::Site site;
   uint64_t address;
+  uint32_t cycle;
   bool written_later = false;  // by another hart, so this may have been a poll
 };
 
@@ -75,6 +83,7 @@ struct Suspects {
   std::vector<StaleRead> stale_reads;
   std::vector<Overwrite> overwrites;
   std::vector<Collision> collisions;
+  std::vector<Seam> seams;
   std::vector<Sending> sendings;
   std::vector<EarlyUse> early_uses;
   std::vector<UninitialisedRead> uninitialised_reads;

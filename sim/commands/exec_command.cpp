@@ -4,6 +4,7 @@
 #include "sim/commands/commands.hpp"
 #include "sim/options/configuration.hpp"
 #include "sim/run/bench.hpp"
+#include "sim/run/exec_inputs.hpp"
 #include "sim/text/progress.hpp"
 #include "sim/text/text_table.hpp"
 #include "workloads/trace/host_memory.hpp"
@@ -35,9 +36,20 @@ ExitStatus exec_command(const Options& given) {
       runtime::KernelFile{options.input, runtime::ElfFile::read(options.input), options.input});
   workloads::check_mappable(file->name, runtime::link_range(file->elf).end - soc::kStackTop);
   const runtime::LoadedKernel kernel = bench.launcher().device().load_at_link_address(file->elf);
+  const ExecInputs inputs(options, bench.launcher().device());
+  std::vector<std::string_view> names(inputs.buffers.size());
+  std::ranges::transform(inputs.buffers, names.begin(), &runtime::Operand::name);
+  bench.require_dumped_among(names);
+  runtime::LaunchRequest request{file,
+                                 kernel,
+                                 file->name,
+                                 std::as_bytes(std::span(inputs.arguments)),
+                                 options.shire_mask,
+                                 options.minion_mask};
+  request.tensors = inputs.placed;
+  if (!options.dumps.empty()) request.work = std::make_shared<runtime::Work>(runtime::Work{inputs.buffers});
   const Stopwatch stopwatch;
-  const runtime::LaunchRecord& record =
-      bench.launcher().launch({file, kernel, file->name, {}, options.shire_mask, options.minion_mask});
+  const runtime::LaunchRecord& record = bench.launcher().launch(request);
   const runtime::LaunchReport& report = record.device;
   const double joules =
       bench.writer.energy_model.estimate(report.counters, seconds_of(report.cycles, config)).joules();
@@ -53,8 +65,12 @@ ExitStatus exec_command(const Options& given) {
   }
   fmt::print("Instructions:  {}, simulated in {}\n", grouped(report.instructions),
              with_prefix(stopwatch.seconds(), "s"));
+  for (const runtime::PlacedTensor& buffer : inputs.placed)
+    fmt::print("Buffer:        {} at {:#x}, {} bytes\n", buffer.name, buffer.range.begin,
+               grouped(buffer.range.size()));
   fmt::print("Returned:      {}\n", returns_text(report));
   std::fflush(stdout);
+  bench.print_causes();
   for (const Finding& finding : findings_of(record)) fmt::print(stderr, "{}\n", describe(finding));
   bench.print_instruments();
 

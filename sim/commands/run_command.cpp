@@ -93,6 +93,10 @@ ExitStatus run_command(const Options& options) {
                    .logit_limit = options.allow_lower_precision ? kCoarseLogitNmseLimit : kLogitNmseLimit,
                    .only = options.only};
   check_files(options, path, result);
+  std::vector<std::string_view> names(trace.graph.tensors.size());
+  std::ranges::transform(trace.graph.tensors, names.begin(), &runtime::Tensor::name);
+  for (const runtime::Node& node : trace.graph.nodes) names.emplace_back(node.name);
+  bench.require_dumped_among(names);
   std::optional<workloads::RecordedContents> recorded;
   if (options.allow_lower_precision && !options.weights) {
     throw std::invalid_argument("--allow-lower-precision is for the logits, which only --weights checks");
@@ -117,6 +121,7 @@ ExitStatus run_command(const Options& options) {
   result.wall_seconds = stopwatch.seconds();
   if (recorder != nullptr) recorder->finish();
   bench.findings = result.other_failures();
+  bench.print_causes();
   print(result);
   bench.print_instruments();
   bench.save(kRunFormat, to_json(result));

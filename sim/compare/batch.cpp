@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/erase.hpp>
 #include <stdexcept>
 
 #include "sim/compare/agreement.hpp"
@@ -183,11 +184,27 @@ void Batch::measure_placements(const std::vector<Wanted>& all) {
   }
 }
 
-Side Batch::side(const Contender& contender, const json::object& identity) const {
+namespace {
+
+void erase_everywhere(json::value& value, const std::string& text) {
+  if (value.is_object()) {
+    for (auto& member : value.get_object()) erase_everywhere(member.value(), text);
+  } else if (value.is_array()) {
+    for (json::value& element : value.get_array()) erase_everywhere(element, text);
+  } else if (value.is_string() && value.get_string().find(text) != json::string::npos) {
+    value = boost::erase_all_copy(std::string(value.get_string()), text);
+  }
+}
+
+}  // namespace
+
+Side Batch::side(const Contender& contender, const json::object& identity,
+                 const std::filesystem::path& worktree) const {
   if (contender.failure) return {identity, {}, {}, contender.failure};
   Side side{identity, contender.documents, {}, {}, contender.built_kernels};
   for (size_t i = 0; i < side.documents.size(); ++i) {
     for (json::value& document : side.documents[i]) {
+      if (!worktree.empty()) erase_everywhere(document, (worktree / "").string());
       // A cached result may first have been made from another folder or commit with the same kernels.
       if (i < traces() && !is_built_in_set(contender.kernels)) document.at("kernels") = identity.at("name");
       if (!identity.contains("commit")) continue;

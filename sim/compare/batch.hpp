@@ -46,7 +46,9 @@ class Batch {
   // change from the last right one is either plain or within their spread.
   void simulate(const std::vector<std::vector<Contender*>>& chains);
 
-  Side side(const Contender& contender, const boost::json::object& identity) const;
+  // Paths below `worktree` become the repository's own.
+  Side side(const Contender& contender, const boost::json::object& identity,
+            const std::filesystem::path& worktree = {}) const;
 
  private:
   struct Wanted {

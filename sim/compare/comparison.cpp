@@ -156,8 +156,11 @@ class Walk {
     if (found.empty()) found = doubts(before, result, options_);
     std::vector<std::string> parts;
     parts.reserve(found.size());
-    for (const Finding& finding : found)
-      parts.push_back(fmt::format("{}: {}", finding.kind, finding.message));
+    for (const Finding& finding : found) {
+      const std::string lines = finding.party ? finding.party->lines() : "";
+      parts.push_back(
+          fmt::format("{}{}: {}", finding.kind, lines.empty() ? "" : " at " + lines, finding.message));
+    }
     return fmt::format("{}", fmt::join(parts, ". "));
   }
 

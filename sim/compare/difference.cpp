@@ -149,10 +149,10 @@ void add_nodes(json::object& fields, const Result& base, const Result& head, Sco
 json::array findings_json(const std::vector<Finding>& findings) {
   json::array list;
   for (const Finding& finding : findings) {
-    list.push_back(json::object{{"kind", finding.kind},
-                                {"kernel", finding.kernel},
-                                {"launch", finding.launch},
-                                {"message", finding.message}});
+    json::object fields = to_json(finding);
+    fields["kernel"] = finding.kernel;
+    fields["launch"] = finding.launch;
+    list.push_back(std::move(fields));
   }
   return list;
 }

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <map>
 
-#include "sim/result/result_fields.hpp"
+#include "sim/result/finding.hpp"
 #include "sim/text/text_table.hpp"
 
 namespace etsim::sim {
@@ -265,12 +265,17 @@ Section findings_section(const JsonField& trace, size_t most_rows, bool are_new)
       "findings",
       are_new || list_or_nothing(trace, "new_findings").empty() ? "Findings in" : "Other findings in",
       "",
-      {{"", kWords}, {"kind", kName}, {"kernel", kName}, {"launch", kName}, {"message", kName}}};
+      {{"", kWords},
+       {"kind", kName},
+       {"kernel", kName},
+       {"launch", kName},
+       {"at", kName},
+       {"message", kName}}};
   const auto add = [&](const char* key, const char* state) {
     for (const JsonField& finding : list_or_nothing(trace, key)) {
-      const Cells cells{name(finding.at("kind")), name(finding.at("kernel")), name(finding.at("launch")),
-                        name(finding.at("message"))};
-      section.rows.push_back({Cells{state} + cells});
+      const Finding found = read_finding(finding);
+      section.rows.push_back({{state, found.kind, found.kernel, found.launch,
+                               found.party ? found.party->lines() : "", found.message}});
     }
   };
   if (are_new) {

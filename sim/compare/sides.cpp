@@ -188,8 +188,8 @@ Sides revisions(const Options& options) {
     fields.insert(ids.begin(), ids.end());
     return fields;
   };
-  Sides sides{required(batch.side(*by_tree.at(base.tree), identity(base))),
-              required(batch.side(*by_tree.at(head.tree), identity(head))),
+  Sides sides{required(batch.side(*by_tree.at(base.tree), identity(base), builds.worktree())),
+              required(batch.side(*by_tree.at(head.tree), identity(head), builds.worktree())),
               {},
               notes_on(repository, base, head, own_repository)};
   if (base.tree != head.tree && std::ranges::equal(sides.base.results, sides.head.results, {},
@@ -200,7 +200,7 @@ Sides revisions(const Options& options) {
         "not run, or the build did not read it from the revision's own files.");
   }
   for (const Revision& step : steps) {
-    sides.steps.push_back(batch.side(*by_tree.at(step.tree), identity(step)));
+    sides.steps.push_back(batch.side(*by_tree.at(step.tree), identity(step), builds.worktree()));
     sides.steps.back().documents.clear();  // only the two ends are ever saved
   }
   return sides;

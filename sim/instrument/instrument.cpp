@@ -42,6 +42,16 @@ void Instruments::launch_ended(const runtime::WatchedLaunch& launch, const runti
   for (const auto& member : members_) member->launch_ended(launch, report);
 }
 
+bool Instruments::insists_on(const runtime::WatchedLaunch& launch) const {
+  return std::ranges::any_of(members_, [&](const auto& member) { return member->insists_on(launch); });
+}
+
+bool Instruments::needs_work() const { return std::ranges::any_of(members_, &Instrument::needs_work); }
+
+void Instruments::print_causes() const {
+  for (const auto& member : members_) member->print_causes();
+}
+
 void Instruments::print() const {
   for (const auto& member : members_) member->print();
 }

@@ -10,9 +10,11 @@
 
 namespace etsim::sim {
 
-// These are called in this order, after the command's own report.
 class Instrument : public runtime::LaunchWatcher {
  public:
+  // Before any report of a failure, which may be their consequence. It prints none twice.
+  virtual void print_causes() const {}
+  // The rest are called in this order, after the command's own report.
   virtual void print() const {}
   // `result` already holds the command's own fields, and those of the instruments before this one.
   virtual void add_to(boost::json::object& /*result*/) const {}
@@ -27,9 +29,12 @@ class Instruments final : public Instrument {
 
   soc::LaunchObserver* launch_starts(const runtime::WatchedLaunch& launch) override;
   std::optional<std::string> settings() const override;
+  bool insists_on(const runtime::WatchedLaunch& launch) const override;
+  bool needs_work() const override;
   std::string take_notes() override;
   void recall(std::string notes) override;
   void launch_ended(const runtime::WatchedLaunch& launch, const runtime::LaunchReport& report) override;
+  void print_causes() const override;
   void print() const override;
   void add_to(boost::json::object& result) const override;
   void write_files() const override;

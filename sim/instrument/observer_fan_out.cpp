@@ -13,6 +13,15 @@ class ShireFanOut final : public soc::ShireObserver {
  public:
   explicit ShireFanOut(std::vector<soc::ShireObserver*> targets) : targets_(std::move(targets)) {}
 
+  void reached(const isa::HartState& hart, const isa::Instruction& in, uint32_t cycle) override {
+    for (auto* target : targets_) target->reached(hart, in, cycle);
+  }
+  void dropped(Site site, isa::TensorError error) override {
+    for (auto* target : targets_) target->dropped(site, error);
+  }
+  void starved(uint64_t line, uint32_t cycles) override {
+    for (auto* target : targets_) target->starved(line, cycles);
+  }
   void issued(const isa::HartState& hart, const isa::Instruction& in, uint64_t pc, uint32_t cycle) override {
     for (auto* target : targets_) target->issued(hart, in, pc, cycle);
   }
@@ -59,6 +68,12 @@ class LaunchFanOut final : public soc::LaunchObserver {
     }
     if (observers.size() <= 1) return observers.empty() ? nullptr : observers.front();
     return &shires_.emplace_back(std::move(observers));
+  }
+  void started(const soc::ChipView& chip) override {
+    for (auto* target : targets_) target->started(chip);
+  }
+  void stopped(const soc::LaunchResult& result) override {
+    for (auto* target : targets_) target->stopped(result);
   }
   void window_ended(uint32_t cycle) override {
     for (auto* target : targets_) target->window_ended(cycle);

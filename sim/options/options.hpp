@@ -43,6 +43,14 @@ struct Options {
   Text log = {};
   Text timeline = {};
   Text vcd = {};
+  std::optional<uint32_t> gdb_port = {};
+  Text gdb_launch = {};
+  List dumps = {};
+
+  // exec
+  List buffers = {};
+  List arguments = {};
+  Text argument_file = {};
 
   // A trace or a recording.
   std::string trace = "llama32-1b-decode";

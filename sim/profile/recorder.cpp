@@ -1,6 +1,8 @@
 #include "sim/profile/recorder.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <cstring>
 #include <unordered_map>
 
 namespace etsim::sim {
@@ -21,14 +23,33 @@ class Recorder::ShireRecorder final : public soc::ShireObserver {
     }
   }
 
+  // A load's value is there when the next instruction that uses its register issues, and is taken just
+  // before.
+  void reached(const isa::HartState& hart, const isa::Instruction& in, uint32_t /*cycle*/) override {
+    if (const uint64_t awaited = tally(hart.id).awaited; awaited != 0)
+      take_results(hart, awaited & registers_of(in));
+  }
+
   void issued(const isa::HartState& hart, const isa::Instruction& in, uint64_t pc, uint32_t cycle) override {
-    Step step{pc - displacement_, cycle, cycle + 1, Cause::issued};
-    const bool known_now = in.unit < isa::Unit::load || in.unit == isa::Unit::csr;
-    if (known_now && in.has(isa::kUsesIntegerPort) && in.rd != isa::kDiscardedRegister) {
-      step.result_register = in.rd;
-      step.result = hart.x[in.rd];
+    add(hart.id, {pc - displacement_, cycle, cycle + 1, Cause::issued});
+    HartTally& own = tally(hart.id);
+    if (!own.followed || own.history.cut_short) return;
+    own.awaited &= ~registers_of(in);
+    if (in.result >= isa::kAnyMaskSlot) return;
+    Step& step = own.history.steps.back();
+    step.result_slot = in.result;
+    step.is_packed = in.has(isa::kPacked) || in.span_bytes == isa::kVectorBytes;
+    if (in.result >= isa::kMaskSlots) {
+      step.result = hart.m[in.result - isa::kMaskSlots];
+      return;
     }
-    add(hart.id, step);
+    if (in.has(isa::kWritesFloat)) {
+      step.result = own.history.vectors.size();
+      own.history.vectors.emplace_back();
+    }
+    own.producers[in.result] = own.history.steps.size() - 1;
+    take_results(hart, uint64_t{1} << in.result);
+    if (in.has(isa::kUsesL1)) own.awaited |= uint64_t{1} << in.result;
   }
 
   void stalled(soc::Site site, Cause cause, uint32_t from, uint32_t until) override {
@@ -45,7 +66,10 @@ class Recorder::ShireRecorder final : public soc::ShireObserver {
   }
 
   void bank_used(unsigned bank) override { bank_bytes_[bank] += soc::kLineBytes; }
-  void hart_ended(const isa::HartState& hart, bool /*returned*/) override { tally(hart.id).started = true; }
+  void hart_ended(const isa::HartState& hart, bool /*returned*/) override {
+    tally(hart.id).started = true;
+    take_results(hart, tally(hart.id).awaited);
+  }
 
   void move_into(Recording& recording) {
     for (unsigned i = 0; i < soc::kHartsPerShire; ++i) {
@@ -67,7 +91,31 @@ class Recorder::ShireRecorder final : public soc::ShireObserver {
     bool started = false;
     CauseCycles cycles;
     HartHistory history;
+    uint64_t awaited = 0;                               // registers that a load may not have filled yet
+    std::array<uint32_t, isa::kMaskSlots> producers{};  // their steps
   };
+
+  // The tensor unit waits for all the float registers, and may then write any.
+  static uint64_t registers_of(const isa::Instruction& in) {
+    const bool computes =
+        in.unit == isa::Unit::csr && (in.immediate == isa::kTensorFma || in.immediate == isa::kTensorQuant ||
+                                      in.immediate == isa::kTensorReduce);
+    return in.registers | (computes ? ~uint64_t{0} << isa::kFloatSlots : 0);
+  }
+
+  void take_results(const isa::HartState& hart, uint64_t slots) {
+    HartTally& own = tally(hart.id);
+    for (; slots != 0; slots &= slots - 1) {
+      const unsigned slot = std::countr_zero(slots);
+      Step& step = own.history.steps[own.producers[slot]];
+      if (slot < isa::kFloatSlots) {
+        step.result = hart.x[slot];
+      } else {
+        std::memcpy(own.history.vectors[step.result].data(), &hart.f[slot - isa::kFloatSlots],
+                    isa::kVectorBytes);
+      }
+    }
+  }
 
   HartTally& tally(unsigned hart) { return harts_[hart % soc::kHartsPerShire]; }
 

@@ -32,8 +32,9 @@ struct Step {
   uint32_t from;
   uint32_t until;
   soc::Cause cause;
-  uint8_t result_register = 0;  // an integer register whose new value is known at issue, or x0
-  uint64_t result = 0;
+  uint8_t result_slot = 0;  // as in a scoreboard, or 0
+  bool is_packed = false;
+  uint64_t result = 0;  // of a float register, its place in the history's `vectors`
 };
 
 // A cache, barrier, credit or tensor operation that a hart started.
@@ -45,6 +46,7 @@ struct Command {
 
 struct HartHistory {
   std::vector<Step> steps;  // from cycle 0, without a gap
+  std::vector<std::array<uint32_t, isa::kLanes>> vectors;
   std::vector<Command> commands;
   bool cut_short = false;
 };

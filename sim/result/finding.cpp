@@ -1,6 +1,6 @@
 #include "sim/result/finding.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <boost/algorithm/string/replace.hpp>
 
@@ -17,29 +17,40 @@ void add_known(json::object& fields, std::initializer_list<std::pair<const char*
 void add_party(json::object& fields, const Finding::Party& party) {
   fields["hart"] = party.hart;
   add_known(fields, {{"pc", party.pc}, {"source", party.source}, {"function", party.function}});
+  if (!party.callers.empty()) fields["callers"] = json::array(party.callers.begin(), party.callers.end());
 }
 
 Finding::Party read_party(const workloads::JsonField& field) {
   using namespace fields;
-  return {count(field.at("hart")), name_or_nothing(field, "pc"), name_or_nothing(field, "source"),
-          name_or_nothing(field, "function")};
+  Finding::Party party{count(field.at("hart")), name_or_nothing(field, "pc"),
+                       name_or_nothing(field, "source"), name_or_nothing(field, "function")};
+  for (const workloads::JsonField& caller : list_or_nothing(field, "callers"))
+    party.callers.push_back(name(caller));
+  return party;
 }
 
 }  // namespace
 
-Finding::Party party_at(unsigned hart, uint64_t link_address, const runtime::ElfFile& elf) {
-  return {hart, fmt::format("{:#x}", link_address), elf.source_line(link_address).value_or("")};
+Finding::Party party_at(unsigned hart, uint64_t link_address, const runtime::CodeMap& code) {
+  const runtime::CodePlace& place = code.at(link_address);
+  return {hart, fmt::format("{:#x}", link_address), place.line != 0 ? place.source() : "",
+          place.functions.back(), place.callers};
 }
 
 std::vector<Finding> findings_of(const runtime::LaunchRecord& record) {
   const bool alone = record.nodes.empty() && record.name == record.kernel;
   std::vector<Finding> all;
+  std::optional<runtime::CodeMap> code;
   for (const soc::Finding& found : record.device.findings) {
+    if (!code) code.emplace(record.file->elf);
     all.push_back({found.kind, alone ? "" : record.kernel, alone ? "" : record.name, found.message,
-                   party_at(found.hart, found.pc, record.file->elf), found.hart_count});
+                   party_at(found.hart, found.pc, *code), found.hart_count});
   }
-  if (all.empty() && !record.passed())
-    all.push_back({"wrong-result", record.kernel, record.name, record.failure});
+  if (all.empty() && !record.passed()) {
+    Finding& wrong = all.emplace_back(Finding{"wrong-result", record.kernel, record.name, record.failure});
+    if (const std::optional<soc::Site>& store = record.last_store)
+      wrong.other = party_at(store->hart, store->pc, code.emplace(record.file->elf));
+  }
   return all;
 }
 
@@ -81,6 +92,8 @@ Finding read_finding(const workloads::JsonField& field) {
   if (const auto other = field.find("other")) finding.other = read_party(*other);
   finding.missing = name_or_nothing(field, "missing");
   finding.place = name_or_nothing(field, "place");
+  finding.address = name_or_nothing(field, "address");
+  if (const auto offset = field.find("offset")) finding.offset = offset->integer(-INT64_MAX, INT64_MAX);
   return finding;
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/code_map.hpp"
 #include "runtime/launch/launch_record.hpp"
 #include "sim/result/result_fields.hpp"
 
@@ -17,9 +18,11 @@ struct Finding {
     uint64_t hart = 0;
     std::string pc;  // as linked
     std::string source;
-    std::string function = {};  // the innermost, inlined or not
+    std::string function = {};              // the innermost, inlined or not
+    std::vector<std::string> callers = {};  // as in runtime::CodePlace
 
-    std::string position() const { return "at " + pc + (source.empty() ? "" : " (" + source + ")"); }
+    std::string lines() const { return runtime::with_callers(source, callers); }
+    std::string position() const { return "at " + pc + (source.empty() ? "" : " (" + lines() + ")"); }
   };
 
   std::string kind;
@@ -40,7 +43,7 @@ struct Finding {
   bool is_note = false;
 };
 
-Finding::Party party_at(unsigned hart, uint64_t link_address, const runtime::ElfFile& elf);
+Finding::Party party_at(unsigned hart, uint64_t link_address, const runtime::CodeMap& code);
 
 // The chip's, or else a wrong result.
 std::vector<Finding> findings_of(const runtime::LaunchRecord& record);

@@ -28,6 +28,8 @@ class Builds {
   // These two are for a user's repository, with its --build command.
   std::filesystem::path kernels(const Revision& revision);         // a folder with its ELFs
   runtime::ProcessOptions where_to_run(const Revision& revision);  // until the next call
+  // Where each is built, as a compiler names it.
+  std::filesystem::path worktree() const { return weakly_canonical(worktree_); }
 
  private:
   void build(const Revision& revision);

@@ -5,6 +5,7 @@
 #include <boost/json/serialize.hpp>
 
 #include "sim/check/checker.hpp"
+#include "sim/debug/debugger.hpp"
 #include "sim/options/configuration.hpp"
 #include "sim/options/user_output.hpp"
 #include "sim/profile/instruments.hpp"
@@ -25,6 +26,12 @@ Bench::Bench(const Options& options, const std::filesystem::path& input, const s
       options_(options) {
   if (options.check) instruments_.add(std::make_unique<check::Checker>());
   if (auto profiler = make_profiler(options, input, writer.config)) instruments_.add(std::move(profiler));
+  if (options.gdb_port) instruments_.add(debug::make_debugger(options));
+  if (!options.dumps.empty()) {
+    auto dumps = std::make_unique<Dumps>(options, input);
+    dumps_ = dumps.get();
+    instruments_.add(std::move(dumps));
+  }
   if (writer.mode == Mode::sampled && !options.no_cache) open_cache();
   if (options.share &&
       (std::sscanf(options.share->c_str(), "%4u/%4u", &sampling_.share, &sampling_.shares) != 2 ||
@@ -67,7 +74,7 @@ workloads::Recorder* Bench::start_recording(const workloads::Recorder::Subject& 
 runtime::Launcher& Bench::launcher() {
   if (launcher_ == nullptr) {
     runtime::HostLog* const log = logs_.members.empty() ? nullptr : &logs_;
-    device_ = std::make_unique<runtime::Device>(writer.config, options_.threads, log);
+    device_ = std::make_unique<runtime::Device>(writer.config, options_.gdb_port ? 1 : options_.threads, log);
     launcher_ = std::make_unique<runtime::Launcher>(
         *device_, runtime::LauncherOptions{writer.mode, options_.max_cycles, &instruments_, log, sampling_});
   }
@@ -83,6 +90,7 @@ std::vector<std::string> Bench::prints() const {
 }
 
 void Bench::print_instruments() const {
+  print_causes();
   for (const std::string& line : prints()) fmt::print("Printed:       {}\n", line);
   if (writer.mode == Mode::sampled) {
     fmt::print("Sampled:       {}\n", Sampling(launches()).describe());
@@ -117,6 +125,10 @@ boost::json::object Bench::result(boost::json::object fields) const {
 void Bench::save(std::string_view format, const boost::json::object& result) const {
   file.write(format, writer.config, result);
   instruments_.write_files();
+}
+
+void Bench::require_dumped_among(const std::vector<std::string_view>& names) const {
+  if (dumps_ != nullptr) dumps_->require_among(names);
 }
 
 bool Bench::passed() const {

@@ -5,6 +5,7 @@
 #include "sim/options/data_folder.hpp"
 #include "sim/result/result_file.hpp"
 #include "sim/result/result_writer.hpp"
+#include "sim/run/dumps.hpp"
 #include "sim/run/host_logs.hpp"
 #include "workloads/recording/recorder.hpp"
 
@@ -26,10 +27,14 @@ class Bench {
   // For a program, which passes pointers of its own, and gets what its kernels print.
   void serve_a_program() { sampling_.has_host_pointers = has_own_host_ = true; }
 
+  // Throws std::invalid_argument if --dump names something else.
+  void require_dumped_among(const std::vector<std::string_view>& names) const;
+
   // The first call makes the chip, which takes much memory.
   runtime::Launcher& launcher();
   std::span<const runtime::LaunchRecord> launches() const;
 
+  void print_causes() const { instruments_.print_causes(); }
   void print_instruments() const;
   // The front end's own fields, then those of the launches and the instruments.
   boost::json::object result(boost::json::object fields) const;
@@ -47,6 +52,7 @@ class Bench {
   const Options& options_;
   bool has_own_host_ = false;
   Instruments instruments_;
+  const Dumps* dumps_ = nullptr;
   HostLogs logs_;
   std::optional<runtime::EntryCache> cache_;
   runtime::SamplingOptions sampling_;

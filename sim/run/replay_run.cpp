@@ -69,6 +69,7 @@ ExitStatus replay(const Options& options, const std::filesystem::path& path) {
     throw std::invalid_argument(fmt::format("{}: {}", path.string(), error.what()));
   }
   result.wall_seconds = stopwatch.seconds();
+  bench.print_causes();
   print(result);
   bench.print_instruments();
   bench.save(kRunFormat, to_json(result));

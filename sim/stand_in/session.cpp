@@ -119,6 +119,7 @@ const runtime::LaunchRecord& Session::launch(runtime::LaunchRequest request, std
   note_news();
   if (record.passed()) return record;
   // The program may ignore the error, or abort on it.
+  bench_.print_causes();
   if (++failures_[record.kernel] <= kMostShownOfAKernel) {
     for (const Finding& finding : findings_of(record))
       fmt::print(stderr, "etsim: launch {} ({}): {}\n", record.name, record.kernel, describe(finding));

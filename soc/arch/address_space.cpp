@@ -129,6 +129,12 @@ std::optional<Refusal> AddressSpace::refusal(const isa::Instruction& in, uint64_
   if (use.scope == isa::Scope::local && use.direction == isa::Direction::atomic && in_scratchpad(address)) {
     return because("a scratchpad takes global atomics, but not local ones");
   }
+  if (use.direction == isa::Direction::atomic && in_scratchpad(address) && address < kStripedScratchpadBase &&
+      scratchpad_shire(address) == kOwnScratchpadShire) {
+    return because(
+        "a global atomic through the own scratchpad's alias is a bus error (an erratum); name the shire by "
+        "its number");
+  }
   return std::nullopt;
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "soc/arch/loops.hpp"
 #include "soc/isa/microcode.hpp"
 
 namespace etsim::soc {
@@ -34,6 +35,17 @@ Counter counter_of(isa::Unit unit, bool packed) {
     default: return Counter::integer_ops;
   }
 }
+
+// By Loop::Way.
+constexpr auto kPollAdvice = std::to_array<std::string_view>(
+    {"it reads no memory, so look at its condition, and make a flag that it waits for volatile",
+     "a flag that is read with a plain load stays as it is in the L1, so poll it with an atomic or evict it "
+     "each time (--check names the write)",
+     "it evicts before it reads, so see that a hart stores the flag and flushes it, and that both go as far "
+     "as the L3 between shires (--check names a write that it misses)",
+     "it reads past the L1, so see that a hart sets the flag: a plain store needs a flush, and a local "
+     "access "
+     "stays in its shire (--check names a write that it misses)"});
 
 // A barrier that is left half full is the usual reason for a credit that never comes.
 std::string describe_open_barriers(const Barriers& barriers) {
@@ -69,10 +81,8 @@ std::string why_illegal(const isa::HartState& hart, const isa::Instruction& in) 
 }  // namespace
 
 void add_finding(std::vector<Finding>& findings, const Finding& finding) {
-  // Running harts are stopped wherever they happen to be.
-  const auto same = std::ranges::find_if(findings, [&](const Finding& other) {
-    return other.kind == finding.kind && (other.pc == finding.pc || finding.kind == kCycleLimit);
-  });
+  const auto same = std::ranges::find_if(
+      findings, [&](const Finding& other) { return other.kind == finding.kind && other.pc == finding.pc; });
   if (same == findings.end()) return findings.push_back(finding);
   const uint32_t hart_count = same->hart_count + finding.hart_count;
   if (finding.hart < same->hart) *same = finding;
@@ -191,19 +201,42 @@ void OutcomeLog::unfinished(const isa::HartState& hart, std::string_view kind, s
   fail(hart, {.pc = hart.pc}, kind, std::move(message));
 }
 
-void OutcomeLog::out_of_cycles(const isa::HartState& hart, uint64_t limit) {
-  unfinished(
-      hart, kCycleLimit,
-      fmt::format("still running, and still changing things, at the limit of {} cycles; if the kernel is "
-                  "only long, raise --max-cycles",
-                  limit));
+void OutcomeLog::hung(const isa::HartState& hart, uint64_t pc, std::string message) {
+  keep(hart, {.pc = hart.pc});
+  add_finding(findings_, {.kind = kCycleLimit, .message = std::move(message), .hart = hart.id, .pc = pc});
 }
 
-void OutcomeLog::endless_loop(const isa::HartState& hart) {
-  unfinished(
-      hart, kCycleLimit,
-      "spins in a loop that changes nothing, so it would never end; a flag that is read with a plain load "
-      "stays as it is in the L1, so poll it with an atomic or evict it each time (--check names the write)");
+void OutcomeLog::out_of_cycles(const isa::HartState& hart, const isa::Program& program, uint64_t limit) {
+  const isa::Instruction& in = program.at(hart.pc);
+  if (in.unit == isa::Unit::csr && in.immediate == isa::kFcc)
+    return hung(hart, hart.pc, fmt::format("still waits for a credit at the limit of {} cycles", limit));
+  const Loop loop = loop_around(program, hart);
+  const bool may_poll = loop.way != Loop::reads_nothing && !loop.stores;
+  hung(
+      hart, loop.pc,
+      fmt::format("still running, and still changing things, at the limit of {} cycles; if the kernel is "
+                  "only long, raise --max-cycles{}{}",
+                  limit, may_poll ? ". If this loop polls: " : "", may_poll ? kPollAdvice.at(loop.way) : ""));
+}
+
+void OutcomeLog::endless_loop(const isa::HartState& hart, const isa::Program& program,
+                              const LoopWatch& watch) {
+  const Loop loop =
+      watch.targets().empty() ? loop_around(program, hart) : loop_through(program, watch.targets());
+  hung(hart, loop.pc,
+       fmt::format("spins in a loop that changes nothing, so it would never end; {}",
+                   kPollAdvice.at(loop.way)));
+}
+
+void OutcomeLog::lost_receiver(unsigned hart, uint64_t pc, unsigned earlier, unsigned sender) {
+  add_finding(findings_, {.kind = kDeadlock,
+                          .message = fmt::format(
+                              "tells hart {} that it is ready to receive while hart {} is ready too. The "
+                              "sender has one flag for both, so a card hangs; let a credit from the "
+                              "sender start each receive",
+                              sender, earlier),
+                          .hart = hart,
+                          .pc = pc});
 }
 
 void OutcomeLog::add_to(LaunchResult& result) const {

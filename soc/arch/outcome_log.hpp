@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "soc/arch/kernel_abi.hpp"
+#include "soc/arch/loop_watch.hpp"
 #include "soc/counters.hpp"
 #include "soc/isa/csr.hpp"
 #include "soc/isa/program.hpp"
@@ -34,9 +35,11 @@ class OutcomeLog {
 
   // A hart that was still running when the launch ended.
   void unfinished(const isa::HartState& hart, std::string_view kind, std::string message);
-  void out_of_cycles(const isa::HartState& hart, uint64_t limit);
+  void out_of_cycles(const isa::HartState& hart, const isa::Program& program, uint64_t limit);
   void stopped_by_another(const isa::HartState& hart);
-  void endless_loop(const isa::HartState& hart);
+  void endless_loop(const isa::HartState& hart, const isa::Program& program, const LoopWatch& watch);
+  // The launch goes on here, so that its other mistakes show too.
+  void lost_receiver(unsigned hart, uint64_t pc, unsigned earlier, unsigned sender);
 
   bool stopped() const { return stopped_; }
   void add_to(LaunchResult& result) const;
@@ -46,6 +49,7 @@ class OutcomeLog {
 
  private:
   void keep(const isa::HartState& hart, FailedHart failure);
+  void hung(const isa::HartState& hart, uint64_t pc, std::string message);
   void fail(const isa::HartState& hart, FailedHart failure, std::string_view kind, std::string message);
 
   std::array<uint64_t, 2 * static_cast<size_t>(isa::Unit::microcode)> issued_{};

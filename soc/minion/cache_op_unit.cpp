@@ -53,7 +53,7 @@ void CacheOpUnit::step(Cycle now) {
       command_.csr == isa::kTensorLoadL2 && !shire.memory.is_memory(command_.destination_of(line), shire.id);
   Cycle cycles = config().absent_line_cycles;
   if (!shire.memory.is_memory(address, shire.id) || command_.is_bus_error(line) || bad_destination) {
-    shire.log.command_fault(hart, pc_, bad_destination ? command_.destination_of(line) : address);
+    shire.command_fault(hart, pc_, bad_destination ? command_.destination_of(line) : address);
     command_.lines = 0;
   } else if (cycles = work_on(line, now); cycles != 0) {
     command_.lines &= command_.lines - 1;

@@ -217,7 +217,17 @@ void LoadStoreUnit::observe(const Hart& hart, uint64_t pc, uint64_t address, uin
   if (shire.observer == nullptr || bytes == 0 || in_esrs(address)) return;
   (shire.observer->*(writes ? &ShireObserver::stored : &ShireObserver::loaded))(
       {pc, hart.state.id}, canonical(line_of(address), shire.id), bytes << address % kLineBytes,
-      {&line, place}, now);
+      {&line, place, core_.cache_control.mode == L1Mode::shared}, now);
+}
+
+std::vector<OpenAccess> LoadStoreUnit::open_accesses(unsigned thread) const {
+  std::vector<OpenAccess> open;
+  for (unsigned age = 0; age < kEntries; ++age) {
+    const Access& access = entries_[(youngest_end_ + age) % kEntries];
+    if ((occupied_ & bit_of(access)) != 0 && access.thread == thread && access.in != nullptr)
+      open.push_back({access.in, access.target, access.bytes, access.answered});
+  }
+  return open;
 }
 
 bool LoadStoreUnit::transfer_part(Access& access, Line& line, Cycle now) {
@@ -294,7 +304,7 @@ void LoadStoreUnit::write_back(unsigned index, unsigned way, Cycle time) {
       core_.shire.new_packet(Request::write, Client::nobody, canonical(set.lines[way], core_.shire.id));
   packet.bytes = kWholeLine;
   core_.shire.move(packet.address, kWholeLine, cache_.data(index, way), Copy::l1, packet.data,
-                   Copy::in_flight);
+                   Copy::in_flight, true);
   core_.send(packet, time);
   core_.shire.count(Counter::l1_writebacks);
   set.dirty &= ~(1U << way);

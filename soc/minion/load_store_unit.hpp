@@ -9,6 +9,7 @@
 #include "soc/isa/access.hpp"
 #include "soc/minion/core.hpp"
 #include "soc/minion/l1_cache.hpp"
+#include "soc/timing/chip_view.hpp"
 
 namespace etsim::soc {
 
@@ -45,6 +46,7 @@ class LoadStoreUnit {
   bool gathering() const { return gather_.in != nullptr; }
   bool handles_set(unsigned index, Cycle now);
   bool is_filling(unsigned index, unsigned way) { return handler_of(index, way, kNever - 1) != nullptr; }
+  std::vector<OpenAccess> open_accesses(unsigned thread) const;
   const uint64_t& misses() const { return misses_; }
 
   void prefetch_control() const { prefetch_bytes<4 * kLineBytes>(this); }

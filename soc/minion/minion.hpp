@@ -44,6 +44,7 @@ class Minion {
   std::span<Hart> harts() { return core_.harts; }
   L1Cache& cache() { return l1_.cache(); }
   bool is_filling(unsigned index, unsigned way) { return l1_.is_filling(index, way); }
+  std::vector<OpenAccess> open_accesses(unsigned thread) const { return l1_.open_accesses(thread); }
   const uint64_t& l1_misses() const { return l1_.misses(); }
   bool tensor_unit_idle() const { return tensor_ == nullptr || tensor_->idle(); }
 

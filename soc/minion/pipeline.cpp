@@ -384,6 +384,7 @@ template <bool Observed>
   const uint64_t pc = hart.state.pc;
   const uint64_t retired = hart.retired;
   account(hart, now);
+  if (now >= core_.gather_end) core_.shire.observer->reached(hart.state, in, now);
   if (!attempt(hart, now, may_use_barrier)) return false;
   note_attempt(hart, in, pc, hart.retired != retired, now);
   return true;

@@ -58,9 +58,9 @@ Cycle Minion::serve_system_call(Hart& hart, Cycle start) {
       const unsigned way = bits(argument, 56, 55);
       const L1Cache::Set& set = cache.set(index);
       if (!shire.memory.is_memory(line, shire.id)) {
-        shire.log.command_fault(state, state.pc, line);
+        shire.command_fault(state, state.pc, line);
       } else if (isa::bit(set.locked, way) || (set.way_holding(line) & ~(1U << way)) != 0) {
-        state.tensor_error |= isa::kLockFailed;
+        shire.drop_command(state, state.pc, isa::kLockFailed);
       } else {
         cache_ops_.lock_way({state.pc, state.id}, index, way, line, time++);
       }

@@ -98,7 +98,7 @@ bool TensorLoader::request(Engine& engine, Cycle now) {
   Stream& stream = streams_[unpaired_ ? stream_ : stream_ ^ 1];
   const uint64_t address = load.address_of(engine.next_source);
   if (!shire.memory.is_memory(address, shire.id)) {
-    shire.log.command_fault(core_.harts[0].state, engine.pc, address);
+    shire.command_fault(core_.harts[0].state, engine.pc, address);
     if (load.to_ten_b) {
       stream.arrivals[engine.next_source] = time;  // the FMA goes on with what the buffer holds
     } else {

@@ -42,7 +42,7 @@ bool TensorUnit::start(isa::Csr csr, uint64_t value, Cycle now) {
     case isa::kTensorLoad: {
       const tensor::Load load(value, hart());
       const uint16_t error = load.error(has_scratchpad());
-      hart().tensor_error |= error;
+      core_.shire.drop_command(hart(), hart().pc, error);
       if (error == 0) loader_.start(load, now);
       return true;
     }
@@ -75,7 +75,7 @@ bool TensorUnit::start_fma(const tensor::Fma& fma, Cycle now) {
 template <class Command>
 bool TensorUnit::enqueue(const Command& command, uint16_t error, bool holds_vector_unit, Cycle now,
                          const TensorLoader::Stream* stream) {
-  hart().tensor_error |= error;
+  core_.shire.drop_command(hart(), hart().pc, error);
   if (error != 0) return true;
   queue_.push_back({command, hart().pc, now, holds_vector_unit, stream});
   done_at_[queue_.back().command.index()] = kNever;
@@ -146,7 +146,7 @@ std::optional<Cycle> TensorUnit::run(const tensor::Store& store, Operation& oper
     if (unacknowledged_rows_ == kRowsInFlight) return std::nullopt;
     const uint64_t address = store.address_of(row);
     if (!shire.memory.is_memory(address, shire.id)) {
-      shire.log.command_fault(hart(), operation.pc, address);
+      shire.command_fault(hart(), operation.pc, address);
       break;
     }
     Packet& packet =
@@ -175,10 +175,13 @@ Packet& TensorUnit::send_message(Client client, unsigned partner, Cycle time) {
 std::optional<Cycle> TensorUnit::run(const tensor::Reduce& reduce, Operation& operation, Cycle now) {
   const Cycle time = std::max(operation.time, now);
   if (reduce.role == tensor::Reduce::Role::receive) {
-    if (!operation.begun) send_message(Client::partner_ready, reduce.partner, time);
+    if (!operation.begun) {
+      const Receiver self{operation.pc, hart().id, reduce.in_tree};
+      std::memcpy(&send_message(Client::partner_ready, reduce.partner, time).data, &self, sizeof self);
+    }
     return operation.progress == reduce.count ? std::optional(now) : std::nullopt;
   }
-  const auto partner = std::ranges::find(ready_partners_, reduce.partner);
+  const auto partner = std::ranges::find(ready_partners_, reduce.partner * kHartsPerMinion, &Receiver::hart);
   if (partner == ready_partners_.end()) return std::nullopt;
   ready_partners_.erase(partner);
   for (unsigned index = 0; index < reduce.count; ++index) {
@@ -189,6 +192,14 @@ std::optional<Cycle> TensorUnit::run(const tensor::Reduce& reduce, Operation& op
   return time + reduce.count * config().message_interval;
 }
 
+// The steps of a tree are told apart, but the card has one flag for all other partners.
+void TensorUnit::note_ready(const Receiver& receiver) {
+  const auto earlier = std::ranges::find(ready_partners_, false, &Receiver::in_tree);
+  if (!receiver.in_tree && earlier != ready_partners_.end())
+    core_.shire.log.lost_receiver(receiver.hart, receiver.pc, earlier->hart, hart().id);
+  ready_partners_.push_back(receiver);
+}
+
 void TensorUnit::receive(const Packet& reply, Cycle now) {
   if (reply.client == Client::tensor_load) {
     loader_.receive(reply, now);
@@ -196,7 +207,7 @@ void TensorUnit::receive(const Packet& reply, Cycle now) {
     --unacknowledged_rows_;
     acknowledged_at_ = now + config().store_end_cycles;
   } else if (reply.client == Client::partner_ready) {
-    ready_partners_.push_back(reply.operand);
+    note_ready(reply.data.element<Receiver>(0));
   } else if (!queue_.empty()) {
     // A sender with more registers than the receiver asked for sends the rest into the void.
     Operation& operation = queue_.front();

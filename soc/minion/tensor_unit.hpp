@@ -40,6 +40,13 @@ class TensorUnit {
     bool begun = false;
   };
 
+  struct Receiver {
+    uint64_t pc;
+    unsigned hart;
+    bool in_tree;
+  };
+
+  void note_ready(const Receiver& receiver);
   bool start_fma(const tensor::Fma& fma, Cycle now);
   template <class Command>
   bool enqueue(const Command& command, uint16_t error, bool holds_vector_unit, Cycle now,
@@ -66,7 +73,7 @@ class TensorUnit {
   Cycle vector_held_until_ = 0;
   unsigned unacknowledged_rows_ = 0;
   Cycle acknowledged_at_ = 0;
-  std::vector<unsigned> ready_partners_;
+  std::vector<Receiver> ready_partners_;
 };
 
 }  // namespace etsim::soc

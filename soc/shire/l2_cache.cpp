@@ -87,6 +87,10 @@ void L2Cache::sleep_on(unsigned place) {
 void L2Cache::retry(Packet& alarm, Cycle now) {
   const unsigned place = l2_place(alarm.address);
   shire_.packets.release(alarm);
+  if (shire_.observer != nullptr) {
+    const Packet& oldest = queues_.starved(place).front();
+    shire_.observer->starved(oldest.address, now - oldest.time);
+  }
   if (timing_.claimed_until(place) > now) return sleep_on(place);
   for (PacketFifo& starved = queues_.starved(place); !starved.empty();) {
     Packet& packet = starved.pop();
@@ -191,7 +195,7 @@ void L2Cache::write_home(uint64_t line, const Line& data, Copy::Place place, uin
   packet.bytes = bytes;
   packet.operand = ++writes_sent_;
   ++writes_under_way_;
-  shire_.move(line, bytes, data, place, packet.data, Copy::in_flight);
+  shire_.move(line, bytes, data, place, packet.data, Copy::in_flight, true);
   send_home(packet, now, now);
 }
 

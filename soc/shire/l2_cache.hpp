@@ -9,6 +9,7 @@
 #include "soc/shire/bank_timing.hpp"
 #include "soc/shire/request_queues.hpp"
 #include "soc/shire/shire_ports.hpp"
+#include "soc/timing/chip_view.hpp"
 #include "soc/timing/tag_array.hpp"
 
 namespace etsim::soc {
@@ -27,6 +28,11 @@ class L2Cache {
   void command(BankCommand command, unsigned banks, Packet* packet, Cycle now);
   bool is_draining() const { return std::ranges::count(evictions_, nullptr, &Eviction::packet) != 0; }
   const AccessCounts& accesses(unsigned bank) const { return banks_[bank].accesses; }
+  std::optional<HeldLine> held(uint64_t line) const {
+    const unsigned entry = in_scratchpad(line) ? TagArray::kAbsent : tags_.find(line);
+    if (entry == TagArray::kAbsent) return std::nullopt;
+    return HeldLine{&data_[entry], tags_.is_dirty(entry)};
+  }
   void forget_buffered(uint64_t line);
   void prefetch_victim(uint64_t address) const { prefetch_bytes(&data_[tags_.oldest(address)]); }
   // Starts the host on the line that a request is about to need.

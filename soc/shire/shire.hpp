@@ -34,6 +34,7 @@ class Shire {
 
   ShireContext& context() { return context_; }
   Minion& minion(unsigned number) { return *ports_.minions[number]; }
+  const L2Cache& l2() const { return l2_; }
   Home& home() { return home_; }
   std::vector<Message>& outbox() { return ports_.outbox; }
   std::vector<Arrival>& inbox() { return inbox_; }

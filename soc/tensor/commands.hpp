@@ -138,6 +138,7 @@ struct Reduce {
   Reduce(uint64_t value, const isa::HartState& hart);
 
   uint16_t error() const { return malformed ? 1 << 9 : 0; }
+  bool overwrites() const;
   unsigned register_number(unsigned index) const { return (first_register + index) % 32; }
   void receive(unsigned index, const isa::Vector& data, isa::HartState& hart) const;
 
@@ -147,6 +148,7 @@ struct Reduce {
   uint8_t rounding = 0;
   uint8_t first_register = 0;
   uint8_t count = 0;
+  bool in_tree = false;
   bool legal = true;
   bool malformed = false;
 };

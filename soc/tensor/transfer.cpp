@@ -126,11 +126,12 @@ Reduce::Reduce(uint64_t value, const isa::HartState& hart)
     : function(bits(value, 27, 24)),
       rounding(hart.frm),
       first_register(bits(value, 61, 57)),
-      count(bits(value, 22, 16)) {
+      count(bits(value, 22, 16)),
+      in_tree(bit(value, 1)) {
   const unsigned minion = hart.id / kHartsPerMinion;
   const bool towards_lower = bit(value, 0);  // a receive, or a reduce
   legal = (value & 3) == 0 || function != kFloatAdd || rounding <= isa::fp::kNearestAway;
-  if (bit(value, 1)) {
+  if (in_tree) {
     const unsigned distance = 1U << bits(value, 6, 3);
     if (minion % distance != 0) return;
     partner = minion ^ distance;
@@ -143,6 +144,8 @@ Reduce::Reduce(uint64_t value, const isa::HartState& hart)
   malformed = partner == minion || (role == Role::receive && reserved);
   if (malformed || count == 0) role = Role::none;
 }
+
+bool Reduce::overwrites() const { return role == Role::receive && function == kMove; }
 
 void Reduce::receive(unsigned index, const isa::Vector& data, isa::HartState& hart) const {
   isa::Vector& own = hart.f[register_number(index)];

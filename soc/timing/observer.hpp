@@ -12,6 +12,9 @@
 
 namespace etsim::soc {
 
+class ChipView;
+struct LaunchResult;
+
 // Every cycle of every hart has exactly one.
 enum class Cause : uint8_t {
   issued,
@@ -52,6 +55,8 @@ struct Copy {
 
   const Line* storage;
   Place place;
+  bool serves_both_harts = false;  // an L1 that is not split
+  bool is_outbound = false;        // a write-back, where other packets answer reads
 };
 
 // Called on the shire's own thread. Within a window, minions come one after the other and the cache after
@@ -61,6 +66,9 @@ class ShireObserver {
  public:
   virtual ~ShireObserver() = default;
 
+  // The hart is about to try the instruction, which may take several tries. Earlier loads may be on their
+  // way.
+  virtual void reached(const isa::HartState& /*hart*/, const isa::Instruction& /*in*/, uint32_t /*cycle*/) {}
   // After it has executed, though a load's value may still be on its way.
   virtual void issued(const isa::HartState& /*hart*/, const isa::Instruction& /*in*/, uint64_t /*pc*/,
                       uint32_t /*cycle*/) {}
@@ -70,6 +78,8 @@ class ShireObserver {
   // A barrier, credit, wait, cache or tensor CSR has accepted this write. The hart is as it was before.
   virtual void commanded(const isa::HartState& /*hart*/, isa::Csr /*csr*/, uint64_t /*value*/,
                          uint32_t /*cycle*/) {}
+  // A cache or tensor command has done nothing, or nothing more, but set this bit of `tensor_error`.
+  virtual void dropped(Site /*site*/, isa::TensorError /*error*/) {}
 
   // An access of any kind has just taken effect on a copy; an atomic is both. Tensor accesses and locks count
   // too.
@@ -84,6 +94,8 @@ class ShireObserver {
   virtual void credits_sent(Site /*site*/, unsigned /*shire*/, unsigned /*number*/, uint32_t /*minions*/,
                             uint32_t /*cycle*/) {}
   virtual void bank_used(unsigned /*bank*/) {}
+  // The mesh has kept the shire's own request from the sub-bank of `line` for so long.
+  virtual void starved(uint64_t /*line*/, uint32_t /*cycles*/) {}
 
   // The launch is over. These and the moves of the firmware's eviction come from the calling thread.
   virtual void hart_ended(const isa::HartState& /*hart*/, bool /*returned*/) {}
@@ -97,7 +109,10 @@ class LaunchObserver {
 
   // Asked once for each of the 33 shires, those without harts included, since they are homes. May be null.
   virtual ShireObserver* shire(unsigned id) = 0;
+  virtual void started(const ChipView& /*chip*/) {}  // which lasts until the next
   virtual void window_ended(uint32_t /*cycle*/) {}
+  // Before the firmware empties the caches.
+  virtual void stopped(const LaunchResult& /*result*/) {}
 
   // A line crosses a link of the mesh, numbered as in fabric/mesh_map.hpp.
   virtual void link_used(unsigned /*link*/, unsigned /*bytes*/) {}

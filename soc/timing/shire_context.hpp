@@ -36,12 +36,21 @@ struct ShireContext {
                                   (packet.site & 1))};
   }
 
+  void drop_command(isa::HartState& hart, uint64_t pc, uint16_t error) const {
+    hart.tensor_error |= error;
+    if (observer != nullptr && error != 0)
+      observer->dropped({pc, hart.id}, static_cast<isa::TensorError>(error));
+  }
+  void command_fault(isa::HartState& hart, uint64_t pc, uint64_t address) {
+    in_scratchpad(address) ? log.command_fault(hart, pc, address) : drop_command(hart, pc, isa::kAccessFault);
+  }
+
   // Every copy of a line's bytes goes through here, so that a checker can follow them.
   void move(uint64_t line, uint64_t bytes, const Line& from, Copy::Place from_place, Line& to,
-            Copy::Place to_place) const {
+            Copy::Place to_place, bool writes_back = false) const {
     merge_bytes(to, from, bytes);
     if (observer != nullptr) [[unlikely]] {
-      observer->moved(line_of(line), bytes, {&from, from_place}, {&to, to_place});
+      observer->moved(line_of(line), bytes, {&from, from_place}, {&to, to_place, false, writes_back});
     }
   }
 

@@ -113,8 +113,8 @@ LaunchResult Engine::run(const Launch& launch, const isa::Program& program, Tran
   for_each_unfinished(shires, [&](Interpreter& shire, const Hart& hart) {
     OutcomeLog& log = shire.log();
     if (stopped) return log.stopped_by_another(hart.state);
-    if (over_limit) return log.out_of_cycles(hart.state, launch.max_cycles);
-    if (hart.status != Hart::Status::waiting) return log.endless_loop(hart.state);
+    if (over_limit) return log.out_of_cycles(hart.state, program, launch.max_cycles);
+    if (hart.status != Hart::Status::waiting) return log.endless_loop(hart.state, program, hart.loop);
     log.unfinished(hart.state, kDeadlock,
                    describe_wait(hart.state, program.at(hart.state.pc), shire.barriers()));
   });

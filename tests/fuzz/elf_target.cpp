@@ -14,7 +14,7 @@ void question(const runtime::ElfFile& elf) {
   elf.instruction_runs();
   const runtime::CodeMap map(elf);
   for (const uint64_t address : {elf.entry(), elf.code().end - 1}) {
-    elf.symbol_before(address);
+    elf.symbols();
     elf.source_line(address);
     map.at(address);
   }

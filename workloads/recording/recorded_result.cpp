@@ -33,10 +33,10 @@ std::string describe_place(const runtime::Work& work, uint64_t address) {
   return fmt::format("{:#x}", address);
 }
 
-// Compares the words that either run has changed. Returns what is wrong, if anything.
-std::string compare_rest(const runtime::Work& work, const ByteSet& rest, std::span<const std::byte> before,
-                         std::span<const std::byte> expected, std::span<const std::byte> actual,
-                         double nmse_limit) {
+// Compares the words that either run has changed.
+void compare_rest(const runtime::Work& work, const ByteSet& rest, std::span<const std::byte> before,
+                  std::span<const std::byte> expected, std::span<const std::byte> actual, double nmse_limit,
+                  runtime::Validation& verdict) {
   constexpr size_t kWord = 4;
   constexpr size_t kRowWords = 256;
   std::vector<uint64_t> addresses;
@@ -55,10 +55,11 @@ std::string compare_rest(const runtime::Work& work, const ByteSet& rest, std::sp
   }
   const auto mismatch =
       runtime::compare_alike("", kRowWords, expected_words, actual_words, nmse_limit, kWhose).mismatch;
-  if (!mismatch) return "";
-  return fmt::format("at {}, among the {} words that it changed{}: {}",
-                     describe_place(work, addresses.at(mismatch->element)), addresses.size(),
-                     work.empty() ? "" : " outside its results", mismatch->problem);
+  if (!mismatch) return;
+  verdict.wrong_address = addresses.at(mismatch->element);
+  verdict.failure = fmt::format("at {}, among the {} words that it changed{}: {}",
+                                describe_place(work, addresses.at(mismatch->element)), addresses.size(),
+                                work.empty() ? "" : " outside its results", mismatch->problem);
 }
 
 }  // namespace
@@ -110,11 +111,12 @@ void RecordedResult::judge(runtime::Changes changes, runtime::WorkVerdict& verdi
     const runtime::Comparison found = runtime::compare_alike(
         result.type, result.ne[0], result.packed(device_), actual[i], nmse_limit, kWhose);
     verdict.results.push_back({{result.name}, found.nmse, nmse_limit});
-    if (found.mismatch)
-      verdict.failure = fmt::format("node '{}' ({}): {}", result.name, result.op, found.mismatch->problem);
+    if (!found.mismatch) continue;
+    verdict.failure = fmt::format("node '{}' ({}): {}", result.name, result.op, found.mismatch->problem);
+    verdict.wrong_address = result.address_of(found.mismatch->element * (result.type == "F16" ? 2 : 4));
   }
   if (verdict.failure.empty())
-    verdict.failure = compare_rest(work, rest, rest_before, gathered(device_, rest), actual_rest, nmse_limit);
+    compare_rest(work, rest, rest_before, gathered(device_, rest), actual_rest, nmse_limit, verdict);
 }
 
 }  // namespace etsim::workloads
