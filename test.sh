@@ -6,7 +6,7 @@ root=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
 # shellcheck source=cmake/build.sh
 source "$root/cmake/build.sh"
 
-packages=(libgtest-dev libgmock-dev vulkan-validationlayers cmark-gfm jq)
+packages=(libgtest-dev libgmock-dev vulkan-validationlayers cmark-gfm jq gdb-multiarch)
 all=false
 arguments=()
 for argument in "$@"; do

@@ -69,6 +69,8 @@ inline constexpr std::array kCounterNames{
 #undef ETSIM_ROW
 };
 
+using AccessCounts = std::array<uint64_t, 2>;  // reads and writes
+
 struct Counters {
   std::array<uint64_t, kCounterNames.size()> values{};
 

@@ -198,7 +198,7 @@ void CommandRules::check_overwritten(soc::Site site, uint64_t lines) {
 
 // A wrapper may have cleared the low bits, and then only the memory's layout tells.
 void CommandRules::check_rounded(soc::Site site, uint64_t address, unsigned unit) {
-  const std::optional<Place> object = layout_.object_starting_in({address, address + unit});
+  const std::optional<Place> object = layout_.symbol_starting_in({address, address + unit});
   if (!object || hazards_.merge(Kind::rounded_tensor, site)) return;
   hazards_.add(
       {.kind = Kind::rounded_tensor,

@@ -64,16 +64,10 @@ uint64_t MemoryLayout::start_of_object(uint64_t address) const {
   return symbol != nullptr ? symbol->address : region.range.begin;
 }
 
-std::optional<Place> MemoryLayout::object_starting_in(soc::AddressRange range) const {
-  const auto found = [&](soc::AddressRange object) -> std::optional<Place> {
-    if (object.begin <= range.begin || object.size() < soc::kLineBytes) return std::nullopt;
-    return Place{place_of(object.begin).name, static_cast<int64_t>(object.begin - range.begin)};
-  };
-  if (const auto* symbol = symbol_before(range.end - 1); symbol != nullptr && symbol->address > range.begin)
-    return found({symbol->address, symbol->address + symbol->size});
-  const auto above = std::ranges::upper_bound(launch_.operands, range.end - 1, {}, kStart);
-  if (above == launch_.operands.begin() || above[-1].name.empty()) return std::nullopt;
-  return found(above[-1].range);
+std::optional<Place> MemoryLayout::symbol_starting_in(soc::AddressRange range) const {
+  const auto* symbol = symbol_before(range.end - 1);
+  if (symbol == nullptr || symbol->address <= range.begin || symbol->size < soc::kLineBytes) return std::nullopt;
+  return Place{place_of(symbol->address).name, static_cast<int64_t>(symbol->address - range.begin)};
 }
 
 MemoryLayout::Neighbours MemoryLayout::known_neighbours(uint64_t address) const {

@@ -39,8 +39,8 @@ class MemoryLayout {
   Place place_of(uint64_t address) const;
   bool is_code(uint64_t address) const;
   uint64_t start_of_object(uint64_t address) const;  // the symbol, the tensor or the block
-  // A symbol or tensor of a line or more that starts inside the range, with its offset there.
-  std::optional<Place> object_starting_in(soc::AddressRange range) const;
+  // One of a line or more that starts inside the range, with its offset there.
+  std::optional<Place> symbol_starting_in(soc::AddressRange range) const;
   isa::Instruction instruction_at(uint64_t pc) const;  // which must not be a compressed one
 
   const soc::Stacks& stacks() const { return launch_.stacks; }

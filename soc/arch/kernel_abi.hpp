@@ -69,7 +69,6 @@ std::optional<ShireRegister> bank_register_of(const isa::HartState& hart, unsign
 
 // The three counters of a bank or a memory shire, as the firmware sets them up.
 enum SampledCounter : uint8_t { kSampledCycles, kSampledReads, kSampledWrites, kSampledCounters };
-using AccessCounts = std::array<uint64_t, 2>;  // reads and writes
 
 void write_environment(const AddressSpace& memory, const Launch& launch, unsigned megahertz);
 void start_hart(isa::HartState& hart, unsigned id, const AddressSpace& memory, const Launch& launch);

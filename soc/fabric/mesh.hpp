@@ -4,7 +4,6 @@
 #include <array>
 #include <vector>
 
-#include "soc/arch/kernel_abi.hpp"
 #include "soc/config.hpp"
 #include "soc/counters.hpp"
 #include "soc/fabric/message.hpp"

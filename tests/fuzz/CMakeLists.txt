@@ -6,14 +6,15 @@ if(NOT ETSIM_FUZZ)
   add_executable(write_fuzz_seeds write_seeds.cpp)
   target_link_libraries(write_fuzz_seeds PRIVATE etsim_fuzz_seeds)
 
-  add_executable(fuzz_tests replay_test.cpp elf_target.cpp execution_target.cpp recording_target.cpp trace_target.cpp)
+  add_executable(fuzz_tests replay_test.cpp elf_target.cpp execution_target.cpp gdb_target.cpp recording_target.cpp
+                 trace_target.cpp)
   target_link_libraries(fuzz_tests PRIVATE etsim_sim etsim_fuzz_seeds GTest::gmock_main)
   gtest_discover_tests(fuzz_tests TEST_PREFIX fuzz. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
   set_target_properties(write_fuzz_seeds fuzz_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
   # Only compiled, so that they stay in step and the linter sees them.
   add_library(etsim_fuzzer_entries OBJECT elf_fuzzer.cpp execution_fuzzer.cpp recording_fuzzer.cpp trace_fuzzer.cpp
-              word_mutator.cpp)
+              gdb_fuzzer.cpp word_mutator.cpp)
   target_link_libraries(etsim_fuzzer_entries PRIVATE etsim_options)
   return()
 endif()
@@ -39,5 +40,6 @@ endfunction()
 
 etsim_fuzzer(elf)
 etsim_fuzzer(execution guest_program.cpp)
+etsim_fuzzer(gdb)
 etsim_fuzzer(recording word_mutator.cpp)
 etsim_fuzzer(trace word_mutator.cpp)

@@ -50,6 +50,24 @@ TEST(Seeds, OfExecutionOftenRunToTheirEndAndReachEveryUnit) {
     EXPECT_GT(counters.values[i], 0) << soc::kCounterNames[i].name;
 }
 
+TEST(Seeds, OfTheStubReachItsEnds) {
+  EXPECT_THAT(talk_to_stub(bytes_of(gdb_seeds().at("look"))), testing::EndsWith("$OK#9a"));
+  EXPECT_THAT(talk_to_stub(bytes_of(gdb_seeds().at("run"))),
+              testing::AllOf(testing::HasSubstr("watch:"), testing::EndsWith("GDB has ended the run")));
+}
+
+TEST(Stub, AnswersOrEndsOnWhatIsMalformed) {
+  const auto answer = [](const std::string& script) { return talk_to_stub(bytes_of(script)); };
+  for (const char* packet : {"m", "m0,4", "mx,1", "pffffffffffffffff", "Z9,0,0", "Z0", "vCont;s:999",
+                             "vCont;", "qRcmd,x", "P1=0", "qXfer:threads:read:"})
+    EXPECT_EQ(answer(packet), "+$E01#a6") << packet;
+  EXPECT_EQ(answer("qNews"), "+$#00");
+  EXPECT_EQ(answer("!$g#00$g#00$g#00\ng"), "---");
+  EXPECT_EQ(answer("!GET / HTTP/1.1\ng"), "");
+  EXPECT_EQ(answer(std::string(20000, 'g') + "\ng"), "");
+  EXPECT_EQ(answer("!$g"), "");
+}
+
 // A file's name starts with its target's.
 TEST(PastFaults, StayMended) {
   size_t replayed = 0;

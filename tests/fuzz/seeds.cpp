@@ -55,6 +55,15 @@ Seeds recording_seeds() {
       {"version-1", runtime::read_file(test::source_path("tests/data/version-1/recording.rec"), 1 << 20)}};
 }
 
+Seeds gdb_seeds() {
+  return {{"look",
+           "qSupported\n?\nqXfer:features:read:target.xml:0,fff\nqXfer:threads:read::0,20\nHg2\ng\np44\nqC\n"
+           "qOffsets\nT3\nm8005801000,80\nqRcmd,6c696e652030783830303538303130303\n!-\nD"},
+          {"run",
+           "Z0,8005801008,4\nc\nz0,8005801008,4\nvCont;s:1\nvCont;s:1\nZ2,8000000000,ffffffff\nvCont;s:2;"
+           "c\nc\nc\ns\nk"}};
+}
+
 Seeds execution_seeds() {
   Seeds seeds;
   for (const fs::path& source : files_in("tests/data/hazards", ".S")) {

@@ -14,5 +14,6 @@ Seeds trace_seeds();
 Seeds recording_seeds();
 
 Seeds execution_seeds();
+Seeds gdb_seeds();
 
 }  // namespace etsim::fuzz

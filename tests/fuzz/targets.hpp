@@ -16,6 +16,9 @@ bool read_trace(Bytes file);  // or a list of operations
 // A recording, with its checksums put right so that a changed byte gets past them. It is replayed too.
 bool read_recording(Bytes file);
 
+// Each line is a packet for the GDB stub, or after a ! its bare bytes. Returns all that the stub sent.
+std::string talk_to_stub(Bytes input);
+
 // `input` is a LaunchHeader and then machine code.
 soc::LaunchResult execute(Bytes input);
 

@@ -13,6 +13,7 @@ int main(int argc, char** argv) {
   }
   const std::map<std::string, Seeds> targets{{"elf", elf_seeds()},
                                              {"execution", execution_seeds()},
+                                             {"gdb", gdb_seeds()},
                                              {"recording", recording_seeds()},
                                              {"trace", trace_seeds()}};
   for (const auto& [target, seeds] : targets) {

@@ -171,13 +171,50 @@ TEST_F(Check, AnAtomicFlagOrdersTheDataBeforeIt) {
       "stale-read", "'data' + 64");
 }
 
+TEST_F(Check, ALoadMayNotOverwriteOperandsThatAreStillRead) {
+  const std::string start = "command tensor_load, 15, s0; csrwi tensor_wait, 0; command tensor_fma, 1, zero;";
+  const std::string load = "command tensor_load, 15, s0; csrwi tensor_wait, 0";
+  expect_found({start + "FIX(csrwi tensor_wait, 7);" + load}, "missing-wait", "tensor_wait 7");
+  expect_clean({start + "fmv.x.w t0, f0;" + load});
+  expect_clean({start + "command tensor_load, (16 << 53), s0; csrwi tensor_wait, 0"});
+}
+
+TEST_F(Check, ADroppedCommandIsFoundUnlessTheHartAsks) {
+  expect_found({"command tensor_load, (3 << 59), s0; FIX(csrr t0, tensor_error)"}, "dropped-command",
+               "a transform");
+  expect_found({"li t0, 64; command tensor_load, 0, t0; csrwi tensor_wait, 0; FIX(csrr t0, tensor_error)"},
+               "dropped-command", "stay in memory");
+}
+
+TEST_F(Check, AVectorThatALoopNeedsAgainMayNotBeCut) {
+  expect_found({R"(fbcx.ps f1, s1; li s2, 2
+      1: flw.ps f2, 0(s0); fmul.ps f2, f2, f1; fsw.ps f2, 0(s0); flw f1, 64(s0); FIX(fbcx.ps f1, s1)
+      addi s2, s2, -1; bnez s2, 1b)"},
+               "clobbered-register", "lanes 1 to 7 of f1");
+  expect_found({"flw.ps f8, 0(s0); fsw f8, -4(sp); flw f8, -4(sp); FIX(flw.ps f8, 0(s0)); fsw.ps f8, 0(s0)"},
+               "clobbered-register", "lanes 1 to 7 of f8");
+  const Outcome meant =
+      check({"flw.ps f1, 0(s0); fmv.w.x f1, s1; frcp.ps f1, f1; fsw f1, 0(s0)\n"
+             "flw.ps f2, 0(s0); fsw.ps f2, 0(s0); fmv.w.x f2, zero; fsw.ps f2, 0(s0)"});
+  EXPECT_THAT(kinds(meant), IsEmpty());
+  EXPECT_THAT(kinds(meant, "notes"), IsEmpty());
+  const Outcome guessed = check({"flw.ps f2, 0(s0); fsw.ps f2, 0(s0); fmv.w.x f2, s1; fsw.ps f2, 0(s0)"});
+  EXPECT_EQ(guessed.status, 0);
+  EXPECT_THAT(kinds(guessed, "notes"), ElementsAre("clobbered-register"));
+}
+
+TEST_F(Check, WritersOfOneLineNeedAnOrderEvenIfTheyHappenToTakeTurns) {
+  expect_found({"sw s1, 0(s0); evict TO_L2, s0; FIX(signal 2)", "pause 2000; FIX(await); sw s1, 4(s0)"},
+               "lost-write", "in no order");
+}
+
 // The first arrivals at this barrier queue behind the counter's miss to DRAM.
 TEST_F(Check, AtomicsThatWaitForTheirLineStillOrderEveryShire) {
   const std::string body = R"(
     lines counter
     csrr s2, HARTID; andi t0, s2, 1; bnez t0, 3f
     add s2, s2, s0; fbcx.ps f0, s1; command tensor_store, (3 << 55), s2
-    li t0, OWN_SCRATCHPAD; AMOSWAPG_W(zero, s1, t0)
+    li t0, 0x80040000; AMOSWAPG_W(zero, s1, t0)
     FIX(csrwi tensor_wait, 8)
     lla s3, counter; li t0, 1; AMOADDG_W(t1, t0, s3); li t2, 32
 1:  AMOORG_W(t1, zero, s3); bne t1, t2, 1b

@@ -274,7 +274,7 @@ TEST_F(Profile, RefusesBadOptions) {
   const std::string elf = saved(assemble_text("nop"));
   expect_refusal({"exec", elf, "--profile", "--untimed"}, "excludes");
   expect_refusal({"exec", elf, "--harts", "0"}, "--harts needs");
-  expect_refusal({"exec", elf, "--profile", "--harts", "2048"}, "from 0 to 2047");
+  expect_refusal({"exec", elf, "--profile", "--harts", "2112"}, "from 0 to 2111");
   expect_refusal({"exec", elf, "--log", scratch("log"), "--harts", "0,64"}, "hart 64 is on shire 1");
   expect_refusal({"exec", elf, "--vcd", scratch("absent/vcd")}, "cannot write");
   expect_refusal({"exec", elf, "--log", elf}, "already reads or writes");

@@ -193,7 +193,8 @@ ETSIM_INLINE void pack_as_halves(Crew& crew, const Rows& rows, uint32_t count, u
       if (fits || !first_try || !crew.works() || exponent == -kExponentBias) break;
       shift = smaller(kAim - exponent, kLargestShift);
     }
-    if (crew.works()) write_bits_globally(scales + row * sizeof(float), power_of_two(-shift));
+    if (crew.works())
+      write_bits_globally(by_shire_number(scales + row * sizeof(float)), power_of_two(-shift));
   }
 }
 

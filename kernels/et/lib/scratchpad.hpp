@@ -1,11 +1,17 @@
 // Handing lines from one hart of a shire to another.
 #pragma once
 
-#include "kernels/et/lib/vector.hpp"
+#include "kernels/et/lib/harts.hpp"
 
 namespace etsim::kernels::et {
 
 inline constexpr uint64_t kOwnScratchpad = 0xbf80'0000;  // in the L2 of whichever shire uses this address
+
+// A global atomic through that alias is a bus error on the card.
+ETSIM_INLINE uint64_t by_shire_number(uint64_t own_address) {
+  constexpr uint64_t kFirstScratchpad = 0x8000'0000;
+  return kFirstScratchpad + (own_address - kOwnScratchpad) + (uint64_t{hart_id() / kHartsPerShire} << 23);
+}
 
 inline constexpr uint64_t kToL2 = uint64_t{1} << 58;
 inline constexpr int kCacheOperations = 6;  // an event of tensor_wait

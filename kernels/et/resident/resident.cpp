@@ -140,7 +140,7 @@ ETSIM_INLINE void end_step() {
   if (!is_first_hart && minion - kEvictingMinions < kArgumentMinions)
     prefetch_next_step(minion - kEvictingMinions);
 
-  if (add_globally(kShireArrivals, 1) % kHartsPerShire == kHartsPerShire - 1) {
+  if (add_globally(by_shire_number(kShireArrivals), 1) % kHartsPerShire == kHartsPerShire - 1) {
     if (end == StepEnd::shire_barrier) {
       release_shire();
     } else if (end == StepEnd::evict_ranges) {
@@ -168,7 +168,7 @@ extern "C" int entry_point(void* params, void* env) {
   set_environment(env);
   set_step(reinterpret_cast<StepPointer>(arguments.steps));
   set_next_round(0);
-  if (place_in_shire() == 0) swap_globally(kShireArrivals, 0);
+  if (place_in_shire() == 0) swap_globally(by_shire_number(kShireArrivals), 0);
   meet_shire(0);
   for (;; set_step(step() + 1)) {
     if (const int result = run_kernel(); result < 0) return result;

@@ -35,7 +35,7 @@ extern "C" int entry_point(void* params, void* env) {
     Stream(row + uint64_t{blocks.begin} * kQ8BlockBytes, row + uint64_t{blocks.end} * kQ8BlockBytes)
         .multiply(row, rows.to_partner, staged_column(arguments.x, 0), blocks);
     forget_arguments();
-    const uint64_t mailbox = kOwnScratchpad + minion * kLineBytes;
+    const uint64_t mailbox = by_shire_number(kOwnScratchpad + minion * kLineBytes);
     const Sums own{sum_of_lanes(kRowSum<0>), sum_of_lanes(kRowSum<1>)};
     if (hart_id() % 2 == 1) {
       if (pair != pairs.begin) SiblingLink::await();

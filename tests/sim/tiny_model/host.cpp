@@ -141,6 +141,7 @@ void run_batch(const Tensor& gain, const Tensor& matrix, std::byte* arena, int c
   }
   if (option("uber") != 0) launch_list();
   if (option("no_read") == 0) read_back(output);
+  runtime->waitForStream(stream);
 }
 
 }  // namespace

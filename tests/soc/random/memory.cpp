@@ -104,6 +104,9 @@ void RandomMemory::open(Region region, Path path) {
   if (path != Path::plain) {
     const int nearest = in_dram(region) && path == Path::global ? 2 : 1;
     source_.format("evict_region [{}..{}]", nearest, in_dram(region) ? 3 : 1);
+    // A global atomic may not use the alias.
+    if (region == Region::own_scratchpad && path == Path::global && !std::exchange(own_shire_by_number_, true))
+      point_at(region);
   } else if (previous != Path::plain) {
     source_.write("fence");
   }
