@@ -130,6 +130,12 @@ std::string with_callers(const std::string& source, const std::vector<std::strin
   return callers.empty() ? source : fmt::format("{}, inlined at {}", source, fmt::join(callers, ", at "));
 }
 
+std::string CodePlace::caller_elsewhere() const {
+  const auto found = std::ranges::find_if(
+      callers, [&](const std::string& caller) { return !caller.starts_with(file + ':'); });
+  return found != callers.end() ? *found : callers.empty() ? "" : callers.back();
+}
+
 std::string CodePlace::source() const { return fmt::format("{}:{}", file, line); }
 
 CodeMap::CodeMap(ElfFile elf)

@@ -24,6 +24,8 @@ struct CodePlace {
   std::vector<std::string> callers = {};  // the lines at which it was inlined, from the innermost outwards
 
   std::string source() const;  // "file:line"
+  // The innermost caller in another file, which says more than a helper's own line; or nothing.
+  std::string caller_elsewhere() const;
   std::string lines() const { return with_callers(source(), callers); }
 };
 

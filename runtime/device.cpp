@@ -29,6 +29,13 @@ void clear(std::span<std::byte> bytes) {
   }
 }
 
+template <size_t Size>
+void swap_bytes(std::array<std::byte, Size>& held, std::span<std::byte> memory) {
+  const std::array<std::byte, Size> was = held;
+  std::ranges::copy(memory.first<Size>(), held.begin());
+  std::ranges::copy(was, memory.begin());
+}
+
 LoadedKernel displaced(const ElfFile& elf, uint64_t displacement) {
   return {.code = {elf.code().begin + displacement, elf.code().end + displacement},
           .entry = elf.entry() + displacement,
@@ -232,24 +239,61 @@ LaunchReport Device::launch(const LoadedKernel& kernel, std::span<const std::byt
   const uint64_t shires = options.shire_mask.value_or(shire_mask());
   const uint64_t cost = launch_cycles(shires, arguments.size());
   const uint64_t idle = std::max(now_ + cost, chips_now_) - chips_now_;
-  LaunchReport report{simulation_.run({.code = kernel.code,
-                                       .entry = kernel.entry,
-                                       .arguments = argument_block(),
-                                       .shire_mask = shires,
-                                       .minion_mask = options.minion_mask,
-                                       .max_cycles = options.max_cycles,
-                                       .timed = options.timed,
-                                       .observer = options.observer,
-                                       .poll = options.poll,
-                                       .warms_l3 = options.warms_l3,
-                                       .changes = options.changes,
-                                       .trail = options.trail,
-                                       .firmware = options.firmware},
-                                      idle),
-                      cost};
+  const bool reconsiders = options.afterwards && options.observer != nullptr;
+  soc::Changes changes;
+  const soc::Launch launch{.code = kernel.code,
+                           .entry = kernel.entry,
+                           .arguments = argument_block(),
+                           .shire_mask = shires,
+                           .minion_mask = options.minion_mask,
+                           .max_cycles = options.max_cycles,
+                           .timed = options.timed,
+                           .observer = options.observer,
+                           .poll = options.poll,
+                           .warms_l3 = options.warms_l3,
+                           .changes = reconsiders && options.changes == nullptr ? &changes : options.changes,
+                           .trail = options.trail,
+                           .firmware = options.firmware,
+                           .may_be_repeated = reconsiders || options.may_be_repeated,
+                           .repeats_with = options.repeats_with};
+  LaunchReport report{simulation_.run(launch, idle), cost};
   chips_now_ += idle + report.cycles;
   if (options.trail == nullptr) spend(cost + report.cycles);
+  if (reconsiders && report.succeeded())
+    options.afterwards(report, std::bind_front(&Device::repeat, this, std::cref(launch), report.cycles));
   return report;
+}
+
+std::optional<uint64_t> Device::repeat(const soc::Launch& first, uint64_t cycles, soc::Ideal ideal) {
+  const auto swap_launch = [&](const soc::Launch& launch) {
+    swap(*launch.changes);
+    if (launch.trail != nullptr) swap_scratchpads(*launch.trail);
+  };
+  soc::Changes changes;
+  soc::Trail trail;
+  soc::Launch again = first;
+  again.max_cycles = std::min(2 * cycles + 1000, first.max_cycles);
+  again.observer = nullptr;
+  again.poll = nullptr;
+  again.changes = &changes;
+  again.trail = &trail;
+  again.may_be_repeated = false;
+  again.repeats_with = ideal;
+  swap_launch(first);
+  const soc::LaunchResult result = simulation_.run(again, 0);
+  chips_now_ += result.cycles;
+  swap_launch(again);
+  swap_launch(first);
+  return result.succeeded() ? std::optional(result.cycles) : std::nullopt;
+}
+
+void Device::swap(soc::Changes& changes) {
+  for (soc::ChangedLine& line : changes) swap_bytes(line.before, bytes(line.address, soc::kLineBytes));
+}
+
+void Device::swap_scratchpads(soc::Trail& trail) {
+  for (soc::Trail::SavedPage& page : trail.scratchpads)
+    swap_bytes(page.before, pages({page.address, page.address + kPageBytes}));
 }
 
 }  // namespace etsim::runtime

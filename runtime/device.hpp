@@ -26,6 +26,13 @@ struct LoadedKernel {
   uint64_t device_address(uint64_t link_address) const { return link_address + displacement; }
 };
 
+struct LaunchReport : soc::LaunchResult {
+  uint64_t launch_cycles = 0;  // the firmware's cost, on top of `cycles`; given for untimed launches too
+};
+
+// Runs the launch that has just ended again from its start, and takes that back. Nothing if it fails.
+using Repeat = std::function<std::optional<uint64_t>(soc::Ideal)>;
+
 struct LaunchOptions {
   std::optional<uint64_t> shire_mask = std::nullopt;  // all configured shires unless given
   uint32_t minion_mask = 0xffffffff;
@@ -37,10 +44,10 @@ struct LaunchOptions {
   soc::Changes* changes = nullptr;
   soc::Trail* trail = nullptr;  // then it is a trial, whose time `Device::spend` counts if it is to count
   soc::FirmwareOptions firmware = {};
-};
-
-struct LaunchReport : soc::LaunchResult {
-  uint64_t launch_cycles = 0;  // the firmware's cost, on top of `cycles`; given for untimed launches too
+  bool may_be_repeated = false;  // these two as in soc::Launch
+  std::optional<soc::Ideal> repeats_with = {};
+  std::function<void(const LaunchReport&, const Repeat&)> afterwards =
+      {};  // if it was observed, and succeeded
 };
 
 // Copies between host and card. They are no part of any launch's cycles.
@@ -124,6 +131,10 @@ class Device {
                                            : bytes(range.begin, range.size());
   }
 
+  // Undoes a launch, at no cost. A second call does it again.
+  void swap(soc::Changes& changes);
+  void swap_scratchpads(soc::Trail& trail);
+
   // Places the kernel in a new allocation and relocates it, as the card's runtime does.
   LoadedKernel load(const ElfFile& elf);
   // The same into an allocation of `bytes_to_load`, which starts on a page.
@@ -150,6 +161,7 @@ class Device {
 
  private:
   void copy_segments(const ElfFile& elf, uint64_t displacement);
+  std::optional<uint64_t> repeat(const soc::Launch& first, uint64_t cycles, soc::Ideal ideal);
   void account_copy(uint64_t size, bool to_card);
 
   soc::Config config_;

@@ -210,7 +210,7 @@ void Chip::start(const Launch& launch) {
   ++model.start->number;
   model.start->picoseconds = to_picoseconds(sc_core::sc_time_stamp());
   const uint64_t cycles_before = cycles_of(model.start->picoseconds, model.config.clock.minion_mhz);
-  if (launch.timed || launch.warms_l3) model.machine.note_firmware(launch);
+  if (!launch.repeats_with && (launch.timed || launch.warms_l3)) model.machine.note_firmware(launch);
   if (!launch.timed) {
     if (!translator && !launch.portable) translator = untimed::make_translator(program);
     model.result =

@@ -157,6 +157,11 @@ static_assert(sizeof(Config) == kKeys.size() * sizeof(uint32_t), "a value has no
 
 std::span<const ConfigKey> config_keys() { return kKeys; }
 
+double Config::peak_dram_lines_per_cycle() const {
+  const double working = 1 - static_cast<double>(dram.refresh_ps) / dram.refresh_interval_ps;
+  return working * 2 * kMemoryShires * 1e6 / dram.line_interval_ps / clock.minion_mhz;
+}
+
 void validate(const Config& config) {
   Config copy = config;
   for (const ConfigKey& key : kKeys) {

@@ -95,6 +95,11 @@ struct Config {
     uint32_t write_recovery_ps = 32'200;
     uint32_t queue_entries = 5;
     uint32_t batch_lines = 3;
+
+    // In lines read. It takes a share of turning the bus round and back, in a batch of average length.
+    double cost_of_write() const {
+      return 1 + 2.0 * turnaround_ps / line_interval_ps / ((1 + batch_lines) / 2.0);
+    }
   } dram;
   struct Memory {
     uint32_t model = kChipMemory;
@@ -148,6 +153,8 @@ struct Config {
     uint32_t port_entries = 8;
     uint32_t link_entries = 6;
   } buffers;
+
+  double peak_dram_lines_per_cycle() const;  // between refreshes
 };
 
 enum class Provenance : uint8_t { documented, rtl, measured, inferred, fitted };

@@ -7,6 +7,7 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -96,6 +97,17 @@ constexpr bool is_launched(uint64_t shire_mask, uint32_t minion_mask, unsigned h
   return (minions >> hart % kHartsPerShire / kHartsPerMinion & 1) != 0;
 }
 
+// A part of the chip that costs nothing in one launch, to learn what it costs in the real one.
+enum class Ideal : uint8_t {
+  nothing,
+  instruction_caches,  // every fetch hits
+  memory,              // every access is served as soon as an L2 hit
+  banks,               // no request waits for one
+  mesh,                // nor for a link
+  dram,                // it answers at once
+  atomics,             // global ones are served as soon as an L2 hit
+};
+
 class LaunchObserver;
 
 // A host that looks at DRAM while the kernel runs, at no cost. It is called whenever the whole chip stands at
@@ -117,6 +129,9 @@ struct Launch {
   Changes* changes = nullptr;  // these two are filled as the launch ends
   Trail* trail = nullptr;
   FirmwareOptions firmware = {};
+  bool may_be_repeated = false;
+  // Then it starts with the L3 that the last such launch found, and leaves the L3 as it is.
+  std::optional<Ideal> repeats_with = {};
 };
 
 // The kinds of finding that a host tells apart from a trap.

@@ -31,6 +31,16 @@ Machine::Machine(const Config& config, const AddressSpace& memory, MemoryPort& d
 }
 
 void Machine::begin(const Launch& launch, const isa::Program& program, uint64_t cycles_before_launch) {
+  is_repeat_ = launch.repeats_with.has_value();
+  if (launch.may_be_repeated) save_l3(l3_before_);
+  if (is_repeat_) {
+    save_l3(l3_after_);
+    restore_l3(l3_before_);
+  }
+  const Ideal ideal = launch.repeats_with.value_or(Ideal::nothing);
+  // With flat memory every shire reaches every byte, so they have to go one after the other.
+  shires_are_apart_ =
+      config_.memory.model == kChipMemory && ideal != Ideal::memory && ideal != Ideal::atomics;
   observer_ = launch.observer;
   poll_ = launch.poll;
   for (const auto& shire : shires_) {
@@ -44,12 +54,23 @@ void Machine::begin(const Launch& launch, const isa::Program& program, uint64_t 
     mesh_.stop(id) = {&shires_[id]->outbox(), &shires_[id]->inbox()};
     next_times_[id] = shires_[id]->next_time();
   }
-  mesh_.reset(observer_);
+  mesh_.reset(observer_, ideal);
   now_ = windows_ = 0;
   limit_ = launch.max_cycles;
   next_loop_check_ = kFirstLoopCheck;
   ending_ = Ending::quiet;
   if (observer_ != nullptr) observer_->started(*this);
+}
+
+void Machine::save_l3(L3& l3) const {
+  for (unsigned id = 0; id < kShires; ++id) {
+    const std::span<const std::byte> state = shires_[id]->home().tags().state();
+    l3[id].assign(state.begin(), state.end());
+  }
+}
+
+void Machine::restore_l3(const L3& l3) {
+  for (unsigned id = 0; id < kShires; ++id) shires_[id]->home().tags().restore(l3[id]);
 }
 
 Minion& Machine::minion_of(unsigned hart) const {
@@ -113,9 +134,7 @@ Cycle Machine::step() {
   constexpr int kShiresWorthSharing = 4;
   uint64_t due = 0;
   for (unsigned id = 0; id < Mesh::kStops; ++id) due |= uint64_t{due_time(id) < now_ + window_} << id;
-  // With flat memory every shire reaches every byte, so they have to go one after the other.
-  workers_.run(due, run_shire_,
-               config_.memory.model == kChipMemory && std::popcount(due) >= kShiresWorthSharing);
+  workers_.run(due, run_shire_, shires_are_apart_ && std::popcount(due) >= kShiresWorthSharing);
   for (uint64_t rest = due; rest != 0; rest &= rest - 1) {
     const unsigned id = std::countr_zero(rest);
     next_times_[id] = shires_[id]->next_time();
@@ -220,6 +239,7 @@ LaunchResult Machine::finish() {
       if (!in_scratchpad(line)) home_of(line).note_use(line, true);
     });
   }
+  if (is_repeat_) restore_l3(l3_after_);
   result.counters += mesh_.counters();
   if (any_hart_running()) result.cycles = now_ + window_;
   for (const auto& shire : shires_) {

@@ -34,6 +34,10 @@ class Machine final : private ChipView {
  private:
   enum class Ending : uint8_t { quiet, fault, cycle_limit, endless_loop };
 
+  using L3 = std::array<std::vector<std::byte>, kShires>;
+
+  void save_l3(L3& l3) const;
+  void restore_l3(const L3& l3);
   Minion& minion_of(unsigned hart) const;
   const isa::HartState& state(unsigned hart) const override;
   bool is_running(unsigned hart) const override;
@@ -62,6 +66,10 @@ class Machine final : private ChipView {
   Cycle limit_ = 0;
   Cycle next_loop_check_ = 0;
   unsigned windows_ = 0;
+  bool shires_are_apart_ = true;
+  bool is_repeat_ = false;
+  L3 l3_before_;
+  L3 l3_after_;
   Ending ending_ = Ending::quiet;
 };
 

@@ -4,10 +4,6 @@
 
 namespace etsim::runtime {
 
-void swap_with_memory(Changes& changes, Device& device) {
-  for (soc::ChangedLine& line : changes) swap_bytes(line.before, device.bytes(line.address, soc::kLineBytes));
-}
-
 bool changes_any_byte(const Changes& changes, Device& device, soc::AddressRange range) {
   auto line = std::ranges::lower_bound(changes, soc::line_of(range.begin), {}, &soc::ChangedLine::address);
   for (; line != changes.end() && line->address < range.end; ++line) {

@@ -51,12 +51,14 @@ void find_last_store(Device& device, const LaunchRequest& request, LaunchOptions
   const uint64_t address = *record.wrong_address;
   StoreWatch watch(address);
   options.poll = nullptr;
+  options.afterwards = nullptr;
+  if (std::exchange(options.may_be_repeated, false)) options.repeats_with = soc::Ideal::nothing;
   const SamplingOptions uncached;
-  swap_with_memory(changes, device);
+  device.swap(changes);
   Trial again = Trials(device, uncached, request, options).run(true, &watch);
   const std::byte found = device.bytes(address, 1)[0];
   again.swap(device);
-  swap_with_memory(changes, device);
+  device.swap(changes);
 
   const std::optional<StoreWatch::Store> store = watch.last();
   if (!store) {

@@ -51,6 +51,10 @@ class LaunchWatcher {
   virtual soc::LaunchObserver* launch_starts(const WatchedLaunch& launch) = 0;
   virtual bool insists_on(const WatchedLaunch& /*launch*/) const { return false; }  // so it must be timed
   virtual bool needs_work() const { return false; }
+  // Right after a launch that it has observed, and that has succeeded, if it wants that.
+  virtual bool wants_repeats() const { return false; }
+  virtual void reconsider(const WatchedLaunch& /*launch*/, const LaunchReport& /*report*/,
+                          const Repeat& /*repeat*/) {}
   // For the cache. Notes hold all that it has seen of a timed launch, and `recall` stands in for
   // `launch_starts`. Its settings are all else that they depend on: empty if it sees nothing, absent if it
   // has to see each launch.

@@ -71,7 +71,10 @@ const LaunchRecord& Launcher::launch(LaunchRequest request) {
                         request.operands, request.shire_mask, request.minion_mask,
                         options.timed,    request.continues};
   watched.stacks = request.firmware.stacks;
+  if (options_.watcher != nullptr && options_.watcher->wants_repeats())
+    options.afterwards = std::bind_front(&LaunchWatcher::reconsider, options_.watcher, std::cref(watched));
   watched.rehearse = [&](soc::LaunchObserver* observer) {
+    options.afterwards = nullptr;
     options.observer = observer;
     options.poll = nullptr;
     device_.launch(request.kernel, request.arguments, options);
@@ -83,6 +86,7 @@ const LaunchRecord& Launcher::launch(LaunchRequest request) {
     outcome = sampler_->launch(request, options, watched);
   } else {
     if (request.needs_changes || request.validate || has_log()) options.changes = &changes;
+    options.may_be_repeated = options.timed && request.validate;
     if (options_.watcher != nullptr && options.timed)
       options.observer = options_.watcher->launch_starts(watched);
     soc::Trail trail;
@@ -113,8 +117,11 @@ const LaunchRecord& Launcher::launch(LaunchRequest request) {
                       sample.timed ? report.instructions : 0,
                       simulated};
   // A program goes on after a wrong result, and its later ones mostly follow from the first.
-  if (record.wrong_address && traced_kernels_.insert(request.file->name).second)
+  if (record.wrong_address && traced_kernels_.insert(request.file->name).second) {
+    if (sampler_) sampler_->set_l3_as_before();
     find_last_store(device_, request, options, changes, record);
+  }
+  if (sampler_) sampler_->end_launch();
   keep_within_bounds(record.device);
   for (PhaseRecord& phase : record.phases) {
     phase.timed = sample.timed;

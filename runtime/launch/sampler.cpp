@@ -121,7 +121,7 @@ Sampler::Outcome Sampler::launch(const LaunchRequest& request, const LaunchOptio
   Trial trial;
   if (request.timing != Timing::always)
     trial = request.timing == Timing::never ? trials.run(false) : trials.untimed();
-  const Footprint footprint(trial.trail, request.kernel, device_);
+  const Footprint& footprint = footprint_.emplace(trial.trail, request.kernel, device_);
   find_used_scratchpads(trial.trail);
   if (request.used_lines != nullptr) *request.used_lines = trial.trail.lines;
   watched.used_scratchpads = used_scratchpads_;
@@ -145,9 +145,8 @@ Sampler::Outcome Sampler::launch(const LaunchRequest& request, const LaunchOptio
     sampled.kind = kind.number;
   }
 
-  history_.add_launch(footprint);
   if (options_.independent) {
-    trial.swap_scratchpads(device_);
+    device_.swap_scratchpads(trial.trail);
   } else {
     for (const soc::Trail::SavedPage& page : trial.trail.scratchpads) scratchpad_pages_.insert(page.address);
   }

@@ -23,6 +23,8 @@ class Sampler {
   Sampler& operator=(const Sampler&) = delete;
 
   Outcome launch(const LaunchRequest& request, const LaunchOptions& options, WatchedLaunch& watched);
+  void set_l3_as_before() { device_.set_l3(history_.traffic(footprint_.value(), {})); }
+  void end_launch() { history_.add_launch(footprint_.value()); }  // it must follow each
 
  private:
   // Launches that do the same work, and find the L3 much the same.
@@ -52,6 +54,7 @@ class Sampler {
   SamplingOptions options_;
   LaunchWatcher* watcher_;
   L3History history_;
+  std::optional<Footprint> footprint_;  // of the latest launch
   std::map<Digest, std::vector<Kind>> kinds_;
   uint32_t last_kind_ = 0;
   unsigned second_samples_ = 0;

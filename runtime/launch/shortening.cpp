@@ -15,16 +15,6 @@ constexpr double kLeastLoad = 0.9;
 constexpr double kWidestSpread = 0.04;  // of the intervals' rates around their mean
 constexpr double kWidestLag = 0.15;     // of the instructions behind the lines
 
-// In lines read. It takes a share of turning the bus round and back, in a batch of average length.
-double cost_of_write(const soc::Config::Dram& dram) {
-  return 1 + 2.0 * dram.turnaround_ps / dram.line_interval_ps / ((1 + dram.batch_lines) / 2.0);
-}
-
-double peak_lines_per_cycle(const soc::Config& config) {
-  const double working = 1 - static_cast<double>(config.dram.refresh_ps) / config.dram.refresh_interval_ps;
-  return working * 2 * soc::kMemoryShires * 1e6 / config.dram.line_interval_ps / config.clock.minion_mhz;
-}
-
 // The lines that DRAM has moved as each of five intervals ends. The first holds the launch's start.
 class DramPace final : public LaunchWatcher, public soc::LaunchObserver {
  public:
@@ -46,7 +36,9 @@ class DramPace final : public LaunchWatcher, public soc::LaunchObserver {
   void launch_ended(const WatchedLaunch& /*launch*/, const LaunchReport& /*report*/) override {}
 
   soc::ShireObserver* shire(unsigned /*id*/) override { return nullptr; }
-  void dram_used(unsigned /*channel*/, bool write) override { lines_ += write ? write_cost_ : 1; }
+  void dram_used(unsigned /*channel*/, bool write, uint32_t /*cycles*/) override {
+    lines_ += write ? write_cost_ : 1;
+  }
   void window_ended(uint32_t cycle) override {
     if (marks.size() < kMarks && cycle >= (marks.size() + 1) * interval_)
       marks.push_back({double(cycle), lines_});
@@ -77,11 +69,11 @@ std::optional<LaunchReport> time_its_start(Trials& trials, Trial& untimed, const
   const soc::Config& config = watched.device.config();
   const uint64_t of_firmware =
       uint64_t{config.host.firmware_lines} * soc::kHartsPerShire * std::popcount(watched.shire_mask);
-  const double write_cost = cost_of_write(config.dram);
+  const double write_cost = config.dram.cost_of_write();
   const double lines =
       static_cast<double>(footprint.lines) +
       write_cost * static_cast<double>(footprint.written_lines + warmth.dirty_lines + of_firmware);
-  const double peak = peak_lines_per_cycle(config);
+  const double peak = config.peak_dram_lines_per_cycle();
   const auto cycles = static_cast<uint64_t>(kTimedPart * lines / peak);
   if (cycles >= max_cycles) return std::nullopt;
   DramPace pace(cycles, write_cost);

@@ -99,14 +99,9 @@ bool Trial::has_no_fault() const {
                              [](const soc::Finding& finding) { return finding.kind == soc::kCycleLimit; });
 }
 
-void Trial::swap_scratchpads(Device& device) {
-  for (soc::Trail::SavedPage& page : trail.scratchpads)
-    swap_bytes(page.before, device.pages({page.address, page.address + soc::kPageBytes}));
-}
-
 void Trial::swap(Device& device) {
-  swap_with_memory(changes, device);
-  swap_scratchpads(device);
+  device.swap(changes);
+  device.swap_scratchpads(trail);
 }
 
 Trials::Trials(Device& device, const SamplingOptions& sampling, const LaunchRequest& request,

@@ -23,7 +23,7 @@ struct SamplingOptions {
 
 Digest firmware_digest(const soc::FirmwareOptions& options);
 
-// Each call of a `swap` undoes that part of the launch, or does it again.
+// Each call of `swap` undoes the launch, or does it again.
 struct Trial {
   LaunchReport report;
   Changes changes;
@@ -31,7 +31,6 @@ struct Trial {
 
   bool is_repeatable() const { return report.succeeded() && !report.read_a_counter && !report.strayed; }
   bool has_no_fault() const;  // though it may have run out of cycles
-  void swap_scratchpads(Device& device);
   void swap(Device& device);
 };
 

@@ -25,11 +25,11 @@ class WorkCheck {
       const std::span<const std::byte> bytes = bytes_of(operand);
       after_.try_emplace(&operand, bytes.begin(), bytes.end());
     }
-    swap_with_memory(changes_, device_);
+    device_.swap(changes_);
   }
 
   ~WorkCheck() {
-    swap_with_memory(changes_, device_);
+    device_.swap(changes_);
     for (const auto& [operand, bytes] : after_) std::ranges::copy(bytes, bytes_of(*operand).begin());
   }
 

@@ -31,6 +31,7 @@ ExitStatus compare_command(const Options& given) {
     throw std::invalid_argument("--kernel-dir: expected a path within the worktree");
   Options options = given;
   options.check |= !given.untimed() && !given.no_check;
+  options.no_what_if = true;
   options.profile |= !given.untimed() && !given.no_profile;
   std::vector<fs::path> in_use = files_read(options);
   in_use.insert(in_use.end(), {options.base, options.head});

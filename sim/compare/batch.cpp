@@ -56,7 +56,7 @@ void add_placement(json::object& result, const Result& placed, const std::option
 Batch::Batch(const Options& options, const Cache& cache, const std::vector<std::string>& kernel_sets)
     : options_(options),
       cache_(cache),
-      runs_(cache, options.no_cache, options.keep.has_value(),
+      runs_(cache, options.no_cache, options.profile,
             [&](const std::vector<Run>& missing) { return simulate_all(cache, missing, options); }) {
   configure(options);
   asks_the_host(options);
@@ -199,12 +199,15 @@ void erase_everywhere(json::value& value, const std::string& text) {
 }  // namespace
 
 Side Batch::side(const Contender& contender, const json::object& identity,
-                 const std::filesystem::path& worktree) const {
+                 const std::filesystem::path& worktree, const SourceReader& read_source) const {
   if (contender.failure) return {identity, {}, {}, contender.failure};
   Side side{identity, contender.documents, {}, {}, contender.built_kernels};
   for (size_t i = 0; i < side.documents.size(); ++i) {
     for (json::value& document : side.documents[i]) {
       if (!worktree.empty()) erase_everywhere(document, (worktree / "").string());
+      if (json::value* profile = document.as_object().if_contains("profile");
+          profile != nullptr && read_source)
+        quote_source(*profile, read_source);
       // A cached result may first have been made from another folder or commit with the same kernels.
       if (i < traces() && !is_built_in_set(contender.kernels)) document.at("kernels") = identity.at("name");
       if (!identity.contains("commit")) continue;

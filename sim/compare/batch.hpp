@@ -9,6 +9,7 @@
 #include "runtime/os/process.hpp"
 #include "sim/batch/cached_runs.hpp"
 #include "sim/result/result.hpp"
+#include "sim/result/source_text.hpp"
 
 namespace etsim::sim {
 
@@ -48,7 +49,7 @@ class Batch {
 
   // Paths below `worktree` become the repository's own.
   Side side(const Contender& contender, const boost::json::object& identity,
-            const std::filesystem::path& worktree = {}) const;
+            const std::filesystem::path& worktree = {}, const SourceReader& read_source = {}) const;
 
  private:
   struct Wanted {

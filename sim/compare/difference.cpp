@@ -11,6 +11,7 @@
 
 #include "sim/compare/agreement.hpp"
 #include "sim/compare/alignment.hpp"
+#include "sim/compare/explanation.hpp"
 #include "sim/compare/resolution.hpp"
 #include "sim/compare/verdict.hpp"
 
@@ -22,6 +23,7 @@ namespace {
 struct Scope {
   bool cycles = false;
   bool causes = false;
+  bool paths = false;
 };
 
 // A side that lacks the figure is left out, and a NaN is null.
@@ -68,6 +70,7 @@ json::object with_costs(json::object fields, const Cost& base, const Cost& head,
   fields["instructions"] = change_json(base.instructions, head.instructions);
   add_figure(fields, "error", base.error, head.error);
   if (scope.causes) fields["stalls"] = stalls_json(base, head);
+  if (scope.paths) fields["limiters"] = moved_limiters(base, head);
   return fields;
 }
 
@@ -176,7 +179,9 @@ json::object difference(const Result& base, const Result& head, const Options& o
     add_figure(fields, "error", base.total.error, head.total.error);
   } else {
     const bool timed = have_comparable_cycles(base, head);
-    const Scope scope{.cycles = timed, .causes = timed && base.profiled && head.profiled};
+    const Scope scope{.cycles = timed,
+                      .causes = timed && base.profiled && head.profiled,
+                      .paths = timed && !base.total.path.empty() && !head.total.path.empty()};
     fields = with_costs(std::move(fields), base.total, head.total, scope);
     if (timed && !options.threshold) {
       const auto [change, spread, placements] = resolve_change(base, head);
@@ -190,6 +195,7 @@ json::object difference(const Result& base, const Result& head, const Options& o
     add_figure(fields, "last_pass_cycles", base.last_pass_cycles, head.last_pass_cycles);
     fields["kernels"] = kernels_json(base, head, scope);
     add_nodes(fields, base, head, scope);
+    if (scope.paths) fields["lines"] = moved_lines(base, head);
   }
   SortedFindings findings = sort_findings(base, head);
   std::vector<Finding> hidden = hidden_mistakes(base, head, options);

@@ -306,13 +306,50 @@ Section figures_section(const JsonField& trace) {
   return section;
 }
 
-Section stalls_section(const JsonField& trace) {
-  Section section{
-      "stalls", "Hart-cycles by cause in", "", {{"cause", kWords}, {"base"}, {"head"}, {"change"}, {"%"}}};
-  for (const JsonField& stall : list_or_nothing(trace, "stalls")) {
-    const Figure cycles(stall, "hart_cycles");
-    section.rows.push_back({Cells{name(stall.at("cause"))} + cycles.cells(), cycles.amount("change")});
+Section limiters_section(const JsonField& trace) {
+  Section section{"limiters",
+                  "Cycles of the critical path, by limiter, in",
+                  "",
+                  {{"limiter", kWords}, {"base"}, {"head"}, {"change"}, {"%"}}};
+  for (const JsonField& moved : list_or_nothing(trace, "limiters")) {
+    const Figure cycles(moved, "cycles");
+    section.rows.push_back({Cells{name(moved.at("limiter"))} + cycles.cells(), cycles.amount("change")});
   }
+  return section;
+}
+
+Section lines_section(const JsonField& trace, size_t most_rows) {
+  Section section{"lines",
+                  "Lines that moved on the critical path of",
+                  "",
+                  {{"kernel", kName},
+                   {"line", kName},
+                   {"source", kName},
+                   {"base"},
+                   {"head"},
+                   {"change"},
+                   {"stalls", kWords},
+                   {"instructions", kName}}};
+  for (const JsonField& line : list_or_nothing(trace, "lines")) {
+    const Figure cycles(line, "cycles");
+    const auto with_caller = [&](const char* own, const char* callers) {
+      const std::string caller = name(line.at(callers));
+      return name(line.at(own)) + (caller.empty() ? "" : " from " + caller);
+    };
+    std::vector<JsonField> instructions = list_or_nothing(line, "instructions");
+    instructions.erase(instructions.begin() + std::min<ptrdiff_t>(std::ssize(instructions), 2),
+                       instructions.end());
+    const std::string before = name(line.at("base_stalls"));
+    const std::string after = name(line.at("head_stalls"));
+    section.rows.push_back(
+        {{name(line.at("kernel")), with_caller("source", "caller"), with_caller("text", "caller_text"),
+          cycles.base(), cycles.head(), cycles.change(),
+          before.empty() || after.empty() || before == after ? std::max(before, after)
+                                                             : before + "; now " + after,
+          few_of(instructions, "; ")},
+         cycles.amount("change")});
+  }
+  limit_rows(section, most_rows);
   return section;
 }
 
@@ -336,9 +373,9 @@ Section costs_section(Section section, const std::vector<JsonField>& entries, si
     const std::string status = name_or_nothing(entry, "status");
     if (!size.moved() && !launches.moved() && !error.moved() && (status.empty() || status == "kept"))
       continue;
-    const std::vector<JsonField> stalls = list_or_nothing(entry, "stalls");
-    const std::string stall =
-        stalls.empty() ? "" : name(stalls[0].at("cause")) + " " + Figure(stalls[0], "hart_cycles").change();
+    const std::vector<JsonField> moved = list_or_nothing(entry, "limiters");
+    const std::string limiter =
+        moved.empty() ? "" : name(moved[0].at("limiter")) + " " + Figure(moved[0], "cycles").change();
     const auto brief = [&](const char* side) {
       const std::optional<double> value = error.amount(side);
       return value ? fmt::format("{:.2g}", *value) : "none";
@@ -346,7 +383,7 @@ Section costs_section(Section section, const std::vector<JsonField>& entries, si
     const bool error_moved = error.amount("base") && error.amount("head") && error.moved();
     section.rows.push_back({label(entry) + Cells{launches.from_to()} + size.cells() +
                                 Cells{launch_cycles.moved() ? launch_cycles.change() : "",
-                                      error_moved ? brief("base") + " to " + brief("head") : "", stall},
+                                      error_moved ? brief("base") + " to " + brief("head") : "", limiter},
                             size.amount("change")});
     if (!timed) section.remarks = {"These are instructions, since there are no cycles to compare."};
   }
@@ -374,7 +411,8 @@ std::vector<Section> trace_sections(const JsonField& trace, size_t most_rows) {
                                      const std::string status = name(entry.at("status"));
                                      return Cells{name(entry.at("node")), status == "kept" ? "" : status};
                                    }));
-  sections.push_back(stalls_section(trace));
+  sections.push_back(limiters_section(trace));
+  sections.push_back(lines_section(trace, most_rows));
   for (Section& section : sections) {
     section.subject = label_of(trace);
     section.is_detail = &section != &sections.front();

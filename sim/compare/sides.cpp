@@ -188,10 +188,16 @@ Sides revisions(const Options& options) {
     fields.insert(ids.begin(), ids.end());
     return fields;
   };
-  Sides sides{required(batch.side(*by_tree.at(base.tree), identity(base), builds.worktree())),
-              required(batch.side(*by_tree.at(head.tree), identity(head), builds.worktree())),
-              {},
-              notes_on(repository, base, head, own_repository)};
+  // By now the worktree may hold another revision.
+  const auto side_of = [&](const Revision& revision) {
+    return batch.side(*by_tree.at(revision.tree), identity(revision), builds.worktree(),
+                      [&](const std::string& path) {
+                        return fs::path(path).is_absolute() ? read_source_file(path)
+                                                            : repository.contents(revision.tree, path);
+                      });
+  };
+  Sides sides{
+      required(side_of(base)), required(side_of(head)), {}, notes_on(repository, base, head, own_repository)};
   if (base.tree != head.tree && std::ranges::equal(sides.base.results, sides.head.results, {},
                                                    &Result::loaded_hashes, &Result::loaded_hashes)) {
     sides.notes.insert(
@@ -200,7 +206,7 @@ Sides revisions(const Options& options) {
         "not run, or the build did not read it from the revision's own files.");
   }
   for (const Revision& step : steps) {
-    sides.steps.push_back(batch.side(*by_tree.at(step.tree), identity(step), builds.worktree()));
+    sides.steps.push_back(side_of(step));
     sides.steps.back().documents.clear();  // only the two ends are ever saved
   }
   return sides;

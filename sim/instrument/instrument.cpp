@@ -48,6 +48,13 @@ bool Instruments::insists_on(const runtime::WatchedLaunch& launch) const {
 
 bool Instruments::needs_work() const { return std::ranges::any_of(members_, &Instrument::needs_work); }
 
+bool Instruments::wants_repeats() const { return std::ranges::any_of(members_, &Instrument::wants_repeats); }
+
+void Instruments::reconsider(const runtime::WatchedLaunch& launch, const runtime::LaunchReport& report,
+                             const runtime::Repeat& repeat) {
+  for (const auto& member : members_) member->reconsider(launch, report, repeat);
+}
+
 void Instruments::print_causes() const {
   for (const auto& member : members_) member->print_causes();
 }

@@ -31,6 +31,9 @@ class Instruments final : public Instrument {
   std::optional<std::string> settings() const override;
   bool insists_on(const runtime::WatchedLaunch& launch) const override;
   bool needs_work() const override;
+  bool wants_repeats() const override;
+  void reconsider(const runtime::WatchedLaunch& launch, const runtime::LaunchReport& report,
+                  const runtime::Repeat& repeat) override;
   std::string take_notes() override;
   void recall(std::string notes) override;
   void launch_ended(const runtime::WatchedLaunch& launch, const runtime::LaunchReport& report) override;

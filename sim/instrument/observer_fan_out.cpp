@@ -43,8 +43,8 @@ class ShireFanOut final : public soc::ShireObserver {
   void credits_sent(Site site, unsigned shire, unsigned number, uint32_t minions, uint32_t cycle) override {
     for (auto* target : targets_) target->credits_sent(site, shire, number, minions, cycle);
   }
-  void bank_used(unsigned bank) override {
-    for (auto* target : targets_) target->bank_used(bank);
+  void bank_used(unsigned place, uint32_t start, uint32_t cycles) override {
+    for (auto* target : targets_) target->bank_used(place, start, cycles);
   }
   void hart_ended(const isa::HartState& hart, bool returned) override {
     for (auto* target : targets_) target->hart_ended(hart, returned);
@@ -81,8 +81,11 @@ class LaunchFanOut final : public soc::LaunchObserver {
   void link_used(unsigned link, unsigned bytes) override {
     for (auto* target : targets_) target->link_used(link, bytes);
   }
-  void dram_used(unsigned channel, bool write) override {
-    for (auto* target : targets_) target->dram_used(channel, write);
+  void mesh_crossed(uint32_t waited) override {
+    for (auto* target : targets_) target->mesh_crossed(waited);
+  }
+  void dram_used(unsigned channel, bool write, uint32_t cycles) override {
+    for (auto* target : targets_) target->dram_used(channel, write, cycles);
   }
 
  private:

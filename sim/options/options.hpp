@@ -38,6 +38,7 @@ struct Options {
   uint32_t minion_mask = 0xffffffff;
   bool check = false;
   bool profile = false;
+  bool no_what_if = false;
   std::vector<uint32_t> harts = {};
   Text callgrind = {};
   Text log = {};

@@ -6,12 +6,16 @@
 namespace etsim::sim {
 namespace {
 
-// `finished` is the last cause, and belongs to no instruction.
-constexpr size_t kEvents = kCauses - 1;
-static_assert(static_cast<size_t>(soc::Cause::finished) == kEvents);
+// `finished` belongs to no instruction.
+template <class Value>
+std::string events(const std::array<Value, kCauses>& by_cause) {
+  std::vector<Value> kept(by_cause.begin(), by_cause.end());
+  kept.erase(kept.begin() + static_cast<ptrdiff_t>(soc::Cause::finished));
+  return fmt::format("{}", fmt::join(kept, " "));
+}
 
 std::string costs(const CauseCycles& cycles) {
-  return fmt::format("{} {}", cycles.running(), fmt::join(std::span(cycles.values).first(kEvents), " "));
+  return fmt::format("{} {}", cycles.running(), events(cycles.values));
 }
 
 std::string kernel_costs(const KernelProfile& kernel) {
@@ -35,7 +39,7 @@ std::string to_callgrind(const Profile& profile) {
   std::string text = fmt::format(
       "# callgrind format\nversion: 1\ncreator: etsim {}\npositions: instr line\nevents: cycles {}\nsummary: "
       "{}\n",
-      ETSIM_VERSION, fmt::join(std::span(soc::kCauseNames).first(kEvents), " "), costs(profile.usage.causes));
+      ETSIM_VERSION, events(soc::kCauseNames), costs(profile.usage.causes));
   for (const auto& [name, kernel] : profile.kernels) text += kernel_costs(kernel);
   return text;
 }

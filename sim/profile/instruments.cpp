@@ -4,21 +4,28 @@
 
 #include <bit>
 #include <boost/json/value.hpp>
+#include <cereal/types/utility.hpp>
 #include <stdexcept>
 
 #include "runtime/os/packing.hpp"
 #include "sim/options/user_output.hpp"
+#include "sim/profile/advice.hpp"
 #include "sim/profile/history_writer.hpp"
-#include "sim/profile/profile.hpp"
 
 namespace etsim::sim {
 
 void serialize(auto& archive, CauseCycles& cycles) { archive(cycles.values); }
 
+void serialize(auto& archive, Load& load) {
+  archive(load.banks, load.links, load.channels, load.dram_lines, load.dram_read_cycles,
+          load.mesh_wait_cycles);
+}
+
 // Without the histories.
 void serialize(auto& archive, Recording& recording) {
   Traffic& traffic = recording.traffic;
-  archive(recording.harts, recording.instructions, recording.busy_cycles, recording.dram_lines, traffic.banks,
+  archive(recording.harts, recording.instructions, recording.busy_cycles, recording.loads,
+          recording.path.cycles, recording.path.idle_cycles, recording.ideal_cycles, traffic.banks,
           traffic.links, traffic.dram_reads, traffic.dram_writes);
 }
 
@@ -41,8 +48,9 @@ void require_started(unsigned hart, const runtime::WatchedLaunch& launch) {
 // One recording of each launch feeds the profile and all the files.
 class Profiler final : public Instrument {
  public:
-  Profiler(const Options& options, const std::filesystem::path& input, const soc::Config& config)
-      : options_(options) {
+  Profiler(const Options& options, const std::filesystem::path& input, const soc::Config& config,
+           Records records)
+      : options_(options), records_(std::move(records)) {
     profile_.config = config;
     profile_.choice.profiled.insert(options_.harts.begin(), options_.harts.end());
     std::vector<std::filesystem::path> in_use{input, options.json.value_or(""), options.config.value_or("")};
@@ -63,13 +71,26 @@ class Profiler final : public Instrument {
     for (const unsigned hart : options_.harts) require_started(hart, launch);
     if (histories_.empty())
       start_following(options_.harts.empty() ? std::vector{first_hart(launch)} : options_.harts);
-    recorder_ = std::make_unique<Recorder>(profile_.choice, launch.kernel.displacement);
+    recorder_ = std::make_unique<Recorder>(profile_.choice, launch.kernel, profile_.config);
     return recorder_.get();
   }
 
   std::optional<std::string> settings() const override {
     if (log_ || timeline_ || vcd_) return std::nullopt;
-    return fmt::format("profile {}", fmt::join(options_.harts, ","));
+    return fmt::format("profile {} {}", wants_repeats(), fmt::join(options_.harts, ","));
+  }
+
+  bool wants_repeats() const override { return options_.profile && !options_.no_what_if; }
+
+  void reconsider(const runtime::WatchedLaunch& launch, const runtime::LaunchReport& report,
+                  const runtime::Repeat& repeat) override {
+    // With --timed, the first of several like launches speaks for the rest.
+    const auto [known, is_new] = ideals_.try_emplace({launch.kernel.entry, report.instructions});
+    Recording& recording = finished();
+    if (is_new || options_.mode != "timed")
+      known->second = {report.cycles, try_ideals(recording.path, report, profile_.config, repeat)};
+    for (const auto& [limiter, cycles] : known->second.second)
+      recording.ideal_cycles[limiter] = cycles * report.cycles / known->second.first;
   }
 
   std::string take_notes() override { return runtime::pack(finished()); }
@@ -96,11 +117,13 @@ class Profiler final : public Instrument {
   }
 
   void print() const override {
-    if (options_.profile) fmt::print("{}", to_text(profile_));
+    if (options_.profile) fmt::print("{}{}", to_text(profile_), to_text(guidance()));
   }
 
   void add_to(boost::json::object& result) const override {
-    if (options_.profile) result["profile"] = to_json(profile_);
+    if (!options_.profile) return;
+    result["profile"] = to_json(profile_);
+    add_guidance(result, guidance(), profile_);
   }
 
   void write_files() const override {
@@ -118,6 +141,9 @@ class Profiler final : public Instrument {
     runtime::OutputFile file;
     std::unique_ptr<HistoryWriter> writer;
   };
+
+  // Only exec has an ELF as its input, and its cycles leave the launch out.
+  Guidance guidance() const { return {profile_, records_(), options_.input.empty()}; }
 
   Recording& finished() {
     if (recorder_ != nullptr) recording_ = std::exchange(recorder_, nullptr)->finish();
@@ -142,6 +168,8 @@ class Profiler final : public Instrument {
   }
 
   const Options& options_;
+  Records records_;
+  std::map<std::pair<uint64_t, uint64_t>, std::pair<uint64_t, std::map<Limiter, uint64_t>>> ideals_;
   std::optional<runtime::OutputFile> callgrind_;
   std::optional<runtime::OutputFile> log_;
   std::optional<runtime::OutputFile> timeline_;
@@ -157,9 +185,9 @@ class Profiler final : public Instrument {
 }  // namespace
 
 std::unique_ptr<Instrument> make_profiler(const Options& options, const std::filesystem::path& input,
-                                          const soc::Config& config) {
+                                          const soc::Config& config, Records records) {
   if (options.profile || options.callgrind || options.log || options.timeline || options.vcd)
-    return std::make_unique<Profiler>(options, input, config);
+    return std::make_unique<Profiler>(options, input, config, std::move(records));
   if (options.harts.empty()) return nullptr;
   throw std::invalid_argument("--harts needs --profile, --callgrind, --log, --timeline or --vcd");
 }

@@ -51,11 +51,31 @@ void Profile::add(const ObservedLaunch& launch, bool continues) {
   usage += used;
   if (is_new) launches.push_back({{}, launch.code->kernel(), {}});
   launches.back().name = launch.name;
-  launches.back().usage += used;
+  LaunchProfile& own = launches.back();
+  // Of a launch in stretches, those that were not repeated count with their share of the path.
+  for (const auto& [limiter, cycles] : recording.ideal_cycles)
+    own.simulated_gains.try_emplace(limiter, own.path.of(limiter));
+  for (auto& [limiter, gain] : own.simulated_gains) {
+    const auto ideal = recording.ideal_cycles.find(limiter);
+    gain += ideal != recording.ideal_cycles.end()
+                ? static_cast<double>(launch.cycles - std::min(launch.cycles, ideal->second))
+                : recording.path.of(limiter);
+  }
+  own.usage += used;
+  for (const auto& [key, cycles] : recording.path.cycles) own.path.cycles[key] += cycles;
+  own.path.idle_cycles += recording.path.idle_cycles;
 
   KernelProfile& kernel = kernels[launch.code->kernel()];
   kernel.code = launch.code;
   kernel.usage += used;
+  if (launch.cycles > kernel.longest_cycles) {
+    constexpr size_t kMostIntervals = 96;
+    const size_t count = std::min(recording.loads.size(), kMostIntervals);
+    const auto middle = std::span(recording.loads).subspan((recording.loads.size() - count) / 2, count);
+    kernel.longest_cycles = launch.cycles;
+    kernel.loads_from = (recording.loads.size() - count) / 2 * kLoadInterval;
+    kernel.loads.assign(middle.begin(), middle.end());
+  }
   for (const auto& [pc, cycles] : recording.instructions) kernel.instructions[pc] += cycles;
 
   add_each(busy_cycles, recording.busy_cycles);

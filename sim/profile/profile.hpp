@@ -35,6 +35,10 @@ struct KernelProfile {
   std::shared_ptr<const runtime::CodeMap> code;
   Usage usage;
   std::map<uint64_t, CauseCycles> instructions;
+  // The middle of its longest launch.
+  uint64_t longest_cycles = 0;
+  uint64_t loads_from = 0;
+  std::vector<Load> loads;
 
   std::map<FunctionPath, CauseCycles> functions() const;  // each with all that is inlined into it
   std::map<std::string, CauseCycles> lines() const;
@@ -44,6 +48,8 @@ struct LaunchProfile {
   std::string name;
   std::string kernel;
   Usage usage;
+  CriticalPath path = {};
+  std::map<Limiter, double> simulated_gains = {};
 };
 
 struct Profile {

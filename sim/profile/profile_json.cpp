@@ -1,4 +1,6 @@
-// The `profile` of a JSON result. docs/checking.md lists the fields.
+// The `profile` of a JSON result. docs/profiling.md lists the fields.
+#include <fmt/core.h>
+
 #include <boost/json/array.hpp>
 #include <boost/json/value.hpp>
 #include <span>
@@ -40,6 +42,40 @@ json::object levels_json(const soc::Counters& counters) {
   return levels;
 }
 
+// A row for each part that was used, with a percentage for each interval.
+json::object load_json(const KernelProfile& kernel) {
+  constexpr size_t kMostLinks = 16;
+  const auto row_of = [&](auto parts, size_t index) {
+    std::vector<unsigned> row;
+    row.reserve(kernel.loads.size());
+    for (const Load& load : kernel.loads) row.push_back((load.*parts)[index]);
+    return row;
+  };
+  const auto rows_of = [&](auto parts, std::string_view name) {
+    json::object rows;
+    for (size_t index = 0; index < (Load().*parts).size(); ++index)
+      rows[fmt::format("{} {}", name, index)] = list_of(row_of(parts, index));
+    return rows;
+  };
+  Traffic sums;
+  for (const Load& load : kernel.loads)
+    std::ranges::transform(sums.links, load.links, sums.links.begin(), std::plus());
+  std::vector<LinkLoad> busiest = used_links(sums);
+  std::ranges::stable_sort(busiest, std::greater(), &LinkLoad::bytes);
+  json::object links;
+  for (const auto& [from, to, sum] : std::span(busiest).first(std::min(busiest.size(), kMostLinks))) {
+    const unsigned link =
+        soc::mesh_map::link_from(from.x, from.y, to.x != from.x, to.x + to.y > from.x + from.y);
+    links[fmt::format("({}, {}) to ({}, {})", from.x, from.y, to.x, to.y)] =
+        list_of(row_of(&Load::links, link));
+  }
+  return {{"from_cycle", kernel.loads_from},
+          {"interval_cycles", kLoadInterval},
+          {"banks", rows_of(&Load::banks, "shire")},
+          {"links", std::move(links)},
+          {"channels", rows_of(&Load::channels, "channel")}};
+}
+
 json::object kernel_json(const KernelProfile& kernel, const soc::Config& config) {
   json::array functions;
   for (const auto& [path, cycles] : kernel.functions()) {
@@ -55,6 +91,7 @@ json::object kernel_json(const KernelProfile& kernel, const soc::Config& config)
   fields["counters"] = to_json(kernel.usage.counters);
   fields["functions"] = std::move(functions);
   fields["lines"] = std::move(lines);
+  fields["load"] = load_json(kernel);
   return fields;
 }
 
@@ -93,8 +130,8 @@ json::object to_json(const CauseCycles& causes) {
 json::object to_json(const Profile& profile) {
   const soc::Config& config = profile.config;
   json::array launches;
-  for (const auto& [name, kernel, usage] : profile.launches) {
-    launches.push_back(with_usage({{"name", name}, {"kernel", kernel}}, usage, config));
+  for (const LaunchProfile& launch : profile.launches) {
+    launches.push_back(with_usage({{"name", launch.name}, {"kernel", launch.kernel}}, launch.usage, config));
   }
   json::array kernels;
   for (const auto& [name, kernel] : profile.kernels) kernels.push_back(kernel_json(kernel, config));

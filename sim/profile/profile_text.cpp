@@ -77,14 +77,15 @@ std::string launch_table(const Profile& profile) {
                    {"cycles"},
                    {"idle shires"},
                    {"of roofline"},
-                   {"bound", Align::left},
-                   {"while running", Align::left}});
+                   {"limiter in the kernel", Align::left},
+                   {"all harts, while running", Align::left}});
   const auto cycles = [](const LaunchProfile& launch) { return launch.usage.cycles; };
   for (const LaunchProfile* launch : largest(profile.launches, kMostLaunches, cycles)) {
     const Usage& usage = launch->usage;
     const Roofline roofline(usage.counters, usage.cycles, profile.config);
     table.add({launch->name, grouped(usage.cycles), fmt::format("{:.1f}", usage.idle_shires(profile.config)),
-               percent(roofline.reached()), std::string(roofline.bound()), main_causes(usage.causes)});
+               percent(roofline.reached()), std::string(name_of(launch->path.limiter())),
+               main_causes(usage.causes)});
   }
   if (profile.launches.size() > kMostLaunches) {
     table.add({fmt::format("and {} more", profile.launches.size() - kMostLaunches)});

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <cstring>
-#include <unordered_map>
 
 namespace etsim::sim {
 
@@ -12,9 +12,12 @@ using soc::Cause;
 // Shires run on threads of their own, so each has its own tallies until the launch is over.
 class Recorder::ShireRecorder final : public soc::ShireObserver {
  public:
-  ShireRecorder(unsigned id, const HartChoice& choice, uint64_t displacement)
+  ShireRecorder(unsigned id, const HartChoice& choice, const runtime::LoadedKernel& kernel,
+                const soc::Config& config)
       : id_(id),
-        displacement_(displacement),
+        config_(config),
+        displacement_(kernel.displacement),
+        code_(kernel.link_address(kernel.code.begin)),
         most_steps_(kMostSteps / std::max<size_t>(choice.followed.size(), 1)) {
     for (unsigned i = 0; i < soc::kHartsPerShire; ++i) {
       const unsigned hart = id * soc::kHartsPerShire + i;
@@ -33,6 +36,7 @@ class Recorder::ShireRecorder final : public soc::ShireObserver {
   void issued(const isa::HartState& hart, const isa::Instruction& in, uint64_t pc, uint32_t cycle) override {
     add(hart.id, {pc - displacement_, cycle, cycle + 1, Cause::issued});
     HartTally& own = tally(hart.id);
+    own.samples.issued(hart, in, pc, cycle);
     if (!own.followed || own.history.cut_short) return;
     own.awaited &= ~registers_of(in);
     if (in.result >= isa::kAnyMaskSlot) return;
@@ -57,27 +61,34 @@ class Recorder::ShireRecorder final : public soc::ShireObserver {
   }
 
   void commanded(const isa::HartState& hart, isa::Csr csr, uint64_t value, uint32_t cycle) override {
+    tally(hart.id).samples.commanded(hart, csr, value, cycle);
     add(hart.id, Command{isa::find_csr(csr)->name, cycle, value});
   }
 
-  void credits_sent(soc::Site site, unsigned /*shire*/, unsigned /*number*/, uint32_t minions,
+  void credits_sent(soc::Site site, unsigned shire, unsigned number, uint32_t minions,
                     uint32_t cycle) override {
+    tally(site.hart).samples.sent_credits(shire, number / 2, minions, cycle);
     add(site.hart, Command{"send credits", cycle, minions});
   }
 
-  void bank_used(unsigned bank) override { bank_bytes_[bank] += soc::kLineBytes; }
+  void bank_used(unsigned place, uint32_t start, uint32_t cycles) override {
+    bank_bytes_[place % kBanksPerShire] += soc::kLineBytes;
+    banks_.add(place, start, cycles, cycles == config_.l2.read_interval);
+  }
   void hart_ended(const isa::HartState& hart, bool /*returned*/) override {
     tally(hart.id).started = true;
     take_results(hart, tally(hart.id).awaited);
   }
 
-  void move_into(Recording& recording) {
+  void move_into(Recording& recording, std::vector<SampledHart>& sampled) {
+    banks_.move_into(recording.loads, id_, config_);
     for (unsigned i = 0; i < soc::kHartsPerShire; ++i) {
       HartTally& hart = harts_[i];
       if (!hart.started) continue;
       const unsigned number = id_ * soc::kHartsPerShire + i;
       recording.harts[number] = hart.cycles;
       recording.busy_cycles.at(id_) = std::max(recording.busy_cycles.at(id_), hart.cycles.running());
+      sampled.push_back({number, hart.cycles[Cause::issued], hart.cycles.running(), std::move(hart.samples)});
       if (hart.followed) recording.histories[number] = std::move(hart.history);
     }
     for (const auto& [pc, cycles] : instructions_) recording.instructions[pc] += cycles;
@@ -90,6 +101,7 @@ class Recorder::ShireRecorder final : public soc::ShireObserver {
     bool followed = false;
     bool started = false;
     CauseCycles cycles;
+    HartSamples samples;
     HartHistory history;
     uint64_t awaited = 0;                               // registers that a load may not have filled yet
     std::array<uint32_t, isa::kMaskSlots> producers{};  // their steps
@@ -123,6 +135,7 @@ class Recorder::ShireRecorder final : public soc::ShireObserver {
     HartTally& hart = tally(number);
     const uint32_t cycles = step.until - step.from;
     hart.cycles[step.cause] += cycles;
+    if (step.cause != Cause::finished) hart.samples.add(step.pc - code_, step.cause, step.until);
     if (hart.profiled && step.cause != Cause::finished) instructions_[step.pc][step.cause] += cycles;
     if (hart.followed && !hart.history.cut_short) remember(hart.history, step);
   }
@@ -146,16 +159,20 @@ class Recorder::ShireRecorder final : public soc::ShireObserver {
   }
 
   unsigned id_;
+  const soc::Config config_;
   uint64_t displacement_;
+  uint64_t code_;
   size_t most_steps_;
   std::array<HartTally, soc::kHartsPerShire> harts_;
-  std::unordered_map<uint64_t, CauseCycles> instructions_;
+  boost::unordered_flat_map<uint64_t, CauseCycles> instructions_;
+  BankLoad banks_;
   std::array<uint64_t, kBanksPerShire> bank_bytes_{};
 };
 
-Recorder::Recorder(const HartChoice& choice, uint64_t displacement) {
+Recorder::Recorder(const HartChoice& choice, const runtime::LoadedKernel& kernel, const soc::Config& config)
+    : fabric_(config), code_(kernel.link_address(kernel.code.begin)) {
   for (unsigned id = 0; id < kShiresWithMaster; ++id) {
-    shires_.push_back(std::make_unique<ShireRecorder>(id, choice, displacement));
+    shires_.push_back(std::make_unique<ShireRecorder>(id, choice, kernel, config));
   }
 }
 
@@ -163,17 +180,23 @@ Recorder::~Recorder() = default;
 
 soc::ShireObserver* Recorder::shire(unsigned id) { return shires_.at(id).get(); }
 
-void Recorder::dram_used(unsigned channel, bool write) {
+void Recorder::link_used(unsigned link, unsigned bytes) {
+  traffic_.links[link] += bytes;
+  fabric_.use_link(link, bytes);
+}
+
+void Recorder::dram_used(unsigned channel, bool write, uint32_t cycles) {
   (write ? traffic_.dram_writes : traffic_.dram_reads)[channel] += soc::kLineBytes;
-  dram_lines_.resize(now_ / kDramInterval + 1);
-  ++dram_lines_.back();
+  fabric_.use_dram(channel, write, cycles);
 }
 
 Recording Recorder::finish() {
   Recording recording;
   recording.traffic = traffic_;
-  recording.dram_lines = std::move(dram_lines_);
-  for (const auto& shire : shires_) shire->move_into(recording);
+  recording.loads = fabric_.finish();
+  std::vector<SampledHart> sampled;
+  for (const auto& shire : shires_) shire->move_into(recording, sampled);
+  recording.path = find_critical_path(sampled, recording.loads, code_);
   return recording;
 }
 

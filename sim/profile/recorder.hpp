@@ -5,6 +5,7 @@
 #include <set>
 #include <vector>
 
+#include "runtime/device.hpp"
 #include "sim/profile/recording.hpp"
 #include "soc/timing/observer.hpp"
 
@@ -22,14 +23,14 @@ class Recorder final : public soc::LaunchObserver {
  public:
   static constexpr size_t kMostSteps = 4'000'000;  // the followed harts share them equally
 
-  // `displacement` is the kernel's device address minus its link address.
-  Recorder(const HartChoice& choice, uint64_t displacement);
+  Recorder(const HartChoice& choice, const runtime::LoadedKernel& kernel, const soc::Config& config);
   ~Recorder() override;
 
   soc::ShireObserver* shire(unsigned id) override;
-  void link_used(unsigned link, unsigned bytes) override { traffic_.links[link] += bytes; }
-  void dram_used(unsigned channel, bool write) override;
-  void window_ended(uint32_t end) override { now_ = end; }
+  void link_used(unsigned link, unsigned bytes) override;
+  void mesh_crossed(uint32_t waited) override { fabric_.cross_mesh(waited); }
+  void dram_used(unsigned channel, bool write, uint32_t cycles) override;
+  void window_ended(uint32_t end) override { fabric_.advance_to(end); }
 
   Recording finish();
 
@@ -38,8 +39,8 @@ class Recorder final : public soc::LaunchObserver {
 
   std::vector<std::unique_ptr<ShireRecorder>> shires_;
   Traffic traffic_;
-  std::vector<uint32_t> dram_lines_;
-  uint32_t now_ = 0;
+  FabricLoad fabric_;
+  uint64_t code_;  // its link address
 };
 
 }  // namespace etsim::sim

@@ -8,15 +8,11 @@
 #include <vector>
 
 #include "sim/profile/cause_cycles.hpp"
-#include "soc/fabric/mesh_map.hpp"
-#include "soc/memory_map.hpp"
+#include "sim/profile/critical_path.hpp"
 
 namespace etsim::sim {
 
-inline constexpr unsigned kShiresWithMaster = soc::kMasterShire + 1;
 inline constexpr unsigned kBanksPerShire = 4;
-inline constexpr unsigned kDramChannels = 2 * soc::kMemoryShires;
-inline constexpr unsigned kDramInterval = 2048;  // cycles
 
 // In bytes, at a line for each use.
 struct Traffic {
@@ -57,7 +53,9 @@ struct Recording {
   std::map<unsigned, HartHistory> histories;              // of the followed harts that were started
   std::array<uint64_t, kShiresWithMaster> busy_cycles{};  // until each shire's last hart returned
   Traffic traffic;
-  std::vector<uint32_t> dram_lines;  // asked for in each kDramInterval, up to the last that has any
+  std::vector<Load> loads;  // for each kLoadInterval
+  CriticalPath path;
+  std::map<Limiter, uint64_t> ideal_cycles;  // of repeats without that limit
 };
 
 }  // namespace etsim::sim

@@ -28,7 +28,8 @@ Track track_of(unsigned hart) { return {2 + hart / soc::kHartsPerMinion, 10'000 
 
 bool ends_phase(const Step& step) {
   return step.cause == Cause::barrier || step.cause == Cause::cache_operation ||
-         step.cause == Cause::tensor || step.cause == Cause::firmware || step.cause == Cause::finished;
+         step.cause == Cause::tensor || step.cause == Cause::tensor_load || step.cause == Cause::firmware ||
+         step.cause == Cause::finished;
 }
 
 // The innermost function that holds most of the instructions, or else the busiest real function.
@@ -57,8 +58,8 @@ class Timeline final : public HistoryWriter {
     add_slice(kLaunchTrack, "firmware", "launch cost", launch.start - launch.launch_cycles,
               launch.launch_cycles, {});
     add_slice(kLaunchTrack, "launch", launch.name, launch.start, launch.cycles,
-              {{"kernel", launch.code->kernel()}});
-    add_dram_rate(launch);
+              {{"kernel", launch.code->kernel()}, {"limiter", name_of(launch.recording.path.limiter())}});
+    add_loads(launch);
     for (const auto& [hart, history] : launch.recording.histories) {
       if (named_harts_.insert(hart).second) {
         const unsigned minion = hart / soc::kHartsPerMinion;
@@ -87,20 +88,24 @@ class Timeline final : public HistoryWriter {
     return events_.size() < kMostEvents;
   }
 
-  void add_dram_rate(const ObservedLaunch& launch) {
-    const auto add_rate = [&](uint64_t cycle, uint64_t lines) {
-      const auto megabytes =
-          static_cast<double>(lines * soc::kLineBytes * cycles_per_microsecond_) / kDramInterval;
-      add_event(kLaunchTrack, fmt::format(R"("ph":"C","ts":{:.3f})", time_of(launch.start + cycle)), "DRAM",
-                {{"GB/s", megabytes / 1000}});
+  void add_loads(const ObservedLaunch& launch) {
+    uint64_t cycle = launch.start;
+    const auto add_load = [&](const Load& load) {
+      const std::string fields = fmt::format(R"("ph":"C","ts":{:.3f})", time_of(cycle));
+      const double megabytes = 1.0 * load.dram_lines * soc::kLineBytes *
+                               static_cast<double>(cycles_per_microsecond_) / kLoadInterval;
+      add_event(kLaunchTrack, fields, "DRAM", {{"GB/s", megabytes / 1000}});
+      add_event(kLaunchTrack, fields, "% busy, the busiest",
+                {{"bank", std::ranges::max(load.banks)},
+                 {"link", std::ranges::max(load.links)},
+                 {"channel", std::ranges::max(load.channels)}});
+      cycle += kLoadInterval;
     };
-    uint64_t cycle = 0;
-    for (const uint32_t lines : launch.recording.dram_lines) {
+    for (const Load& load : launch.recording.loads) {
       if (!has_room()) break;
-      add_rate(cycle, lines);
-      cycle += kDramInterval;
+      add_load(load);
     }
-    if (cycle != 0) add_rate(cycle, 0);
+    if (cycle != launch.start) add_load({});
   }
 
   void add_steps(Track track, std::span<const Step> steps, const ObservedLaunch& launch) {

@@ -1,6 +1,7 @@
 #include "sim/report/page.hpp"
 
 #include "sim/options/configuration.hpp"
+#include "sim/report/guidance_parts.hpp"
 #include "sim/report/parts.hpp"
 #include "sim/result/result.hpp"
 #include "sim/text/text_table.hpp"
@@ -167,14 +168,13 @@ Html roofline(const Summary& summary) {
     const Roofline& figures = point.roofline;
     const bool has_place = figures.operations > 0 && figures.dram_bytes > 0 && figures.cycles > 0;
     if (has_place) drawn.push_back(point);
-    rows += row(point.label, has_place ? std::to_string(drawn.size()) : "none", figures.bound(),
-                percent(figures.reached()));
+    rows += row(point.label, has_place ? std::to_string(drawn.size()) : "none", percent(figures.reached()));
   }
   Html parts =
       drawn.empty()
           ? absent("Nothing here has both arithmetic and DRAM traffic, so there is no point to draw.")
           : roofline_picture(drawn);
-  parts += table({"kernel", "point", "nearer limit", "reached"}, rows);
+  parts += table({"kernel", "point", "of the roof"}, rows);
   parts += html(
       "<p>An operation is one lane's pass through a multiply-add unit. The launch cost is left out.</p>");
   if (!summary.profile) parts += absent("A point for each kernel needs a result made with --profile.");
@@ -273,8 +273,16 @@ std::string bytes_text(double bytes) {
 
 Html report_page(const workloads::JsonField& root, const std::string& file) {
   const Summary summary(root, file);
-  Html figures = section("time", "Where the time goes", time_by_kernel(summary));
+  Html figures;
+  const auto add_if_any = [&](std::string_view id, std::string_view title, const Html& body) {
+    if (!body.markup.empty()) figures += section(id, title, body);
+  };
+  add_if_any("advice", "Advice, by the most that it could gain", advice_list(root));
+  figures += section("time", "Where the time goes", time_by_kernel(summary));
   figures += section("stalls", "Stall causes by kernel", stall_causes(summary));
+  add_if_any("launches", "Launches", launch_rows(summary));
+  add_if_any("source", "Source on the critical path", source_listing(summary));
+  add_if_any("load", "Load over time", load_maps(root));
   figures += section("mesh", "Load on the mesh", mesh_load(summary));
   figures += section("roofline", "Roofline", roofline(summary));
   figures += section("host", "Chip against host", against_host(summary));

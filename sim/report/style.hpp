@@ -14,7 +14,7 @@ p { color: #566173; margin: 8px 0 0 }
 main { display: grid; gap: 14px; grid-template-columns: repeat(auto-fit, minmax(min(100%, 480px), 1fr)) }
 section, dl div { background: white; border: 1px solid #dce1e8; border-radius: 8px; padding: 14px 16px }
 section { overflow-x: auto }
-#findings, #notes, #elfs, #provenance, .comparison section { grid-column: 1 / -1 }
+#advice, #launches, #source, #load, #findings, #notes, #elfs, #provenance, .comparison section { grid-column: 1 / -1 }
 #elfs :is(th, td), #provenance td, .comparison .text { text-align: left; white-space: normal; min-width: 6em }
 .comparison { margin-top: 14px }
 .comparison td:has(.bar) { width: 16% }
@@ -39,6 +39,18 @@ td:has(.bar) { width: 34% }
 .dependency { background: #2f6fbd } .busy_unit { background: #93bfee } .miss_l2 { background: #f6cf65 }
 .miss_l3 { background: #ee9032 } .miss_dram { background: #c8372d } .replay_queue { background: #85553a }
 .cache_operation { background: #e58ac0 } .barrier { background: #39424e } .tensor { background: #1fb0ad }
+.atomic, .by-atomic { background: #b0256f } .tensor_load { background: #8fe0de }
+.by-issue { background: #2e9457 } .by-fetch { background: #8462c4 } .by-latency { background: #f6cf65 }
+.by-bank { background: #85553a } .by-mesh { background: #ee9032 } .by-dram { background: #c8372d }
+.by-barrier { background: #39424e } .by-tensor { background: #1fb0ad } .by-imbalance { background: #2f6fbd }
+.by-launch { background: #a9b3c1 }
+ol { margin: 0; padding-left: 20px } ol li { margin-bottom: 8px } ol p { margin: 0 }
+code { font-size: 12px } small { color: #566173 } summary { cursor: pointer; padding: 3px 0 }
+.scrolls { max-height: 420px; overflow: auto }
+.line { display: flex; flex-wrap: wrap; gap: 2px 12px; padding: 4px 0; border-top: 1px solid #dce1e8 }
+.line > b { width: 3.6em } .line > div { flex: 1 1 240px } .line > div > :is(small, code) { display: block }
+.maps { display: flex; flex-wrap: wrap; gap: 12px } figure { flex: 1 1 240px; margin: 0; font-size: 12px }
+.maps svg { height: 132px; fill: #c8372d; background: #f3f5f8; shape-rendering: crispEdges }
 svg { display: block; width: 100%; max-width: 560px; margin: auto; font-size: 10px; text-anchor: middle }
 svg .end { text-anchor: end }
 svg rect { fill: white; stroke: #a9b3c1 }

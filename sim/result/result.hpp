@@ -24,8 +24,9 @@ struct Cost {
   int64_t launch_cycles = 0;
   int64_t instructions = 0;
   double joules = 0;
-  std::optional<double> error;            // the worst of those validated; infinite for a NaN
-  std::map<std::string, int64_t> causes;  // hart-cycles, if profiled
+  std::optional<double> error;               // the worst of those validated; infinite for a NaN
+  std::map<std::string, int64_t> causes;     // hart-cycles, if profiled
+  std::map<std::string, int64_t> path = {};  // cycles of the critical path, by limiter
   // The references' times, if each launch has them.
   std::optional<double> simd_seconds = {};
   std::optional<double> vulkan_seconds = {};
@@ -41,6 +42,19 @@ struct Result {
     std::string evidence = "none";
     std::vector<std::string> nodes = {};
     uint64_t kind = 0;  // in a sampled run
+    std::string limiter = {};
+  };
+
+  // On the critical paths of a kernel.
+  struct HotLine {
+    std::string kernel;
+    std::string source;
+    std::string text;
+    std::string caller;
+    std::string caller_text;
+    int64_t cycles = 0;
+    std::string stalls = {};
+    std::vector<std::array<std::string, 3>> instructions = {};  // address, text and stalls
   };
 
   // One result of a launch.
@@ -59,6 +73,7 @@ struct Result {
   boost::json::object config;
   Cost total;
   std::vector<Launch> launches;
+  std::vector<HotLine> hot_lines;
   std::vector<Finding> findings;
   std::vector<Finding> notes;
   std::vector<std::string> known_errors;  // of the timing model, in words

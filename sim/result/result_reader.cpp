@@ -44,6 +44,56 @@ std::map<std::string, int64_t> read_causes(const JsonField& usage) {
   return causes;
 }
 
+// "miss_dram 61%, issued 20%"
+std::string main_stalls(const JsonField& usage) {
+  constexpr double kLeastShare = 0.1;
+  std::multimap<int64_t, std::string, std::greater<>> ranked;
+  double all = 0;
+  for (const auto& [cause, cycles] : read_causes(usage)) {
+    ranked.emplace(cycles, printable(cause));
+    all += static_cast<double>(cycles);
+  }
+  std::string text;
+  for (const auto& [cycles, cause] : ranked) {
+    const double share = static_cast<double>(cycles) / all;
+    if (share >= kLeastShare)
+      text += fmt::format("{}{} {:.0f}%", text.empty() ? "" : ", ", cause, 100 * share);
+  }
+  return text;
+}
+
+void read_hot_lines(const JsonField& profile, Result& result) {
+  std::map<std::string, std::string> names;  // a profile has a folder's kernel by its path
+  const std::vector<JsonField> profiled = list_or_nothing(profile, "launches");
+  auto next = profiled.begin();
+  for (const Result::Launch& launch : result.launches) {
+    if (!launch.cost.causes.empty() && next != profiled.end())
+      names.emplace(name(next++->at("kernel")), launch.kernel);
+  }
+  for (const JsonField& kernel : list_or_nothing(profile, "kernels")) {
+    const std::string own = name(kernel.at("kernel"));
+    for (const JsonField& field : list_or_nothing(kernel, "hot_lines")) {
+      Result::HotLine line{names.try_emplace(own, own).first->second,
+                           name(field.at("source")),
+                           name(field.at("text")),
+                           name(field.at("caller")),
+                           name(field.at("caller_text")),
+                           field.at("critical_cycles").integer(0, INT64_MAX >> 16),
+                           main_stalls(field)};
+      for (const JsonField& each : list_or_nothing(field, "instructions"))
+        line.instructions.push_back({name(each.at("pc")), name(each.at("instruction")), main_stalls(each)});
+      result.hot_lines.push_back(std::move(line));
+    }
+  }
+}
+
+void read_path(const JsonField& field, Result::Launch& launch) {
+  launch.limiter = name_or_nothing(field, "limiter");
+  if (launch.limiter.empty()) return;
+  for (const auto& [limiter, cycles] : field.at("critical_path").members())
+    launch.cost.path[printable(limiter)] = count(cycles);
+}
+
 void read_precisions(const JsonField& field, const Result::Launch& launch, Result& result) {
   constexpr double kUsualRounding = 1e-7;  // for a result that does not say; rounding to F16 stays below it
   std::vector<JsonField> parts = list_or_nothing(field, "results");
@@ -82,12 +132,15 @@ void read_launches(const JsonField& root, Result& result) {
     if ((!timed || timed->boolean()) && next_profiled != profiled.end()) {
       launch.cost.causes = read_causes(*next_profiled++);
     }
+    read_path(field, launch);
+    if (!launch.limiter.empty()) launch.cost.path["launch"] = launch.cost.launch_cycles;
     sum += launch.cost;
     read_precisions(field, launch, result);
     result.launches.push_back(std::move(launch));
   }
   result.total.launches = sum.launches;
   result.total.error = sum.error;
+  result.total.path = sum.path;
 }
 
 void read_program(const JsonField& root, Result& result) {
@@ -138,6 +191,7 @@ Cost& Cost::operator+=(const Cost& more) {
   joules += more.joules;
   error = std::max(error, more.error);
   for (const auto& [cause, hart_cycles] : more.causes) add(causes[cause], hart_cycles);
+  for (const auto& [limiter, path_cycles] : more.path) add(path[limiter], path_cycles);
   return *this;
 }
 
@@ -171,7 +225,11 @@ Result result_of(const json::value& document, const std::string& file) {
     read_launches(root, result);
   } else {
     result.launches.push_back({"launch", "kernel", result.total});
+    for (const JsonField& launch : list_or_nothing(root, "launches"))
+      read_path(launch, result.launches.back());
+    result.total.path = result.launches.back().cost.path;
   }
+  if (const auto profile = root.find("profile")) read_hot_lines(*profile, result);
   read_program(root, result);
   result.tokens_per_second = optional_real(root, "tokens_per_second");
   for (const JsonField& earlier : list_or_nothing(root, "earlier_perplexities"))
@@ -214,6 +272,7 @@ Result result_of(std::span<const json::value> documents, const std::string& file
     prepend(sum.known_errors, part.known_errors);
     prepend(sum.precisions, part.precisions);
     prepend(sum.launches, part.launches);
+    prepend(sum.hot_lines, part.hot_lines);
     prepend(sum.findings, part.findings);
     prepend(sum.origin.at("kernel_files").as_array(), part.origin.at("kernel_files").as_array());
     for (const auto& [kernel, hash] : part.loaded_hashes) sum.loaded_hashes[kernel] += hash;

@@ -167,6 +167,10 @@ std::optional<std::string> Repository::entry(const std::string& tree, const std:
   return std::nullopt;
 }
 
+std::string Repository::contents(const std::string& tree, const std::string& path) const {
+  return try_git({"cat-file", "blob", tree + ':' + path}).output;
+}
+
 std::string Repository::grafted(const std::string& tree, const std::vector<std::string>& names,
                                 const std::optional<std::string>& donor) const {
   std::string listing;

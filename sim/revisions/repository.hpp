@@ -45,6 +45,9 @@ class Repository {
   bool differs_in_checkout(const std::filesystem::path& path, const Revision& one,
                            const Revision& other) const;
 
+  std::string contents(const std::string& tree,
+                       const std::string& path) const;  // empty if there is no such file
+
   // The id of a file or folder at the top of a tree.
   std::optional<std::string> entry(const std::string& tree, const std::string& name) const;
   // `tree` with the entries `names` as `donor` has them. Those that it lacks are left out.

@@ -25,7 +25,8 @@ Bench::Bench(const Options& options, const std::filesystem::path& input, const s
       file(options, input),
       options_(options) {
   if (options.check) instruments_.add(std::make_unique<check::Checker>());
-  if (auto profiler = make_profiler(options, input, writer.config)) instruments_.add(std::move(profiler));
+  if (auto profiler = make_profiler(options, input, writer.config, [this] { return launches(); }))
+    instruments_.add(std::move(profiler));
   if (options.gdb_port) instruments_.add(debug::make_debugger(options));
   if (!options.dumps.empty()) {
     auto dumps = std::make_unique<Dumps>(options, input);

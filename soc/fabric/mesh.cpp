@@ -17,10 +17,12 @@ Mesh::Mesh(const Config& config, MemoryPort& memory)
       links_(config),
       network_(config_, links_, [this](Packet& packet, unsigned home, Cycle arrival, Cycle waited) {
         counters_[Counter::mesh_wait_cycles] += waited;
+        if (observer_ != nullptr) observer_->mesh_crossed(waited);
         deliver(packet, home, arrival);
       }) {}
 
-void Mesh::reset(LaunchObserver* observer) {
+void Mesh::reset(LaunchObserver* observer, Ideal ideal) {
+  ideal_ = ideal;
   observer_ = observer;
   links_.reset();
   network_.reset();
@@ -46,10 +48,12 @@ void Mesh::deliver(Packet& packet, unsigned shire, Cycle arrival) {
 Cycle Mesh::carry_reply(const Message& message, unsigned home) {
   const Links::Path& path = links_.back(home, message.destination);
   count(path, message.data_bytes);
-  if (message.data_bytes == 0) return links_.arrival_unhindered(path, message.departure);
+  const Cycle unhindered = links_.arrival_unhindered(path, message.departure);
+  if (message.data_bytes == 0 || ideal_ == Ideal::mesh) return unhindered;
   Tick time = tick_of(message.departure);
   for (unsigned hop = 0; hop < path.hops; ++hop)
     time = links_.book(path.links[hop], message.lane, message.data_bytes, time) + links_.hop();
+  if (observer_ != nullptr) observer_->mesh_crossed(links_.arrival(time) - unhindered);
   return links_.arrival(time);
 }
 
@@ -63,12 +67,14 @@ Cycle Mesh::round_trip_to_dram(const Message& message, unsigned home) {
   count(there, write ? kLineBytes : 0);
   count(back, write ? 0 : kLineBytes);
   const Cycle arrival = links_.arrival_unhindered(there, message.departure);
+  if (ideal_ == Ideal::dram) return links_.arrival_unhindered(back, arrival);
   const uint64_t done = memory_.transfer(message.dram_address, write,
                                          arrival * kPicosecondsPerMicrosecond / megahertz, counters_);
-  if (observer_ != nullptr) observer_->dram_used(dram_channel_of(message.dram_address), write);
   ++counters_[write ? Counter::dram_writes : Counter::dram_reads];
   ++dram_accesses_[memory_shire_of(message.dram_address)][write];
   const uint64_t cycles = (done * megahertz + kPicosecondsPerMicrosecond / 2) / kPicosecondsPerMicrosecond;
+  if (observer_ != nullptr)
+    observer_->dram_used(dram_channel_of(message.dram_address), write, cycles - arrival);
   return links_.arrival_unhindered(back, static_cast<Cycle>(std::min<uint64_t>(cycles, kNever - 0x10000)));
 }
 
@@ -78,9 +84,11 @@ void Mesh::carry(const Message& message, unsigned source) {
     case Route::request:
       count(path, message.data_bytes);
       ++counters_[Counter::mesh_requests];
-      return network_.send(message, source);
+      if (ideal_ != Ideal::mesh) return network_.send(message, source);
+      return deliver(*message.packet, message.destination,
+                     links_.arrival_unhindered(path, message.departure));
     case Route::reply:
-      network_.note_reply(message, source);
+      if (ideal_ != Ideal::mesh) network_.note_reply(message, source);
       return deliver(*message.packet, message.destination, carry_reply(message, source));
     case Route::signal:
       count(path, 0);

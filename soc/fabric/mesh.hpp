@@ -8,6 +8,7 @@
 #include "soc/counters.hpp"
 #include "soc/fabric/message.hpp"
 #include "soc/fabric/request_network.hpp"
+#include "soc/launch.hpp"
 #include "soc/timing/observer.hpp"
 
 namespace etsim::soc {
@@ -34,7 +35,7 @@ class Mesh {
   // Nothing that a shire's cache does shows in another's sooner than this.
   Cycle shortest_trip() const { return lead_ + links_.arrival(0); }
 
-  void reset(LaunchObserver* observer);
+  void reset(LaunchObserver* observer, Ideal ideal = Ideal::nothing);
   Stop& stop(unsigned shire) { return stops_[shire]; }
   const Stop& stop(unsigned shire) const { return stops_[shire]; }
 
@@ -66,6 +67,7 @@ class Mesh {
   const Config config_;
   const Cycle lead_;  // no message leaves sooner after it was created
   MemoryPort& memory_;
+  Ideal ideal_ = Ideal::nothing;
   LaunchObserver* observer_ = nullptr;
   uint32_t sequence_ = 0;
   Counters counters_;

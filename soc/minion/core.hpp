@@ -62,6 +62,7 @@ struct alignas(64) Hart {
   std::array<FloatWrites, 32> float_writes{};
 
   Level served_by = Level::l2;  // its latest miss
+  bool was_atomic = false;      // that miss
   bool wants_multiplier = false;
   bool running = false;
 

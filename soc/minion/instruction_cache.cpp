@@ -8,7 +8,6 @@ namespace etsim::soc {
 InstructionCache::InstructionCache(ShireContext& shire, unsigned neighbourhood)
     : shire_(shire),
       neighbourhood_(neighbourhood),
-      always_hits_(shire.config.memory.model == kFlatMemory),
       fetch_cycles_(shire.config.icache.fetch_cycles),
       tags_(uint64_t{shire.config.icache.kib} << 10, 6, shire.arena) {}
 
@@ -22,6 +21,7 @@ void InstructionCache::reset() {
   tags_.clear();
   fetches_ = misses_ = busy_until_ = 0;
   awaits_prefetch_ = false;
+  always_hits_ = shire_.config.memory.model == kFlatMemory || shire_.ideal == Ideal::instruction_caches;
 }
 
 InstructionCache::Answer InstructionCache::search(L0& l0, uint64_t address, Cycle request, Cycle now) {

@@ -73,7 +73,7 @@ class InstructionCache {
 
   ShireContext& shire_;
   unsigned neighbourhood_;
-  bool always_hits_;
+  bool always_hits_ = false;
   Cycle fetch_cycles_;
   uint64_t fetches_ = 0;
   uint64_t misses_ = 0;

@@ -375,6 +375,7 @@ void LoadStoreUnit::receive(const Packet& reply, Cycle now) {
     }
   }
   hart.served_by = reply.level;
+  hart.was_atomic = reply.request == Request::atomic;
   handler.free_at = now + 1;
   const Cycle replay_from = handler.free_at + kHandlerToReplay;
   const Entries woken = std::exchange(handler.waiters, 0) | std::exchange(waiting_for_any_, 0);

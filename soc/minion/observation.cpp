@@ -12,11 +12,11 @@ Cause cause_of_replay(const Hart& hart) {
     case isa::CsrKind::credit:
     case isa::CsrKind::stall: return Cause::barrier;
     case isa::CsrKind::cache_operation: return Cause::cache_operation;
-    case isa::CsrKind::tensor: return Cause::tensor;
+    case isa::CsrKind::tensor: return in.immediate == isa::kTensorLoad ? Cause::tensor_load : Cause::tensor;
     case isa::CsrKind::wait: {
       const auto wait = static_cast<isa::Wait>(isa::csr_value(hart.state, in) & 15);
-      return wait >= isa::Wait::prefetch0 && wait <= isa::Wait::cache_operations ? Cause::cache_operation
-                                                                                 : Cause::tensor;
+      if (wait < isa::Wait::prefetch0) return Cause::tensor_load;
+      return wait <= isa::Wait::cache_operations ? Cause::cache_operation : Cause::tensor;
     }
     default: return Cause::busy_unit;
   }
@@ -29,6 +29,7 @@ void Minion::account(Hart& hart, Cycle until) {
   const auto spend = [&](Cause cause, Cycle end) {
     end = std::min(end, until);
     if (end <= account.until) return;
+    if (hart.was_atomic && (cause == Cause::miss_l2 || cause == Cause::replay_queue)) cause = Cause::atomic;
     if (cause == Cause::miss_l2 && hart.served_by > Level::l2) {
       cause = hart.served_by == Level::l3 ? Cause::miss_l3 : Cause::miss_dram;
     }

@@ -25,8 +25,9 @@ class BankTiming {
         sub_bank_cycles_{config.read_interval, config.write_interval, config.write_interval,
                          config.atomic_interval} {}
 
-  void reset(ShireObserver* observer) {
+  void reset(ShireObserver* observer, bool is_ideal = false) {
     observer_ = observer;
+    is_ideal_ = is_ideal;
     next_read_ = 0;
     banks_ = {};
     sub_banks_ = {};
@@ -35,7 +36,7 @@ class BankTiming {
   // Each returns when the work starts. A bank takes a request a cycle, and the shire's own queue behind
   // everything.
   Cycle take(unsigned place, Work work, Cycle now) {
-    if (observer_ != nullptr) observer_->bank_used(place % kBanks);
+    if (is_ideal_) return now;
     if (work != Work::write) {
       next_read_ = std::max(next_read_, uint64_t{now} * reads_per_cycle_);
       now = next_read_++ / reads_per_cycle_;
@@ -46,12 +47,12 @@ class BankTiming {
     const Cycle start = std::max(granted, sub_bank.for_own);
     bank.for_own = granted + 1;
     sub_bank.for_own = start + sub_bank_cycles_[static_cast<unsigned>(work)];
-    return start;
+    return noted(place, work, start);
   }
 
   // Requests from the mesh go first, and push the shire's own back.
   Cycle take_with_priority(unsigned place, Work work, Cycle now) {
-    if (observer_ != nullptr) observer_->bank_used(place % kBanks);
+    if (is_ideal_) return now;
     const auto claim = [&](Free& free, Cycle time, Cycle cycles) {
       time = std::max(time, free.for_mesh);
       free.for_mesh = time + cycles;
@@ -59,7 +60,8 @@ class BankTiming {
       return time;
     };
     const Cycle granted = claim(banks_[place % kBanks], now, 1);
-    return claim(sub_banks_[place], granted, sub_bank_cycles_[static_cast<unsigned>(work)]);
+    return noted(place, work,
+                 claim(sub_banks_[place], granted, sub_bank_cycles_[static_cast<unsigned>(work)]));
   }
 
   // Until when the mesh's requests so far keep the shire's own from this sub-bank.
@@ -71,7 +73,14 @@ class BankTiming {
     Cycle for_mesh = 0;
   };
 
+  Cycle noted(unsigned place, Work work, Cycle start) const {
+    if (observer_ != nullptr)
+      observer_->bank_used(place, start, sub_bank_cycles_[static_cast<unsigned>(work)]);
+    return start;
+  }
+
   ShireObserver* observer_ = nullptr;
+  bool is_ideal_ = false;
   uint32_t reads_per_cycle_;
   uint64_t next_read_ = 0;  // counted in that many to a cycle
   std::array<Cycle, 4> sub_bank_cycles_;

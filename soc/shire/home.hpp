@@ -23,6 +23,7 @@ class Home {
 
   // Leaves the tags as an access would, in no time.
   void note_use(uint64_t line, bool written);
+  TagArray& tags() { return tags_; }
   void forget_lines() { tags_.clear(); }
   void prefetch_tags(uint64_t line) const { tags_.prefetch(line); }
   void reset();

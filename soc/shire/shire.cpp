@@ -40,7 +40,8 @@ void Shire::begin_launch(const Launch& launch, const isa::Program& program, uint
   context_.log = {};
   context_.queue = {};
   context_.packets.release_all();
-  timing_.reset(context_.observer);
+  context_.ideal = launch.repeats_with.value_or(Ideal::nothing);
+  timing_.reset(context_.observer, context_.ideal == Ideal::banks);
   l2_.reset();
   home_.reset();
   request_path_free_at_ = {};
@@ -144,7 +145,7 @@ void Shire::handle(Packet& packet) {
   switch (packet.stage) {
     case Stage::leaving: {
       if (packet.request == Request::message) return send_message(packet, now);
-      if (config.memory.model == kFlatMemory) return route_request(packet, now);
+      if (context_.has_flat_memory()) return route_request(packet, now);
       Cycle& free_at = request_path_free_at_[packet.minion / kMinionsPerNeighbourhood];
       packet.time = std::max(now, free_at);
       free_at = packet.time + (changes_memory(packet.request) && packet.bytes == kWholeLine ? 2 : 1);
@@ -188,7 +189,9 @@ void Shire::route_request(Packet& packet, Cycle now) {
   }
   Packet* request = packet.sharers != 0 ? gather_cooperating(packet) : &packet;
   if (request == nullptr) return;
-  if (config.memory.model == kFlatMemory) return serve_flat(*request, now);
+  const bool is_ideal =
+      context_.ideal == Ideal::atomics && packet.request == Request::atomic && packet.level > Level::l2;
+  if (context_.has_flat_memory() || is_ideal) return serve_flat(*request, now);
   if (request->request == Request::flush_l3_slice) return home_.clean_slice(*request, kEveryBank, false, now);
   l2_.request(*request, now);
 }

@@ -31,11 +31,14 @@ enum class Cause : uint8_t {
   tensor,
   firmware,
   finished,
+  atomic,
+  tensor_load,
 };
 
-inline constexpr auto kCauseNames = std::to_array<std::string_view>(
-    {"issued", "sibling", "fetch", "dependency", "busy_unit", "miss_l2", "miss_l3", "miss_dram",
-     "replay_queue", "cache_operation", "barrier", "tensor", "firmware", "finished"});
+inline constexpr auto kCauseNames =
+    std::to_array<std::string_view>({"issued", "sibling", "fetch", "dependency", "busy_unit", "miss_l2",
+                                     "miss_l3", "miss_dram", "replay_queue", "cache_operation", "barrier",
+                                     "tensor", "firmware", "finished", "atomic", "tensor_load"});
 
 struct Site {
   uint64_t pc;
@@ -93,7 +96,8 @@ class ShireObserver {
   // A hart has written to the credit register `number` (2 * thread + counter) of a shire.
   virtual void credits_sent(Site /*site*/, unsigned /*shire*/, unsigned /*number*/, uint32_t /*minions*/,
                             uint32_t /*cycle*/) {}
-  virtual void bank_used(unsigned /*bank*/) {}
+  // A sub-bank, numbered as by l2_place, is busy for so long from `start`.
+  virtual void bank_used(unsigned /*place*/, uint32_t /*start*/, uint32_t /*cycles*/) {}
   // The mesh has kept the shire's own request from the sub-bank of `line` for so long.
   virtual void starved(uint64_t /*line*/, uint32_t /*cycles*/) {}
 
@@ -116,7 +120,9 @@ class LaunchObserver {
 
   // A line crosses a link of the mesh, numbered as in fabric/mesh_map.hpp.
   virtual void link_used(unsigned /*link*/, unsigned /*bytes*/) {}
-  virtual void dram_used(unsigned /*channel*/, bool /*write*/) {}
+  // What a request or a reply has lost on its way.
+  virtual void mesh_crossed(uint32_t /*waited*/) {}
+  virtual void dram_used(unsigned /*channel*/, bool /*write*/, uint32_t /*cycles*/) {}
 };
 
 }  // namespace etsim::soc

@@ -17,6 +17,7 @@ struct ShireContext {
   ShireContext(const Config& config, const AddressSpace& memory, unsigned id)
       : config(config), memory(memory), id(id), packets(arena) {}
 
+  bool has_flat_memory() const { return config.memory.model == kFlatMemory || ideal == Ideal::memory; }
   void count(Counter counter) { ++log.counters[counter]; }
 
   Packet& new_packet(Request request, Client client, uint64_t address) {
@@ -70,6 +71,7 @@ struct ShireContext {
   const isa::Program* program = nullptr;
   ShireObserver* observer = nullptr;
   const std::array<AccessCounts, kMemoryShires>* dram_accesses = nullptr;  // as the window began
+  Ideal ideal = Ideal::nothing;
   uint64_t cycles_before_launch = 0;
   Cycle last_return = 0;
   Cycle barriers_free_at = 0;

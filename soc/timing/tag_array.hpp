@@ -114,6 +114,12 @@ class TagArray {
     }
   }
 
+  std::span<const std::byte> state() const { return std::as_bytes(sets_); }
+  void restore(std::span<const std::byte> state) {
+    std::ranges::copy(state, std::as_writable_bytes(sets_).begin());
+    used_ = true;
+  }
+
   void clear() {
     if (std::exchange(used_, false)) std::ranges::fill(sets_, Set{});
   }

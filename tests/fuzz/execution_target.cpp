@@ -90,7 +90,7 @@ soc::LaunchResult run_checked(runtime::Device& device, const runtime::LaunchRequ
 
 soc::LaunchResult run_profiled(runtime::Device& device, const runtime::LaunchRequest& launch) {
   const sim::HartChoice choice{.profiled = {}, .followed = {0, 1}};
-  sim::Recorder recorder(choice, 0);
+  sim::Recorder recorder(choice, launch.kernel, device.config());
   runtime::LaunchReport report = device.launch(launch.kernel, {},
                                                {.shire_mask = launch.shire_mask,
                                                 .minion_mask = launch.minion_mask,

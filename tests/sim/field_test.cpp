@@ -68,6 +68,8 @@ TEST_P(Field, GivesWhatItsRowExpects) {
       EXPECT_THAT(last.output, HasSubstr(expected.substr(5)));
     } else if (expected.starts_with("not:")) {
       EXPECT_THAT(last.output, testing::Not(HasSubstr(expected.substr(4))));
+    } else if (expected.starts_with("limiter:")) {
+      EXPECT_EQ(result.at("limiter").as_string(), expected.substr(8));
     } else if (expected == "clean") {
       EXPECT_TRUE(result.at("findings").as_array().empty());
       EXPECT_TRUE(!result.contains("notes") || result.at("notes").as_array().empty());

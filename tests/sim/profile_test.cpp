@@ -134,7 +134,9 @@ TEST_F(Profile, NamesTheCauseAndTheLineThatAKernelWasBuiltToHave) {
            {"replay_queue", "sd t1, 0(s1)"},
            {"cache_operation", "li t1, 1 << 58; or t1, t1, s1; csrw prefetch_va, t1; csrwi tensor_wait, 4"},
            {"barrier", times(8, "csrrwi t1, flb, 0; add t2, t1, t1")},
-           {"tensor", "csrwi ucache_control, 3; csrw tensor_load, s1; csrwi tensor_wait, 0"}}) {
+           {"atomic", "amoaddg.w t1, t1, (s1); add t2, t1, t1"},
+           {"tensor", "li t1, 15 << 51 | 15 << 47; csrw tensor_fma, t1; csrwi tensor_wait, 7"},
+           {"tensor_load", "csrwi ucache_control, 3; csrw tensor_load, s1; csrwi tensor_wait, 0"}}) {
     const Outcome outcome =
         exec(std::string(kOnlyHart0) +
              "li s0, 200; li s1, 0x8010000000; li s2, 0xbf800000; li s3, 0; li t6, 0; 1:\n" + line +

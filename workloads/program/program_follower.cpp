@@ -193,7 +193,7 @@ void ProgramFollower::keep_tensors(runtime::Device& device, const runtime::Launc
   constexpr uint64_t kLargestKept = 4 << 20;
   const std::vector<const Operand*> lasting = lasting_results(*record.work);
   std::map<const Operand*, std::vector<std::byte>> tables;
-  runtime::swap_with_memory(changes, device);
+  device.swap(changes);
   for (const Place& place : newly_named_) {
     Operand tensor = *place->tensor;
     Value value = value_of(tensor, place->launch ? Value::Kind::computed : Value::Kind::given,
@@ -211,7 +211,7 @@ void ProgramFollower::keep_tensors(runtime::Device& device, const runtime::Launc
   for (const Operand* result : lasting) {
     if (result->op == "SET_ROWS") tables[result] = result->packed(device);
   }
-  runtime::swap_with_memory(changes, device);
+  device.swap(changes);
 
   std::set<size_t> inputs;
   for (const Place& source : sources_) {

@@ -99,7 +99,7 @@ void RecordedResult::judge(runtime::Changes changes, runtime::WorkVerdict& verdi
   actual.reserve(verdict.unjudged.size());
   for (const Operand* result : verdict.unjudged) actual.push_back(result->packed(device_));
   const std::vector<std::byte> actual_rest = gathered(device_, rest);
-  runtime::swap_with_memory(changes, device_);
+  device_.swap(changes);
   const std::vector<std::byte> rest_before = gathered(device_, rest);
   apply(false);
   if (!launch_.passed || !verdict.failure.empty())
