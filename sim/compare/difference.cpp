@@ -26,22 +26,6 @@ struct Scope {
   bool paths = false;
 };
 
-// A side that lacks the figure is left out, and a NaN is null.
-template <class Number>
-void add_figure(json::object& fields, std::string_view key, std::optional<Number> base,
-                std::optional<Number> head) {
-  json::object figure;
-  for (const auto& [side, value] : {std::pair{"base", base}, {"head", head}}) {
-    if (value) figure[side] = std::isfinite(*value) ? json::value(*value) : json::value();
-  }
-  if (base && head && std::isfinite(*base) && std::isfinite(*head)) {
-    figure["change"] = *head - *base;
-    if (*base != 0)
-      figure["percent"] = 100.0 * static_cast<double>(*head - *base) / static_cast<double>(*base);
-  }
-  if (!figure.empty()) fields[key] = std::move(figure);
-}
-
 // Those that moved, the most first.
 json::array stalls_json(const Cost& base, const Cost& head) {
   std::map<std::string, std::pair<int64_t, int64_t>> causes;
@@ -161,12 +145,6 @@ json::array findings_json(const std::vector<Finding>& findings) {
 }
 
 }  // namespace
-
-json::object change_json(int64_t base, int64_t head) {
-  json::object holder;
-  add_figure<int64_t>(holder, "figure", base, head);
-  return std::move(holder.at("figure").get_object());
-}
 
 json::object difference(const Result& base, const Result& head, const Options& options) {
   json::object fields{{"trace", base.name == head.name ? head.name : base.name + " against " + head.name},

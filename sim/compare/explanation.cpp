@@ -2,7 +2,7 @@
 
 #include <boost/json/value.hpp>
 
-#include "sim/compare/difference.hpp"
+#include "sim/compare/figure.hpp"
 
 namespace etsim::sim {
 namespace {

@@ -43,13 +43,16 @@ constexpr std::array<Remedy, kLimiterNames.size()> kRemedies{{
 
 const Remedy& remedy_for(Limiter limiter) { return kRemedies[static_cast<size_t>(limiter)]; }
 
+double dram_cycles(const soc::Counters& counters, const soc::Config& config) {
+  const double lines = static_cast<double>(counters[soc::Counter::dram_reads]) +
+                       config.dram.cost_of_write() * static_cast<double>(counters[soc::Counter::dram_writes]);
+  return lines / config.peak_dram_lines_per_cycle();
+}
+
 // The fewest cycles that DRAM or the multiply-add units allow for the same work.
 double least_cycles(const soc::Counters& counters, const soc::Config& config) {
   const Roofline roofline(counters, 0, config);
-  const double lines = static_cast<double>(counters[soc::Counter::dram_reads]) +
-                       config.dram.cost_of_write() * static_cast<double>(counters[soc::Counter::dram_writes]);
-  return std::max(lines / config.peak_dram_lines_per_cycle(),
-                  roofline.operations / roofline.peak_operations_per_cycle);
+  return std::max(dram_cycles(counters, config), roofline.operations / roofline.peak_operations_per_cycle);
 }
 
 template <class Key>
@@ -72,10 +75,11 @@ std::map<Limiter, double> gains_of(const LaunchProfile& launch, const soc::Confi
   gains[Limiter::imbalance] = std::max(gains[Limiter::imbalance], launch.path.idle_cycles);
   std::erase_if(gains, [&](const auto& gain) { return gain.second < kLeastShare * cycles; });
   for (const auto& [limiter, gain] : launch.simulated_gains) gains[limiter] = gain;
-  // Only fewer bytes, or fewer instructions, move the roof.
-  const double room = std::max(cycles - least_cycles(launch.usage.counters, config), 0.0);
+  // Fewer instructions lower the arithmetic's roof, and only fewer bytes DRAM's.
   for (auto& [limiter, gain] : gains) {
-    if (limiter != Limiter::dram) gain = std::min(gain, room);
+    const double floor = limiter == Limiter::issue ? dram_cycles(launch.usage.counters, config)
+                                                   : least_cycles(launch.usage.counters, config);
+    if (limiter != Limiter::dram) gain = std::min(gain, std::max(cycles - floor, 0.0));
   }
   return gains;
 }
@@ -85,9 +89,9 @@ std::vector<std::string> lines_responsible(const Guidance& guidance, const Guida
   constexpr size_t kMostLines = 3;
   std::map<std::string, double> lines;
   double all = 0;
-  const runtime::CodeMap& code = *profile.kernels.at(advice.kernel).code;
   for (const Guidance::Launch& launch : guidance.launches) {
-    if (launch.profile == nullptr || launch.profile->kernel != advice.kernel) continue;
+    if (launch.profile == nullptr || launch.kernel != advice.kernel) continue;
+    const runtime::CodeMap& code = *profile.kernels.at(launch.profile->kernel).code;
     for (const auto& [key, cycles] : launch.profile->path.cycles) {
       if (key.first != advice.limiter && advice.limiter != Limiter::imbalance) continue;
       const runtime::CodePlace& place = code.at(key.second);
@@ -154,6 +158,7 @@ Guidance::Guidance(const Profile& profile, std::span<const LaunchRecord> records
     const double cost = counts_launch_cost ? static_cast<double>(record.device.launch_cycles) : 0;
     total_cycles += cycles + cost;
     Launch& launch = launches.emplace_back();
+    launch.kernel = record.kernel;
     launch.profile = record.timed && next != profile.launches.end() ? &*next++ : by_kind[record.kind];
     if (by_kind[record.kind] == nullptr) by_kind[record.kind] = launch.profile;
     // A launch is shortened only if it streams at DRAM's rate.
@@ -166,10 +171,9 @@ Guidance::Guidance(const Profile& profile, std::span<const LaunchRecord> records
     }
     for (auto& [limiter, gain] : launch.gains) {
       gain *= launch.scale;
-      Advice& sum = by_kernel
-                        .try_emplace({launch.profile->kernel, limiter},
-                                     Advice{launch.profile->kernel, limiter, 0, 0, 0, true})
-                        .first->second;
+      Advice& sum =
+          by_kernel.try_emplace({record.kernel, limiter}, Advice{record.kernel, limiter, 0, 0, 0, true})
+              .first->second;
       ++sum.launches;
       sum.cycles += cycles;
       sum.gain += gain;

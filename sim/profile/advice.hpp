@@ -13,6 +13,7 @@ std::map<Limiter, uint64_t> try_ideals(const CriticalPath& path, const runtime::
 struct Guidance {
   // For each record, whether it was timed or is credited.
   struct Launch {
+    std::string kernel;
     Limiter limiter = Limiter::issue;
     const LaunchProfile* profile = nullptr;  // its own or its kind's; null for one that was shortened
     double scale = 1;                        // of that one's cycles

@@ -233,10 +233,10 @@ TEST_F(Profile, TheTimelineShowsTheNormsExchange) {
 TEST_F(Profile, TheTimelinesDramRatesAddUpToTheLinesMoved) {
   const Outcome outcome = norm({"--timeline", scratch("timeline")});
   const json::value timeline = read_json("timeline");
-  constexpr double kNanosecondsPerInterval = 2048 / 0.6;
+  constexpr double kNanosecondsPerInterval = 1024 / 0.6;
   double bytes = 0;
   for (const json::value& event : timeline.at("traceEvents").as_array()) {
-    if (event.at("ph") == "C")
+    if (event.at("ph") == "C" && event.at("args").as_object().contains("GB/s"))
       bytes += event.at("args").at("GB/s").to_number<double>() * kNanosecondsPerInterval;
   }
   EXPECT_NEAR(bytes, 64.0 * (outcome.at("/counters/dram_reads") + outcome.at("/counters/dram_writes")), 1);
@@ -286,16 +286,18 @@ TEST_F(Profile, RefusesBadOptions) {
 
 TEST_F(Profile, TheGuidesCommandsRunAndItsClaimsHold) {
   std::string script = "set -e; cd \"$1\"; PATH=$(dirname \"$2\"):$PATH\n";
-  bool in_guide = false;
-  for (const std::string& line : lines_of(source_path("docs/checking.md"))) {
-    if (line.starts_with("## ")) in_guide = line == "## Profiling";
-    if (in_guide && line.starts_with("    ")) script += line + '\n';
+  for (const std::string& line : lines_of(source_path("docs/profiling.md"))) {
+    if (line.starts_with("    ")) script += line + '\n';
   }
   const runtime::ProcessResult shell =
       runtime::run_process({"bash", "-c", script, "guide", scratch(""), ETSIM_PROGRAM});
   ASSERT_EQ(shell.status, 0) << shell.errors;
   EXPECT_THAT(shell.output,
               testing::ContainsRegex("flw.ps[^\n]*\n[^\n]*vector.hpp[^\n]*\n[^\n]*fmadd.ps[^\n]*miss_dram"));
+
+  const json::value advice = read_json("before.json").at_pointer("/profile/advice");
+  EXPECT_EQ(advice.at(0).at("limiter"), "imbalance");
+  EXPECT_EQ(advice.at(1).at("limiter"), "latency");
 
   const json::value profile = read_json("norm.json").at("profile");
   const uint64_t all = all_cycles(profile);
