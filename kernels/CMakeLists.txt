@@ -80,7 +80,7 @@ function(etsim_list_of variable)
 endfunction()
 
 file(GLOB usual_sources CONFIGURE_DEPENDS et/*.cpp et/tuned/*.cpp)
-file(GLOB rare_sources CONFIGURE_DEPENDS et/rare/*.cpp)
+file(GLOB rare_sources CONFIGURE_DEPENDS et/rare/*.cpp et/rare/tuned/*.cpp)
 etsim_list_of(format_list ${formats})
 etsim_list_of(usual_list ${usual_sources})
 etsim_list_of(rare_list ${rare_sources})

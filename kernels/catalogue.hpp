@@ -6,7 +6,7 @@
 #include <span>
 #include <string_view>
 
-#include "kernel_list.hpp"  // ETSIM_KERNELS, which CMake makes of the files in et/, et/tuned/ and et/rare/
+#include "kernel_list.hpp"  // ETSIM_KERNELS, which CMake makes of the files in et/, et/tuned/ and below et/rare/
 
 namespace etsim::kernels {
 

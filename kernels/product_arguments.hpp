@@ -36,7 +36,7 @@ struct ProductArguments {
   uint8_t lead_steps;        // in registers, how many lines of each row of weights are prefetched
   uint8_t depth_halvings;    // on the matrix engine, 2 to this power minions share the depth of a tile
   uint8_t x_is_turned;       // the engine needs one factor transposed: x, or else the weights
-  uint8_t padding = 0;
+  uint8_t weight_type;
 };
 
 // A tile of the matrix engine is 16 rows of one cache line.

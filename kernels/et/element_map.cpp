@@ -1,4 +1,4 @@
-// ADD, SUB and MUL, with the second operand repeated.
+// ADD, SUB, MUL and DIV, with the second operand repeated.
 #include "kernels/arguments.hpp"
 #include "kernels/et/lib/harts.hpp"
 
@@ -27,7 +27,8 @@ void map_chunk(const ElementMapArguments& arguments, const Chunk& chunk) {
       load(kB, b, phase + i);
       if constexpr (kOp == kOpAdd) add(kA, kA, kB);
       if constexpr (kOp == kOpSub) subtract(kA, kA, kB);
-      if constexpr (kOp == kOpMul) multiply(kA, kA, kB);
+      if constexpr (kOp == kOpDiv) reciprocal(kB, kB);
+      if constexpr (kOp == kOpMul || kOp == kOpDiv) multiply(kA, kA, kB);
       result.store(kA, done + i);
     });
     done += run;
@@ -48,6 +49,7 @@ extern "C" int entry_point(void* params, void* env) {
     case kOpAdd: return map<kOpAdd>(arguments, env);
     case kOpSub: return map<kOpSub>(arguments, env);
     case kOpMul: return map<kOpMul>(arguments, env);
+    case kOpDiv: return map<kOpDiv>(arguments, env);
     default: return kUnsupported;
   }
 }

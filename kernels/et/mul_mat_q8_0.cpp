@@ -26,11 +26,12 @@ void multiply_pair(const MulMatArguments& arguments, uint32_t item) {
   const uint64_t x = row_of(arguments.x, column).address;
   const Row result = row_of(arguments.result, column).from(row);
 
-  q8::multiply_two_rows(
+  stream::multiply_two_rows(
+      q8_0{},
       {weights, weights + distance * arguments.weights.nb[1], x, x + arguments.x.ne[0] * sizeof(float)},
-      [](const q8::Cursor&) {});
-  write_globally(result.address, sum_of_lanes(q8::kRowSum<0>));
-  if (distance != 0) write_globally(result.from(distance).address, sum_of_lanes(q8::kRowSum<1>));
+      [](const stream::Cursor&) {});
+  write_globally(result.address, sum_of_lanes(stream::kRowSum<0>));
+  if (distance != 0) write_globally(result.from(distance).address, sum_of_lanes(stream::kRowSum<1>));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// An F16 scale, and 16 bytes. Their low halves are the first 16 weights, and their high halves the rest.
+// An F16 scale, and 16 bytes of nibbles.
 #pragma once
 
 #include "kernels/format.hpp"
@@ -13,10 +13,7 @@ struct q4_0 {
                                   .alignment = 2,
                                   .scales = 1,
                                   .deviation = 4.6};
-  static constexpr Field field(int first) {
-    return {.at = 2 + first % 16, .shift = first / 16 * 4, .bits = 4, .bias = 8};
-  }
-  static Scale scale(const auto& block, int /*first*/) { return {block.half(0)}; }
+  static constexpr Nibbles kNibbles{.at = 2, .distance = 16, .bias = 8};
 };
 
 }  // namespace etsim::kernels

@@ -17,8 +17,6 @@ struct q8_0 {
                                   .alignment = 2,
                                   .scales = 1,
                                   .deviation = 73.5};
-  static constexpr Field field(int first) { return {.at = kQ8ScaleBytes + first}; }
-  static Scale scale(const auto& block, int /*first*/) { return {block.half(0)}; }
 };
 
 }  // namespace etsim::kernels

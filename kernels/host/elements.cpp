@@ -1,5 +1,6 @@
 // The operations that compute each element from the elements in its place.
 #include <algorithm>
+#include <cmath>
 #include <vector>
 
 #include "kernels/host/operations.hpp"
@@ -11,11 +12,19 @@ namespace {
 
 constexpr int64_t kCostOfAnActivation = 8;
 
+void softplus(const float* x, float* out, size_t count) {
+  std::transform(x, x + count, out,
+                 [](float value) { return std::max(value, 0.0F) + std::log1p(std::exp(-std::abs(value))); });
+}
+
 }  // namespace
 
 void run(const ElementMapArguments& arguments) {
   const int32_t op = arguments.result.op;
-  const auto combine = op == kOpAdd ? simd::add : op == kOpSub ? simd::subtract : simd::multiply;
+  const auto combine = op == kOpAdd   ? simd::add
+                       : op == kOpSub ? simd::subtract
+                       : op == kOpMul ? simd::multiply
+                                      : simd::divide;
   const int64_t length = arguments.a.ne[0];
   const int64_t period = arguments.b.ne[0];
   share_rows(arguments.result, length, [&](const RowRange& rows) {
@@ -37,7 +46,10 @@ void run(const ElementMapArguments& arguments) {
 }
 
 void run(const UnaryArguments& arguments) {
-  const auto function = arguments.function == kUnaryGelu ? simd::gelu : simd::silu;
+  const auto function = arguments.function == kUnaryGelu      ? simd::gelu
+                        : arguments.function == kUnarySilu    ? simd::silu
+                        : arguments.function == kUnarySigmoid ? simd::sigmoid
+                                                              : softplus;
   const int64_t length = arguments.x.ne[0];
   share_rows(arguments.result, length * kCostOfAnActivation, [&](const RowRange& rows) {
     RowReader read(arguments.x);
@@ -51,6 +63,17 @@ void run(const ScaleArguments& arguments) {
     RowReader read(arguments.x);
     compute_rows(rows, [&](RowIndex index, float* out) {
       simd::scale_and_add(read(index), arguments.scale, bias.data(), out, bias.size());
+    });
+  });
+}
+
+void run(const ClampArguments& arguments) {
+  const int64_t length = arguments.x.ne[0];
+  share_rows(arguments.result, length, [&](const RowRange& rows) {
+    RowReader read(arguments.x);
+    compute_rows(rows, [&](RowIndex index, float* out) {
+      const float* x = read(index);
+      for (int64_t i = 0; i < length; ++i) out[i] = std::max(std::min(x[i], arguments.most), arguments.least);
     });
   });
 }

@@ -24,5 +24,7 @@ constexpr float widen(uint16_t half) {
 
 // `widen` of every half.
 const float* widened_halves();
+// The same, but with the values of denormals.
+const float* exact_halves();
 
 }  // namespace etsim::kernels::host

@@ -1,5 +1,6 @@
 // Each operation on the host, unfused. The tensors' addresses are host pointers, their shapes are legal and
-// their row indices are in range. Denormal F16 values count as zero, as they do on the chip.
+// their row indices are in range. Denormal F16 values count as zero, as they do on the chip, except
+// as the scales of nibbles.
 #pragma once
 
 #include "kernels/arguments.hpp"
@@ -21,8 +22,12 @@ ColumnBlocks column_blocks(int64_t rows, int64_t length, unsigned thread_count);
 // The sum of the squares of all the terms that the product adds up. Rounding errors scale with this, also
 // when the terms happen to cancel.
 double energy_of_terms(const MulMatArguments& arguments);
+double energy_of_terms(const MulMatIdArguments& arguments);
+double energy_of_terms(const SumRowsArguments& arguments);
 // The same for one element of the result, numbered through its rows.
 double energy_of_terms(const MulMatArguments& arguments, int64_t element);
+double energy_of_terms(const MulMatIdArguments& arguments, int64_t element);
+double energy_of_terms(const SumRowsArguments& arguments, int64_t element);
 
 // The like for one element of attention. It counts the queries' elements too, each by how far it moves the
 // result, and the weights that are too small for F16.

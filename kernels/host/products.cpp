@@ -1,4 +1,5 @@
-// MUL_MAT, cut into blocks that fit the caches. The cuts depend on the shapes alone, never on the threads.
+// MUL_MAT and MUL_MAT_ID, cut into blocks that fit the caches. The cuts depend on the shapes alone, never on
+// the threads.
 #include <algorithm>
 #include <numeric>
 #include <vector>
@@ -43,8 +44,7 @@ class BlockMultiplier {
     const int64_t length = arguments_.x.ne[0];
     const int64_t rows = std::min(kBlockRows, arguments_.weights.ne[1] - row);
     const int64_t columns = std::min(kBlockColumns, arguments_.x.ne[1] - column.i1);
-    const bool uses_panel = !simd::multiplies(arguments_.weights.type) ||
-                            (optimisations.product_tiles && columns >= int64_t{simd::kTileColumns});
+    const bool uses_panel = optimisations.product_tiles && columns >= int64_t{simd::kTileColumns};
     const int64_t step = uses_panel ? kPanelDepth : kStreamDepth;
     RowIndex first_weights = weights_for(arguments_, column);
     first_weights.i1 = row;
@@ -53,8 +53,8 @@ class BlockMultiplier {
     for (int64_t depth = 0; depth < length; depth += step) {
       const int64_t count = std::min(step, length - depth);
       const simd::Rows weights = part_of(arguments_.weights, first_weights, rows, depth);
-      simd::add_products(uses_panel ? panel_of(weights, count) : weights,
-                         part_of(arguments_.x, column, columns, depth), count, sums_.data(), rows);
+      add_products(uses_panel ? panel_of(weights, count) : weights,
+                   part_of(arguments_.x, column, columns, depth), count);
     }
     for (int64_t c = 0; c < columns; ++c, ++column.i1) {
       copy_elements(elements_of(&sums_[c * rows]), elements_of(arguments_.result, column).from(row), rows);
@@ -65,6 +65,15 @@ class BlockMultiplier {
   struct alignas(kLineFloats * sizeof(float)) Line {
     float values[kLineFloats];
   };
+
+  void add_products(const simd::Rows& weights, const simd::Rows& x, size_t length) {
+    if (!is_quantised(weights.type) || weights.type == Type::q8_0)
+      return simd::add_products(weights, x, length, sums_.data(), weights.count);
+    for (size_t c = 0; c < x.count; ++c) {
+      simd::add_nibble_products(weights, reinterpret_cast<const float*>(x.first + c * x.stride), length,
+                                &sums_[c * weights.count]);
+    }
+  }
 
   // The weights as aligned floats, converted once for all the columns.
   simd::Rows panel_of(const simd::Rows& weights, int64_t length) {
@@ -96,7 +105,44 @@ std::vector<double> squares_by_column(const Tensor& tensor, RowIndex row) {
   return squares;
 }
 
+// The product that gives one row of the result.
+MulMatArguments product_of_choice(const MulMatIdArguments& arguments, int64_t number) {
+  const RowIndex choice = numbered_row(arguments.result, number);
+  const auto part = [](Tensor tensor, RowIndex first, int64_t rows) {
+    tensor.data = tensor.row_address(first.i1, first.i2, 0);
+    tensor.ne[1] = rows;
+    tensor.ne[2] = 1;
+    return tensor;
+  };
+  return {part(arguments.weights, {0, listed_index(arguments.ids, choice)}, arguments.weights.ne[1]),
+          part(arguments.x, repeated(arguments.x, choice), 1),
+          part(arguments.result, choice, 1),
+          {}};
+}
+
 }  // namespace
+
+void run(const MulMatIdArguments& arguments) {
+  const int64_t row_blocks = divide_up(arguments.weights.ne[1], kBlockRows);
+  share(row_blocks * arguments.result.rows(), grain_for(kBlockRows * arguments.x.ne[0] / 2),
+        [&](int64_t first, int64_t end) {
+          for (int64_t block = first; block < end; ++block)
+            BlockMultiplier(product_of_choice(arguments, block / row_blocks))
+                .multiply(block % row_blocks * kBlockRows, {});
+        });
+}
+
+double energy_of_terms(const MulMatIdArguments& arguments) {
+  double energy = 0;
+  for (int64_t choice = 0; choice < arguments.result.rows(); ++choice)
+    energy += energy_of_terms(product_of_choice(arguments, choice));
+  return energy;
+}
+
+double energy_of_terms(const MulMatIdArguments& arguments, int64_t element) {
+  const int64_t rows = arguments.weights.ne[1];
+  return energy_of_terms(product_of_choice(arguments, element / rows), element % rows);
+}
 
 void run(const MulMatArguments& arguments) {
   const Tensor& x = arguments.x;

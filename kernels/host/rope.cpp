@@ -45,10 +45,14 @@ class Rotation {
         sines_(arguments.n_dims, boost::container::default_init) {}
 
   void apply(int64_t token, const simd::Heads& heads) {
-    const auto pairing = arguments_.mode == kRopeNeox ? simd::Pairing::halves : simd::Pairing::neighbours;
+    const auto pairing = arguments_.mode == kRopeNormal ? simd::Pairing::neighbours : simd::Pairing::halves;
     if (std::exchange(token_, token) != token) {
-      simd::fill_rotation_tables(speeds_.data(), position_of(arguments_, token), arguments_.attn_factor,
-                                 pairing, cosines_.data(), sines_.data(), speeds_.size());
+      Table<double> turns = speeds_;
+      for (uint32_t pair = 0; arguments_.has_sections() && pair < turns.size(); ++pair)
+        turns[pair] *= position_of(arguments_, token + arguments_.section_of(pair) * arguments_.x.ne[2]);
+      simd::fill_rotation_tables(turns.data(), arguments_.has_sections() ? 1 : position_of(arguments_, token),
+                                 arguments_.attn_factor, pairing, cosines_.data(), sines_.data(),
+                                 speeds_.size());
     }
     simd::rotate(heads, pairing, cosines_.data(), sines_.data(), speeds_.size());
     const int64_t turned = arguments_.n_dims;
@@ -97,7 +101,7 @@ void run(const RopeArguments& arguments) {
 double angle_error_bound(const RopeArguments& arguments) {
   constexpr double kFourUlps = 0x1p-21;
   double farthest = 0;
-  for (int64_t token = 0; token < arguments.x.ne[2]; ++token) {
+  for (int64_t token = 0; token < arguments.positions.ne[0]; ++token) {
     farthest = std::max(farthest, std::abs(position_of(arguments, token)));
   }
   const Table<double> speeds = speeds_of(arguments);

@@ -4,7 +4,6 @@
 #include <array>
 #include <cstring>
 
-#include "kernels/host/half.hpp"
 #include "kernels/host/simd.hpp"
 
 namespace etsim::kernels::host {
@@ -27,29 +26,6 @@ void copy_bits(const Elements& from, const Elements& to, int64_t count) {
   (bytes == 2 ? copy_strided<2> : bytes == 4 ? copy_strided<4> : copy_strided<8>)(from, to, blocks);
 }
 
-struct StoredBlock {
-  const uint8_t* bytes;
-
-  unsigned byte(int at) const { return bytes[at]; }
-  float half(int at) const { return widen(byte(at) | byte(at + 1) << 8); }
-};
-
-template <class Layout>
-void dequantise(StoredBlock block, float* __restrict out, int64_t count) {
-  for (const float* end = out + count; out != end; block.bytes += Layout::kFormat.bytes) {
-#pragma GCC unroll 32
-    for (int first = 0; first < Layout::kFormat.elements; first += kFieldWeights, out += kFieldWeights) {
-      const auto [at, shift, bits, bias] = Layout::field(first);
-      const Scale scale = Layout::scale(block, first);
-      for (int i = 0; i < kFieldWeights; ++i) {
-        const uint8_t byte = block.bytes[at + i];
-        const int field = bits == 8 ? static_cast<int8_t>(byte) : byte >> shift & ((1 << bits) - 1);
-        out[i] = scale.factor * static_cast<float>(field - bias) - scale.minimum;
-      }
-    }
-  }
-}
-
 void convert_dense(const Elements& from, const Elements& to, int64_t count) {
   if (to.type == Type::f16) {
     simd::narrow_to_halves(reinterpret_cast<const float*>(from.first), reinterpret_cast<uint16_t*>(to.first),
@@ -60,10 +36,7 @@ void convert_dense(const Elements& from, const Elements& to, int64_t count) {
   } else if (from.type == Type::q8_0) {
     simd::dequantise_q8_0(from.first, reinterpret_cast<float*>(to.first), count);
   } else {
-    visit_format(from.type, [&]<class Layout>(Layout) {
-      dequantise<Layout>({reinterpret_cast<const uint8_t*>(from.first)}, reinterpret_cast<float*>(to.first),
-                         count);
-    });
+    simd::dequantise_nibbles(from.type, from.first, reinterpret_cast<float*>(to.first), count);
   }
 }
 

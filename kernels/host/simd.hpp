@@ -12,11 +12,13 @@ namespace etsim::kernels::host::simd {
 void add(const float* a, const float* b, float* out, size_t count);
 void subtract(const float* a, const float* b, float* out, size_t count);
 void multiply(const float* a, const float* b, float* out, size_t count);
+void divide(const float* a, const float* b, float* out, size_t count);
 void scale(const float* x, float factor, float* out, size_t count);
 void scale_and_add(const float* x, float factor, const float* bias, float* out, size_t count);
 // out = (x - centre - correction) * factor
 void standardise(const float* x, float centre, float correction, float factor, float* out, size_t count);
 void silu(const float* x, float* out, size_t count);
+void sigmoid(const float* x, float* out, size_t count);
 void gelu(const float* x, float* out, size_t count);
 void swiglu(const float* gate, const float* value, float* out, size_t count);
 void geglu(const float* gate, const float* value, float* out, size_t count);
@@ -39,13 +41,15 @@ struct Rows {
 // The rows of weights and of x that are multiplied together. Only F32 weights take several of x at once.
 inline constexpr size_t kTileRows = 4;
 inline constexpr size_t kTileColumns = 3;
-constexpr bool multiplies(Type weights) {
-  return weights == Type::f32 || weights == Type::f16 || weights == Type::q8_0;
-}
-// out[c * out_stride + r] += weights[r] . x[c], for such weights and F32 x.
+// out[c * out_stride + r] += weights[r] . x[c], for F32, F16 or Q8_0 weights and F32 x.
 void add_products(const Rows& weights, const Rows& x, size_t length, float* out, size_t out_stride);
 // out += the sum of factors[r] * rows[r], for F32 or F16 rows.
 void add_scaled_rows(const Rows& rows, const float* factors, size_t length, float* out);
+
+// simd_nibbles.cpp, for the other quantised formats. Their denormal scales count in full.
+void dequantise_nibbles(Type type, const std::byte* blocks, float* out, size_t count);
+// out[r] += weights[r] . x
+void add_nibble_products(const Rows& weights, const float* x, size_t length, float* out);
 
 // simd_rotation.cpp. A rotation may be in place.
 // Pair i is elements i and i + pairs, or 2i and 2i + 1.

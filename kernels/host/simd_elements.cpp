@@ -36,6 +36,11 @@ void multiply(const float* a, const float* b, float* out, size_t count) {
       out, count, [](auto, auto x, auto y) HWY_ATTR { return hn::Mul(x, y); }, a, b);
 }
 
+void divide(const float* a, const float* b, float* out, size_t count) {
+  map(
+      out, count, [](auto, auto x, auto y) HWY_ATTR { return hn::Div(x, y); }, a, b);
+}
+
 void scale(const float* x, float factor, float* out, size_t count) {
   map(
       out, count, [=](auto tag, auto v) HWY_ATTR { return hn::Mul(v, hn::Set(tag, factor)); }, x);
@@ -74,6 +79,11 @@ void silu(const float* x, float* out, size_t count) {
       out, count, [](auto tag, auto g) HWY_ATTR { return times_sigmoid(tag, g, g); }, x);
 }
 
+void sigmoid(const float* x, float* out, size_t count) {
+  map(
+      out, count, [](auto tag, auto g) HWY_ATTR { return times_sigmoid(tag, hn::Set(tag, 1.0F), g); }, x);
+}
+
 void gelu(const float* x, float* out, size_t count) {
   map(
       out, count, [](auto tag, auto g) HWY_ATTR { return times_sigmoid(tag, g, gelu_steepness(tag, g)); }, x);
@@ -101,6 +111,7 @@ namespace etsim::kernels::host::simd {
 ETSIM_DISPATCH(void, add, (const float* a, const float* b, float* out, size_t count), (a, b, out, count))
 ETSIM_DISPATCH(void, subtract, (const float* a, const float* b, float* out, size_t count), (a, b, out, count))
 ETSIM_DISPATCH(void, multiply, (const float* a, const float* b, float* out, size_t count), (a, b, out, count))
+ETSIM_DISPATCH(void, divide, (const float* a, const float* b, float* out, size_t count), (a, b, out, count))
 ETSIM_DISPATCH(void, scale, (const float* x, float factor, float* out, size_t count), (x, factor, out, count))
 ETSIM_DISPATCH(void, scale_and_add,
                (const float* x, float factor, const float* bias, float* out, size_t count),
@@ -109,6 +120,7 @@ ETSIM_DISPATCH(void, standardise,
                (const float* x, float centre, float correction, float factor, float* out, size_t count),
                (x, centre, correction, factor, out, count))
 ETSIM_DISPATCH(void, silu, (const float* x, float* out, size_t count), (x, out, count))
+ETSIM_DISPATCH(void, sigmoid, (const float* x, float* out, size_t count), (x, out, count))
 ETSIM_DISPATCH(void, gelu, (const float* x, float* out, size_t count), (x, out, count))
 ETSIM_DISPATCH(void, swiglu,
                (const float* gate, const float* value, float* out, size_t count),

@@ -82,6 +82,8 @@ Box tokens_of(const Tensor& /*list*/, const Box& heads) {
   return {{heads.begin[2], 0, 0, 0}, {heads.end[2], 1, 1, 1}};
 }
 
+Box all_of(const Tensor& tensor, const Box& /*tile*/) { return whole(tensor); }
+
 // The cache as [head size, heads, its rows].
 Operand cached_heads(const Tensor& x, const Tensor& indices, Tensor cache) {
   cache.ne[2] = cache.ne[1];
@@ -97,17 +99,20 @@ Operand cached_heads(const Tensor& x, const Tensor& indices, Tensor cache) {
           }};
 }
 
-Job norm_job(const Tensor& x, const Norm& norm, const Tensor& result, bool centred) {
+// The numbers are those of shaders/norm.comp.
+enum class NormKind : uint32_t { rms, centred, by_length, sum };
+
+Job norm_job(const Tensor& x, const Norm& norm, const Tensor& result, NormKind kind) {
   Job job =
-      row_job(Shader::norm, x, centred ? 3 : 2,
+      row_job(Shader::norm, x, kind == NormKind::centred ? 3 : 2,
               {input(x, repeated_rows), input(norm.weights, repeated_rows), output(result, repeated_rows)});
-  job.mode = centred ? 1 : 0;
+  job.mode = static_cast<uint32_t>(kind);
   job.numbers[0] = norm.eps;
   return job;
 }
 
 // The numbers are those of shaders/element_map.comp.
-enum class ElementOp : uint32_t { add, sub, mul, silu, gelu, scale };
+enum class ElementOp : uint32_t { add, sub, mul, silu, gelu, scale, div, sigmoid, softplus, clamp };
 
 // b is repeated to a's shape. An activation is applied to a, and multiplied by b if that is present.
 Job element_map(ElementOp op, const Tensor& a, const Tensor& b, const Tensor& result) {
@@ -123,13 +128,23 @@ Job job_for(const ElementMapArguments& arguments) {
   const auto& [a, b, result] = arguments;
   const ElementOp op = result.op == kOpAdd   ? ElementOp::add
                        : result.op == kOpSub ? ElementOp::sub
-                                             : ElementOp::mul;
+                       : result.op == kOpMul ? ElementOp::mul
+                                             : ElementOp::div;
   return element_map(op, a, b, result);
 }
 
 Job job_for(const UnaryArguments& arguments) {
-  return element_map(arguments.function == kUnaryGelu ? ElementOp::gelu : ElementOp::silu, arguments.x, {},
-                     arguments.result);
+  const ElementOp op = arguments.function == kUnaryGelu      ? ElementOp::gelu
+                       : arguments.function == kUnarySilu    ? ElementOp::silu
+                       : arguments.function == kUnarySigmoid ? ElementOp::sigmoid
+                                                             : ElementOp::softplus;
+  return element_map(op, arguments.x, {}, arguments.result);
+}
+
+Job job_for(const ClampArguments& arguments) {
+  Job job = element_map(ElementOp::clamp, arguments.x, {}, arguments.result);
+  job.numbers = {arguments.least, arguments.most};
+  return job;
 }
 
 Job job_for(const ScaleArguments& arguments) {
@@ -188,7 +203,7 @@ Job job_for(const SetRowsArguments& arguments) {
 }
 
 Job rms_norm(const Tensor& x, const Norm& norm, const Tensor& result) {
-  return norm_job(x, norm, result, false);
+  return norm_job(x, norm, result, NormKind::rms);
 }
 
 Job job_for(const NormArguments& arguments) {
@@ -196,20 +211,37 @@ Job job_for(const NormArguments& arguments) {
 }
 
 Job job_for(const LayerNormArguments& arguments) {
-  return norm_job(arguments.x, {.eps = arguments.eps}, arguments.result, true);
+  return norm_job(arguments.x, {.eps = arguments.eps}, arguments.result, NormKind::centred);
+}
+
+Job job_for(const L2NormArguments& arguments) {
+  return norm_job(arguments.x, {.eps = arguments.eps}, arguments.result, NormKind::by_length);
+}
+
+Job job_for(const SumRowsArguments& arguments) {
+  return norm_job(arguments.x, {}, arguments.result, NormKind::sum);
+}
+
+Job job_for(const ArgsortArguments& arguments) {
+  const Tensor& x = arguments.x;
+  Job job = row_job(Shader::argsort, x, x.ne[0] + 1,
+                    {input(x, repeated_rows), output(arguments.result, repeated_rows)});
+  job.mode = arguments.descending;
+  return job;
 }
 
 Job rope(const RopeArguments& rope, const Norm& norm, const Tensor& indices) {
   const auto one_for_each_pair = [pairs = rope.n_dims / 2](const Tensor&, const Box&) {
     return Box{{}, {pairs, 1, 1, 1}};
   };
-  Job job = row_job(
-      Shader::rope, rope.x, 2,
-      {input(rope.x, repeated_rows), input(norm.weights, repeated_rows), input(rope.positions, tokens_of),
-       input(rope.frequency_factors, one_for_each_pair), input(indices, tokens_of),
-       output(indices.present() ? cached_heads(rope.x, indices, rope.result)
-                                : input(rope.result, repeated_rows))});
-  job.mode = rope.mode;
+  Job job = row_job(Shader::rope, rope.x, 2,
+                    {input(rope.x, repeated_rows), input(norm.weights, repeated_rows),
+                     input(rope.positions, rope.has_sections() ? all_of : tokens_of),
+                     input(rope.frequency_factors, one_for_each_pair), input(indices, tokens_of),
+                     output(indices.present() ? cached_heads(rope.x, indices, rope.result)
+                                              : input(rope.result, repeated_rows))});
+  job.mode = rope.mode == kRopeNormal ? 0 : rope.mode == kRopeNeox ? 1 : rope.mode == kRopeSections ? 2 : 3;
+  for (int i = 0; rope.has_sections() && i < kSections; ++i) job.mode |= rope.sections[i] << (2 + 7 * i);
   job.integer = rope.n_dims;
   job.numbers = {norm.eps, static_cast<float>(-2 * std::log(double{rope.freq_base}) / rope.n_dims),
                  static_cast<float>(rope.freq_scale / (2 * std::numbers::pi)), rope.attn_factor};
@@ -269,6 +301,80 @@ Job mul_mat(const Product& product) {
 
 Job job_for(const MulMatArguments& arguments) {
   return mul_mat({arguments.weights, arguments.x, arguments.result});
+}
+
+Job job_for(const MulMatIdArguments& arguments) {
+  const Tensor& weights = arguments.weights;
+  const Tensor& x = arguments.x;
+  const Operand experts{
+      weights, [weights, ids = arguments.ids](const Box& tile, const VisitBox& visit) {
+        visit_listed_rows(ids, weights.ne[2], tile, [&](const Box& listed) {
+          visit({{0, tile.begin[0], listed.begin[1], 0}, {weights.ne[0], tile.end[0], listed.end[1], 1}});
+        });
+      }};
+  Job job = job_of(Shader::mul_mat_id, whole(arguments.result),
+                   {experts, input(x, repeated_rows), input(arguments.ids, entries_of),
+                    output(arguments.result, repeated)});
+  job.aligned = are_aligned({&weights, &x});
+  const int64_t steps = parts(x.ne[0], is_quantised(weights.type) ? kWeightsPerStep : kElementsPerStep);
+  job.row_work = {steps, steps};
+  return job;
+}
+
+Job job_for(const SsmConvArguments& arguments) {
+  const int64_t taps = arguments.weights.ne[0];
+  const auto of_x = [taps](const Tensor&, const Box& tile) {
+    return Box{{tile.begin[1], tile.begin[0], tile.begin[2], 0},
+               {tile.end[1] + taps - 1, tile.end[0], tile.end[2], 1}};
+  };
+  const auto of_weights = [taps](const Tensor&, const Box& tile) {
+    return Box{{0, tile.begin[0], 0, 0}, {taps, tile.end[0], 1, 1}};
+  };
+  Job job = job_of(
+      Shader::ssm_conv, whole(arguments.result),
+      {input(arguments.x, of_x), input(arguments.weights, of_weights), output(arguments.result, repeated)});
+  job.row_work = {taps, taps};
+  return job;
+}
+
+Job job_for(const DeltaNetArguments& arguments) {
+  const Index ne = std::to_array(arguments.v.ne);
+  const auto in_rows = [&](Tensor tensor) {
+    std::ranges::copy(Index{ne[0], tensor.elements() / ne[0], 1, 1}, tensor.ne);
+    tensor.nb[0] = sizeof(float);
+    tensor.nb[1] = ne[0] * sizeof(float);
+    return tensor;
+  };
+  const auto of_heads = [ne](const Tensor& tensor, Box tile) {
+    tile.end[2] = ne[2];
+    return repeated_rows(tensor, tile);
+  };
+  // The rows of a state that comes after the outputs of so many tokens, and those outputs.
+  const auto state_after = [ne](int64_t tokens) {
+    return [=](const Box& tile, const VisitBox& visit) {
+      for_each_row(tile, [&](int64_t head, int64_t, int64_t sequence) {
+        const int64_t first = ne[1] * tokens * ne[3] + ne[0] * (head + ne[1] * sequence);
+        visit({{0, first + tile.begin[0], 0, 0}, {ne[0], first + tile.end[0], 1, 1}});
+        for (int64_t token = 0; token < tokens; ++token) {
+          const int64_t row = head + ne[1] * (token + tokens * sequence);
+          visit({{tile.begin[0], row, 0, 0}, {tile.end[0], row + 1, 1, 1}});
+        }
+      });
+    };
+  };
+  Job job = job_of(Shader::delta_net, {{}, {ne[0], ne[1], 1, ne[3]}},
+                   {input(arguments.q, of_heads),
+                    input(arguments.k, of_heads),
+                    input(arguments.v, of_heads),
+                    input(arguments.gate, of_heads),
+                    input(arguments.beta, of_heads),
+                    {in_rows(arguments.state), state_after(0)},
+                    output({in_rows(arguments.result), state_after(ne[2])})});
+  job.numbers[0] = arguments.scale;
+  // A team does not divide the tokens, nor the steps of its own sums.
+  constexpr int64_t kUndividedSteps = 32 * kMaxDeltaHead;
+  job.row_work = {ne[0], (ne[2] + 1) * (2 * ne[0] + kUndividedSteps)};
+  return job;
 }
 
 Job job_for(const FlashAttentionArguments& arguments) {

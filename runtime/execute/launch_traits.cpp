@@ -1,8 +1,21 @@
 #include "runtime/execute/launch_traits.hpp"
 
+#include "kernels/host/rows.hpp"
 #include "runtime/graph/operations.hpp"
 
 namespace etsim::runtime {
+namespace {
+
+// Experts are alike, so what counts is which of the choices share one. The footprint says how warm they are.
+void add_sharing_of_experts(Facts& facts, const kernels::Tensor& ids) {
+  std::map<int64_t, uint64_t> numbers;
+  for (kernels::host::RowIndex choice; choice.i2 < ids.ne[1]; ++choice.i2) {
+    for (choice.i1 = 0; choice.i1 < ids.ne[0]; ++choice.i1)
+      facts.add(numbers.try_emplace(kernels::host::listed_index(ids, choice), numbers.size()).first->second);
+  }
+}
+
+}  // namespace
 
 double estimate_work(const Graph& graph, const KernelLaunch& launch) {
   double work = 150'000;  // starting all harts
@@ -23,8 +36,13 @@ Digest signature_of(const Graph& graph, const TensorMemory& memory, std::span<co
     for (size_t i = 0; i < node.read_sources().size(); ++i) {
       add(node.sources[i]);
       const Type type = graph.tensors[node.sources[i]].type;
-      if (type == Type::i32 || type == Type::i64 || operation_of(node).mask == i)
+      if (type == Type::i32 && node.op == "MUL_MAT_ID") {
+        add_sharing_of_experts(facts,
+                               describe(graph.tensors[node.sources[i]],
+                                        reinterpret_cast<uint64_t>(memory.bytes(node.sources[i]).data())));
+      } else if (type == Type::i32 || type == Type::i64 || operation_of(node).mask == i) {
         facts.add(memory.bytes(node.sources[i]));
+      }
     }
     add(node.result);
     for (const Parameter& parameter : operation_of(node).parameters) {

@@ -22,6 +22,14 @@ bool may_be_shortened(const Graph& graph, const Phase& phase, const soc::Config&
   });
 }
 
+// Which experts several tokens share is not known before the phase runs.
+bool depends_on_the_router(const Graph& graph, const Phase& phase) {
+  return std::ranges::any_of(phase.nodes, [&](size_t index) {
+    const Node& node = graph.nodes[index];
+    return node.op == "MUL_MAT_ID" && graph.tensors[node.result].ne[2] > 1;
+  });
+}
+
 }  // namespace
 
 PhaseSampler::PhaseSampler(const Graph& graph, const TensorMemory& memory, const KernelLaunch& launch,
@@ -42,9 +50,9 @@ PhaseSampler::PhaseSampler(const Graph& graph, const TensorMemory& memory, const
     const auto number = static_cast<uint32_t>(kinds.size() + 1);
     Kind& kind = kinds.try_emplace({std::exchange(before, signature), signature}, Kind{number}).first->second;
     add({kinds_.size(), kinds_.size() + 1,
-         may_be_shortened(graph, phase, config)   ? Timing::by_kind
-         : kind.occurrences++ < kTimedOccurrences ? Timing::always
-                                                  : Timing::never});
+         may_be_shortened(graph, phase, config)                                          ? Timing::by_kind
+         : kind.occurrences++ < kTimedOccurrences || depends_on_the_router(graph, phase) ? Timing::always
+                                                                                         : Timing::never});
     kinds_.push_back(kind.number);
   }
   for (Stretch stretch : std::exchange(stretches_, {})) {

@@ -23,6 +23,14 @@ bool has_even_rows(const Tensor& tensor) {
          (tensor.ne[3] == 1 || tensor.nb[3] == tensor.nb[1] * tensor.ne[1] * tensor.ne[2]);
 }
 
+bool is_in_order(const Tensor& result) {
+  bool in_order = result.has_dense_rows();
+  for (size_t i = 0; i + 1 < result.ne.size(); ++i) {
+    in_order &= result.ne[i] == 1 || result.ne[i + 1] == 1 || result.nb[i] <= result.nb[i + 1];
+  }
+  return in_order;
+}
+
 Choice element_map(const Operands& in) {
   const Tensor& result = in.result();
   return {"el_map_f32",
@@ -33,11 +41,6 @@ Choice element_map(const Operands& in) {
 
 Choice mul_mat(const Operands& in) {
   const Tensor& weights = in[0];
-  const Tensor& result = in.result();
-  bool in_order = result.has_dense_rows();
-  for (size_t i = 0; i + 1 < result.ne.size(); ++i) {
-    in_order &= result.ne[i] == 1 || result.ne[i + 1] == 1 || result.nb[i] <= result.nb[i + 1];
-  }
   const bool in_tiles = weights.ne[0] % 16 == 0 && weights.ne[1] % 16 == 0;
   std::string_view kernel;
   if (weights.type == Type::f32) kernel = in_tiles ? "mul_mat_f32_matrix_engine" : "mul_mat_f32";
@@ -45,7 +48,18 @@ Choice mul_mat(const Operands& in) {
   if (weights.type == Type::q8_0) kernel = "mul_mat_Q8_0";
   if (weights.type == Type::q4_0)
     kernel = in_tiles && in[1].ne[1] >= 53 ? "mul_mat_Q4_0_matrix_engine" : "mul_mat_Q4_0";
-  return {kernel, in_order && !kernel.empty(),
+  return {kernel, is_in_order(in.result()) && !kernel.empty(),
+          "a result that is not permuted, and F32, F16, Q8_0 or Q4_0 weights"};
+}
+
+Choice mul_mat_id(const Operands& in) {
+  const Type type = in[0].type;
+  const Tensor& result = in.result();
+  return {type == Type::q8_0   ? "mul_mat_id_Q8_0"
+          : type == Type::q4_0 ? "mul_mat_id_Q4_0"
+                               : "mul_mat_id_f32",
+          (type == Type::q8_0 || type == Type::q4_0 || !kernels::is_quantised(type)) &&
+              in[2].has_dense_rows() && is_in_order(result),
           "a result that is not permuted, and F32, F16, Q8_0 or Q4_0 weights"};
 }
 
@@ -53,13 +67,16 @@ Choice rope(const Operands& in, const std::vector<bool>& is_offset_view) {
   const auto rotated = parameter<int32_t>(in.node, "n_dims");
   return {"rope_f32",
           in.result().is_contiguous() && in[0].has_dense_rows() && !is_offset_view[in.node.sources[0]] &&
-              rotated <= kMostHeadSize &&
+              rotated <= kMostHeadSize && parameter(in.node, "mode") != kernels::kRopeSections &&
               (parameter(in.node, "mode") == kernels::kRopeNormal || rotated % kLineFloats == 0),
-          "dense rows at the start of their tensor, and n_dims up to 512, for NeoX a multiple of 16"};
+          "dense rows at the start of their tensor, and n_dims up to 512, for NeoX and interleaved sections "
+          "a multiple of 16"};
 }
 
 Choice norm(const Operands& in) {
-  return {in.node.op == "NORM" ? "norm_f32" : "rms_norm_f32",
+  return {in.node.op == "NORM"      ? "norm_f32"
+          : in.node.op == "L2_NORM" ? "l2_norm_f32"
+                                    : "rms_norm_f32",
           in[0].ne[0] % kLineFloats == 0 && in[0].has_dense_rows() && in.result().is_contiguous(),
           "dense rows of a multiple of 16 elements"};
 }
@@ -106,8 +123,36 @@ Choice flash_attention(const Operands& in) {
 }
 
 Choice get_rows(const Operands& in) {
-  return {"get_rows_f32", in[0].is_contiguous() && in[1].is_contiguous() && in.result().is_contiguous(),
-          "contiguous tensors"};
+  const Type type = in[0].type;
+  return {
+      "get_rows_f32",
+      in[0].is_contiguous() && in[1].is_contiguous() && in.result().is_contiguous() &&
+          (!kernels::is_quantised(type) || type == Type::q8_0 || type == Type::q4_0 || type == Type::q4_k),
+      "contiguous tensors, and a table of F32, F16, Q8_0, Q4_0 or Q4_K"};
+}
+
+Choice sum_rows(const Operands& in) {
+  return {"sum_rows_f32", in[0].is_contiguous() && in[0].ne[0] % kLineFloats == 0,
+          "contiguous rows of a multiple of 16 elements"};
+}
+
+Choice clamp(const Operands& in) {
+  return {"clamp_f32", in[0].is_contiguous() && in.result().is_contiguous(), "contiguous tensors"};
+}
+
+Choice ssm_conv(const Operands& in) {
+  const auto has_no_gaps = [](const Tensor& x) {
+    return x.has_dense_rows() && x.nb[1] == x.ne[0] * sizeof(float);
+  };
+  return {"ssm_conv_f32", has_no_gaps(in[0]) && has_no_gaps(in[1]) && in.result().is_contiguous(),
+          "matrices without gaps"};
+}
+
+Choice delta_net(const Operands& in) {
+  return {"gated_delta_net_f32",
+          in[2].ne[0] % 8 == 0 && in[0].has_dense_rows() && in[1].has_dense_rows() &&
+              in[2].has_dense_rows() && in[3].is_contiguous() && in[4].is_contiguous(),
+          "dense heads of a multiple of 8 elements, and contiguous gates"};
 }
 
 Choice set_rows(const Operands& in) {
@@ -132,7 +177,7 @@ Choice copy(const Operands& in) {
 Choice choose(const Operands& in, const std::vector<bool>& is_offset_view) {
   const std::string& op = in.node.op;
   if (op == "ADD" || op == "SUB" || op == "MUL") return element_map(in);
-  if (op == "RMS_NORM" || op == "NORM") return norm(in);
+  if (op == "RMS_NORM" || op == "NORM" || op == "L2_NORM") return norm(in);
   if (op == "CONT" || op == "CPY") return copy(in);
   if (op == "MUL_MAT") return mul_mat(in);
   if (op == "ROPE") return rope(in, is_offset_view);
@@ -144,7 +189,12 @@ Choice choose(const Operands& in, const std::vector<bool>& is_offset_view) {
   if (op == "FLASH_ATTN_EXT") return flash_attention(in);
   if (op == "GET_ROWS") return get_rows(in);
   if (op == "SET_ROWS") return set_rows(in);
-  return {{}, false, "another operation"};
+  if (op == "MUL_MAT_ID") return mul_mat_id(in);
+  if (op == "SUM_ROWS") return sum_rows(in);
+  if (op == "CLAMP") return clamp(in);
+  if (op == "SSM_CONV") return ssm_conv(in);
+  if (op == "GATED_DELTA_NET") return delta_net(in);
+  return {{}, false};
 }
 
 TensorId other_source(const Node& node, TensorId known) {

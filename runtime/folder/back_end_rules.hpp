@@ -14,7 +14,7 @@ namespace etsim::runtime {
 
 struct BackEndCall {
   std::string_view kernel;  // the ELF's name; empty if the back end would leave the node to the CPU
-  std::string_view needs;   // then, what it asks of the operation
+  std::string_view needs;   // then, what it asks of the operation; empty if it has no kernel for that
   std::vector<size_t> nodes;
   std::shared_ptr<const GgmlTensors> tensors = {};
 };

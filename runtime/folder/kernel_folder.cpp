@@ -65,7 +65,9 @@ class FolderPlanner {
   void add_refused(const BackEndCall& call) {
     const Node& node = graph_.nodes[call.nodes.front()];
     const std::string cause =
-        fmt::format("llama.cpp's ET back end takes {} only with {}", node.op, call.needs);
+        call.needs.empty()
+            ? fmt::format("llama.cpp's ET back end has no kernel for {}", node.op)
+            : fmt::format("llama.cpp's ET back end takes {} only with {}", node.op, call.needs);
     if (!folder_.fill_in) refuse(fmt::format("no kernel runs node '{}': {}; {}", node.name, cause, kWayOut));
     add_ours(call, cause);
   }

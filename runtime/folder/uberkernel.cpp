@@ -11,16 +11,28 @@ namespace {
 
 // Of the kernels that traces use. A number is the kernel's place, from 1, among the uberkernel's sorted
 // names.
-const std::map<std::string_view, uint16_t> kKernelNumbers{
-    {"concat_f32", 1},        {"cont_f16", 2},
-    {"el_map_f32", 5},        {"flash_attn_ext_f16_me", 7},
-    {"glu_f32", 10},          {"mul_mat_Q8_0", 15},
-    {"mul_mat_f16", 16},      {"mul_mat_f16_matrix_engine", 17},
-    {"mul_mat_f32", 18},      {"mul_mat_f32_matrix_engine", 19},
-    {"norm_f32", 21},         {"rms_norm_f32", 24},
-    {"rms_norm_mul_f32", 25}, {"rope_f32", 26},
-    {"set_rows_f32", 31},     {"softmax_f32", 32},
-    {"mul_mat_Q4_0", 14},     {"scale_f32", 29}};
+const std::map<std::string_view, uint16_t> kKernelNumbers{{"concat_f32", 1},
+                                                          {"cont_f16", 2},
+                                                          {"el_map_f32", 5},
+                                                          {"flash_attn_ext_f16_me", 7},
+                                                          {"glu_f32", 10},
+                                                          {"mul_mat_Q8_0", 15},
+                                                          {"mul_mat_f16", 16},
+                                                          {"mul_mat_f16_matrix_engine", 17},
+                                                          {"mul_mat_f32", 18},
+                                                          {"mul_mat_f32_matrix_engine", 19},
+                                                          {"norm_f32", 21},
+                                                          {"rms_norm_f32", 24},
+                                                          {"rms_norm_mul_f32", 25},
+                                                          {"rope_f32", 26},
+                                                          {"set_rows_f32", 31},
+                                                          {"softmax_f32", 32},
+                                                          {"mul_mat_Q4_0", 14},
+                                                          {"scale_f32", 29},
+                                                          {"gated_delta_net_f32", 9},
+                                                          {"l2_norm_f32", 13},
+                                                          {"mul_mat_id_f32", 20},
+                                                          {"sum_rows_f32", 36}};
 
 }  // namespace
 

@@ -71,7 +71,7 @@ struct Operation {
   kernels::Kernel (*generic_kernel)(const Operands&, const Optimisations&, int64_t shires);
   NodeArguments (*arguments)(const PlacedOperands&);
 
-  bool only_copies = false;
+  bool only_copies = false;       // or lists indices: it never rounds, but for narrowing
   double ggml_nmse_limit = 1e-7;  // in test-backend-ops
   // For users' kernels, as in `Tolerance`. It leaves room for an approximate function or for F16 operands.
   double element_limit = 0;
@@ -88,12 +88,22 @@ std::vector<Operation> element_operations();
 std::vector<Operation> row_operations();
 std::vector<Operation> product_operations();
 std::vector<Operation> copy_operations();
+std::vector<Operation> recurrent_operations();
 
 // Null for a view, and for an operation that has no kernel.
 const Operation* find_operation(std::string_view name);
 
 // Throws std::invalid_argument if there is none.
 const Operation& operation_of(const Node& node);
+
+// What a node's indices choose among: the rows of a table, or the experts.
+struct Choices {
+  TensorId indices;
+  TensorId table;
+  int64_t count;
+  std::string_view unit;
+};
+std::optional<Choices> choices_of(const Graph& graph, const Node& node);
 
 // By its key, which the node's operation must have.
 template <class Number = float>

@@ -17,7 +17,7 @@ constexpr int64_t kVectorElements = 8;
 constexpr int64_t kFewestF16EngineColumns = 6;
 constexpr int64_t kFewestQ8EngineColumns = 4;
 
-// Q8_0 operands are rounded only where that should save a good part of the time.
+// Quantised operands are rounded only where that should save a good part of the time.
 constexpr double kWorthRounding = 0.85;
 
 class ProductRule {
@@ -34,7 +34,7 @@ class ProductRule {
   bool apply() {
     const Type type = product_.weights.type;
     if (type == Type::f16) return take_f16_on_engine() || take_f16_in_registers();
-    return type == Type::f32 ? take_f32() : type == Type::q8_0 && take_q8_0();
+    return type == Type::f32 ? take_f32() : take_quantised();
   }
 
  private:
@@ -52,7 +52,7 @@ class ProductRule {
     if (element == EngineElement::f16 && product_.x.ne[0] % kVectorElements != 0) {
       return "the rows of x are no multiple of 8 elements";
     }
-    if (product_.weights.type == Type::q8_0) return std::nullopt;
+    if (kernels::is_quantised(product_.weights.type)) return std::nullopt;
     return refuse_alignment(node_.sources[0], "the weights", soc::kLineBytes);
   }
 
@@ -99,16 +99,18 @@ class ProductRule {
            take(Kernel::mul_mat_f16_registers, cut_for_registers(product_, shires_));
   }
 
-  bool take_q8_0() {
+  bool take_quantised() {
+    const bool is_q8 = product_.weights.type == Type::q8_0;
     if (!on_.q8_engine || (on_.q8_dot && product_.x.ne[1] < kFewestQ8EngineColumns)) return false;
     const auto exact = engine_cut(EngineElement::f32);
     if (!exact) return false;
     const auto rounded =
         on_.f16_engine ? cut_for_engine(product_, EngineElement::f16, shires_) : std::nullopt;
     if (rounded && rounded->estimated_cycles < kWorthRounding * exact->estimated_cycles) {
-      return take_rounded(Kernel::mul_mat_q8_0_f16_engine, *rounded);
+      return take_rounded(is_q8 ? Kernel::mul_mat_q8_0_f16_engine : Kernel::mul_mat_nibbles_f16_engine,
+                          *rounded);
     }
-    return take(Kernel::mul_mat_q8_0_engine, exact->arguments);
+    return take(is_q8 ? Kernel::mul_mat_q8_0_engine : Kernel::mul_mat_nibbles_engine, exact->arguments);
   }
 
   const Graph& graph_;

@@ -21,7 +21,7 @@ PlannedLaunch generic_launch(const Graph& graph, size_t node, const Optimisation
 }
 
 using Rule = bool (*)(const Planning&, PlannedLaunch&);
-const std::initializer_list<Rule> kRules = {fuse_attention, take_dense_product, plan_q8_stream,
+const std::initializer_list<Rule> kRules = {fuse_attention, take_dense_product, plan_stream,
                                             tune_small_operation};
 
 std::vector<PlannedLaunch> apply_rules(const Graph& graph, const Optimisations& optimisations,

@@ -59,6 +59,7 @@ ProductArguments cut(const Product& product, int64_t weight_rows, int64_t x_rows
 
   arguments.result = matrices_of(product.result);
   arguments.depth = product.x.ne[0];
+  arguments.weight_type = static_cast<uint8_t>(product.weights.type);
   arguments.matrices_across = product.result.ne[2];
   arguments.blocks =
       arguments.weights.blocks * arguments.x.blocks * product.result.ne[2] * product.result.ne[3];
@@ -82,7 +83,7 @@ class EnginePlanner {
       : product_(product),
         shires_(shires),
         narrows_x_(element == EngineElement::f16),
-        expands_weights_(product.weights.type == Type::q8_0),
+        expands_weights_(kernels::is_quantised(product.weights.type)),
         depth_(product.x.ne[0]),
         steps_(divided_up(depth_, narrows_x_ ? 32 : 16)) {}
 

@@ -49,7 +49,7 @@ void fuse_chain(const Planning& planning, PlannedLaunch& launch);
 // These are then tried in turn, until one has taken the launch and returns true.
 bool fuse_attention(const Planning& planning, PlannedLaunch& launch);
 bool take_dense_product(const Planning& planning, PlannedLaunch& launch);
-bool plan_q8_stream(const Planning& planning, PlannedLaunch& launch);
+bool plan_stream(const Planning& planning, PlannedLaunch& launch);
 bool tune_small_operation(const Planning& planning, PlannedLaunch& launch);
 
 }  // namespace etsim::runtime

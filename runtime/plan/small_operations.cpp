@@ -90,6 +90,8 @@ Refusal refuse_element_map(const Candidate& launch) {
        refuse_lines(launch)});
 }
 
+bool does_not_divide(const Candidate& launch) { return launch.first().op != "DIV"; }
+
 // The fusion has already asked for a sum of whole lines.
 Refusal refuse_norm(const Candidate& launch) {
   return first_of({refuse_lines(launch), launch.unless_readable(launch.weights_of_norm())});
@@ -107,8 +109,10 @@ Refusal refuse_rope(const Candidate& launch) {
   const TensorId x = launch.first().sources[0];
   const TensorId result = launch.last().result;
   const auto rotated = parameter<int32_t>(*launch.find("ROPE"), "n_dims");
-  const bool neox = parameter(*launch.find("ROPE"), "mode") == kernels::kRopeNeox;
+  const auto mode = parameter<int32_t>(*launch.find("ROPE"), "mode");
+  const bool neox = mode == kernels::kRopeNeox;
   return first_of({
+      launch.unless((mode & kernels::kRopeSections) == 0, x, "is rotated in sections"),
       launch.unless_readable(x),
       launch.unless(rotated == launch[x].ne[0], x, "is rotated only in part"),
       launch.unless(!neox || rotated % (2 * kFloatsPerLine) == 0, x, "has halves that are not whole lines"),
@@ -200,7 +204,8 @@ constexpr auto kReplacements = std::to_array<Replacement>({
     {Kernel::rms_norm_mul_two_harts, Kernel::shire_norm, &O::shire_norm, refuse_norm},
     {Kernel::add_rms_norm_mul, Kernel::shire_add_norm, &O::shire_norm, refuse_norm},
     {Kernel::add_rms_norm_mul_two_harts, Kernel::shire_add_norm, &O::shire_norm, refuse_norm},
-    {Kernel::element_map, Kernel::line_element_map, &O::line_element_map, refuse_element_map},
+    {Kernel::element_map, Kernel::line_element_map, &O::line_element_map, refuse_element_map,
+     does_not_divide},
     {Kernel::copy, Kernel::line_narrow, &O::vector_cont, refuse_line_copy, narrows},
     {Kernel::copy, Kernel::tile_transpose, &O::vector_cont, refuse_transpose, transposes},
     {Kernel::copy, Kernel::line_copy, &O::vector_cont, refuse_line_copy},

@@ -5,6 +5,8 @@
 #include <stdexcept>
 #include <unordered_set>
 
+#include "runtime/graph/operations.hpp"
+
 namespace etsim::runtime {
 
 using kernels::host::for_each_row;
@@ -13,15 +15,17 @@ using kernels::host::RowIndex;
 
 void check_row_indices(const Graph& graph, const Node& node, const AddressOf& host_address) {
   const bool writes = node.op == "SET_ROWS";
-  if (!writes && node.op != "GET_ROWS") return;
-  const Tensor& table = graph.tensors[writes ? node.result : node.sources[0]];
-  const kernels::Tensor indices = describe(graph.tensors[node.sources[1]], host_address(node.sources[1]));
+  const std::optional<Choices> choices = choices_of(graph, node);
+  if (!choices) return;
+  const Tensor& table = graph.tensors[choices->table];
+  const kernels::Tensor indices = describe(graph, choices->indices, host_address);
   std::unordered_set<int64_t> taken;
   for_each_row(describe(graph.tensors[writes ? node.sources[0] : node.result], 0), [&](RowIndex row) {
     const int64_t index = listed_index(indices, row);
-    if (index < 0 || index >= table.ne[1]) {
-      throw std::invalid_argument(fmt::format("node '{}' ({}): index {} is {}, but '{}' has {} rows",
-                                              node.name, node.op, row.i1, index, table.name, table.ne[1]));
+    if (index < 0 || index >= choices->count) {
+      throw std::invalid_argument(fmt::format("node '{}' ({}): index {} is {}, but '{}' has {} {}s",
+                                              node.name, node.op, row.i1, index, table.name, choices->count,
+                                              choices->unit));
     }
     if (row.i1 == 0) taken.clear();
     // Two harts would race for the row.

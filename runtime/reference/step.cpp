@@ -26,6 +26,13 @@ const Node* product_behind(const Graph& graph, std::span<const size_t> nodes, co
   return nullptr;
 }
 
+template <class Arguments>
+Terms terms_in(const Graph& graph, const Node& node, const AddressOf& addresses) {
+  const auto sums = std::get<Arguments>(node_arguments(graph, node, addresses));
+  return {[sums] { return kernels::host::energy_of_terms(sums); },
+          [sums](size_t element) { return std::sqrt(kernels::host::energy_of_terms(sums, element)); }};
+}
+
 }  // namespace
 
 Step::Step(const Graph& graph, std::span<const size_t> nodes, std::span<const size_t> kept,
@@ -60,12 +67,13 @@ std::optional<Terms> Step::terms_of(const Output& output) const {
                    return std::sqrt(kernels::host::energy_of_terms(attention, element));
                  }};
   }
+  const AddressOf addresses = workspace_.addresses();
+  if (output.node->op == "MUL_MAT_ID")
+    return terms_in<kernels::MulMatIdArguments>(graph_, *output.node, addresses);
+  if (output.node->op == "SUM_ROWS")
+    return terms_in<kernels::SumRowsArguments>(graph_, *output.node, addresses);
   if (output.product == nullptr) return std::nullopt;
-  const auto product =
-      std::get<kernels::MulMatArguments>(node_arguments(graph_, *output.product, workspace_.addresses()));
-  return Terms{
-      [product] { return kernels::host::energy_of_terms(product); },
-      [product](size_t element) { return std::sqrt(kernels::host::energy_of_terms(product, element)); }};
+  return terms_in<kernels::MulMatArguments>(graph_, *output.product, addresses);
 }
 
 Comparison Step::compare(const Output& output, std::span<const std::byte> expected,

@@ -32,7 +32,7 @@ Tolerance ggml_tolerance(const Graph& graph, const Node& node) {
   constexpr double kCoarsest = 0x1p-4;  // ten deviations of a product whose activations are rounded to 8 bits
   constexpr double kApproximateSine = 0x1p-10;  // in radians; upstream's is off by up to 5e-4
   constexpr double kLargestF16Denormal = 0x1p-14;
-  if (node.op == "CPY" && !narrows(graph, node)) return kExact;
+  if (node.op == "ARGSORT" || (node.op == "CPY" && !narrows(graph, node))) return kExact;
   const Operation& operation = operation_of(node);
   const bool passes_halves_on = node.op == "FLASH_ATTN_EXT" ||
                                 (operation.only_copies && graph.tensors[node.sources[0]].type != Type::f32);

@@ -13,7 +13,9 @@ std::vector<Finding> RunResult::other_failures() const {
     failures.push_back({"wrong-result", "", "", fused_vulkan->failure});
   for (const PassLogits& pass : logits) {
     const bool host_differs = pass.host.error > logit_limit;
-    if (!host_differs && (!trace.recording->unrounded || pass.llama.error <= logit_limit)) continue;
+    if (!host_differs &&
+        (!trace.recording->unrounded || !trace.is_whole() || pass.llama.error <= logit_limit))
+      continue;
     failures.push_back({"wrong-result", "", "",
                         fmt::format("the logits '{}' differ from {}: NMSE {:.2g}, limit {:.2g}", pass.name,
                                     host_differs ? "the host's" : "llama.cpp's",
@@ -55,12 +57,13 @@ boost::json::object to_json(const RunResult& result) {
   }
   if (!result.logits.empty()) fields["logits"].emplace_array();
   for (const PassLogits& pass : result.logits) {
-    fields["logits"].as_array().push_back(boost::json::object{{"name", pass.name},
-                                                              {"token", pass.token},
-                                                              {"host_token", pass.host.token},
-                                                              {"host_error", pass.host.error},
-                                                              {"llama_token", pass.llama.token},
-                                                              {"llama_error", pass.llama.error}});
+    boost::json::object entry{{"name", pass.name},
+                              {"token", pass.token},
+                              {"host_token", pass.host.token},
+                              {"host_error", pass.host.error}};
+    if (result.trace.is_whole())
+      entry.insert({{"llama_token", pass.llama.token}, {"llama_error", pass.llama.error}});
+    fields["logits"].as_array().push_back(std::move(entry));
   }
   return result.bench.result(fields);
 }

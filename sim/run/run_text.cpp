@@ -119,7 +119,7 @@ void print_kernel_files(const RunResult& result) {
   fmt::print("{}\n", table.text());
 }
 
-void print_logits(std::span<const PassLogits> passes) {
+void print_logits(std::span<const PassLogits> passes, bool of_all_layers) {
   const auto print_against = [&](std::string_view whose, PassLogits::Other PassLogits::*other) {
     size_t same = 0;
     double sum = 0;
@@ -133,7 +133,7 @@ void print_logits(std::span<const PassLogits> passes) {
                passes.size(), whose, sum / passes.size(), worst);
   };
   print_against("the host's", &PassLogits::host);
-  print_against("llama.cpp's", &PassLogits::llama);
+  if (of_all_layers) print_against("llama.cpp's", &PassLogits::llama);
 }
 
 void print_validation(const RunResult& result, const Totals& all) {
@@ -171,7 +171,7 @@ void print_time(const RunResult& result, const Totals& all) {
   fmt::print("Cycles:        {} simulated{}, {} at {} MHz\n", grouped(all.cycles()), mark,
              with_prefix(seconds_of(all.cycles(), result.bench.writer.config), "s"),
              result.bench.writer.config.clock.minion_mhz);
-  const bool whole = result.trace.layers == result.trace.layers_in_file;
+  const bool whole = result.trace.is_whole();
   if (result.program != nullptr) result.program->print();
   if (result.counts_tokens()) {
     fmt::print("Speed:         {:.2f} simulated tokens/s{}{}\n", result.tokens_per_second(all), mark,
@@ -207,7 +207,7 @@ void print(const RunResult& result) {
     print_phases(result.bench.launches()[0]);
   if (result.kernels.folder) print_kernel_files(result);
   print_fallbacks(result);
-  if (!result.logits.empty()) print_logits(result.logits);
+  if (!result.logits.empty()) print_logits(result.logits, result.trace.is_whole());
   if (!result.logits.empty() && !result.trace.recording->unrounded) {
     fmt::print(
         "               llama.cpp's are not judged, since this capture has their rounding; capture it "

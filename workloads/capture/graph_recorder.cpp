@@ -79,6 +79,8 @@ std::string GraphRecorder::name_of(const ggml_tensor* tensor, bool holds_frequen
     entry["fill"] = fill_with_contents(tensor);
   } else if (ggml_backend_buffer_get_usage(tensor->buffer) == GGML_BACKEND_BUFFER_USAGE_WEIGHTS) {
     entry["fill"] = random_fill(ggml_is_vector(tensor) ? Role::factors : Role::matrix, layout_of(tensor));
+    // With positive rates, a delta net's state would grow with every token.
+    if (name.ends_with(".ssm_a")) entry["fill"].as_object()["mean"] = -1;
   } else {
     entry.insert({{"fill", random_fill(Role::activations, layout_of(tensor))}, {"is_output", true}});
     keep(name, tensor, tensor->data);

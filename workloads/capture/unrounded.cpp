@@ -29,7 +29,8 @@ Unrounded::Unrounded(int threads)
 
 bool Unrounded::applies_to(const ggml_tensor* node) {
   return !ggml_is_empty(node) && (node->op == GGML_OP_FLASH_ATTN_EXT ||
-                                  (node->op == GGML_OP_MUL_MAT && node->src[0]->type != GGML_TYPE_F32));
+                                  ((node->op == GGML_OP_MUL_MAT || node->op == GGML_OP_MUL_MAT_ID) &&
+                                   node->src[0]->type != GGML_TYPE_F32));
 }
 
 void Unrounded::compute_again(ggml_tensor* node) const {
@@ -42,7 +43,7 @@ void Unrounded::compute_again(ggml_tensor* node) const {
   for (int i = 0; i < GGML_MAX_SRC; ++i) {
     if (node->src[i] == nullptr) continue;
     ggml_tensor* source = as_leaf(context.get(), node->src[i]);
-    again->src[i] = source->type == GGML_TYPE_F32 || i == kMask
+    again->src[i] = source->type == GGML_TYPE_F32 || source->type == GGML_TYPE_I32 || i == kMask
                         ? source
                         : ggml_cast(context.get(), source, GGML_TYPE_F32);
   }

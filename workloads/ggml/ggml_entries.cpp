@@ -26,7 +26,10 @@ std::optional<std::string> add_parameters(json::object& entry, const GgmlOperati
   for (const runtime::Parameter& parameter : operation.parameters) {
     const int32_t word = given.words[parameter.word];
     if (parameter.kind == unsupported && (word & INT32_MAX) != 0) return std::string(parameter.key);
-    if (parameter.kind == real) entry[parameter.key] = decimal(parameter.value(given.words));
+    // JSON has no infinity.
+    const bool is_unbounded =
+        std::isinf(parameter.absent) && parameter.value(given.words) == parameter.absent;
+    if (parameter.kind == real && !is_unbounded) entry[parameter.key] = decimal(parameter.value(given.words));
     if (parameter.kind == integer) entry[parameter.key] = word;
     if (parameter.kind == boolean && word != 0) entry[parameter.key] = true;
     for (const auto& [name, number] : parameter.choices) {
@@ -89,7 +92,8 @@ void GgmlEntries::refuse_what_is_lacking(const std::string& file) const {
     message += fmt::format("\n  {}: {}", what, places.front());
     if (places.size() > 1) message += fmt::format(" and {} more", places.size() - 1);
   }
-  throw std::invalid_argument(message);
+  throw std::invalid_argument(
+      message + "\nA recording of llama.cpp runs any model, on your own kernels: see docs/recordings.md");
 }
 
 json::object random_fill(Role role, const GgmlLayout& layout) {

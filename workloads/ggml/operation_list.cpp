@@ -120,11 +120,18 @@ json::object index_fill(const GgmlLayout& indices, int64_t rows) {
   return {{"kind", "values"}, {"values", std::move(values)}};
 }
 
+// Keys of about length 1, and gates that decay, keep the state bounded over many tokens.
+json::object fill_of_delta_net(size_t source, const GgmlLayout& layout) {
+  if (source != 3 && source != 4) return random_fill(source < 2 ? Role::matrix : Role::activations, layout);
+  return {{"kind", "random"}, {"mean", source == 3 ? -0.5 : 0.5}, {"deviation", 0.25}};
+}
+
 json::object fill_of(const std::string& op, size_t source, std::span<const GgmlLayout> sources,
                      const GgmlLayout& result) {
   const GgmlLayout& layout = sources[source];
   if (std::ranges::count(layout.ne, 0) != 0) return exact_fill({}, 0);
   if (source == 1 && op == "GET_ROWS") return index_fill(layout, sources[0].ne[1]);
+  if (source == 2 && op == "MUL_MAT_ID") return index_fill(layout, sources[0].ne[2]);
   if (source == 1 && op == "SET_ROWS") return index_fill(layout, result.ne[1]);
   if (ggml_type_name(layout.type).starts_with('I')) return {{"kind", "sequence"}, {"start", 1}};
   if ((source == 1 && op == "SOFT_MAX") || (source == 3 && op == "FLASH_ATTN_EXT")) {
@@ -132,7 +139,9 @@ json::object fill_of(const std::string& op, size_t source, std::span<const GgmlL
             {"first_position", std::max<int64_t>(layout.ne[0] - sources[0].ne[1], 0)}};
   }
   if (source == 2 && op == "ROPE") return random_fill(Role::factors, layout);
-  return random_fill(source == 0 && op == "MUL_MAT" ? Role::matrix : Role::activations, layout);
+  if (source == 1 && op == "DIV") return random_fill(Role::factors, layout);
+  if (op == "GATED_DELTA_NET") return fill_of_delta_net(source, layout);
+  return random_fill(source == 0 && op.starts_with("MUL_MAT") ? Role::matrix : Role::activations, layout);
 }
 
 // `ordinal` leaves out blank lines, since it goes into the inputs' names, which seed their contents.

@@ -13,7 +13,8 @@ int64_t dimension_or(const JsonField& model, std::string_view key, int64_t absen
 
 int64_t read_tokens(const JsonField& model) { return dimension_or(model, "tokens", 1); }
 
-Dimensions read_dimensions(const JsonField& model, std::vector<std::string_view> other_keys) {
+Dimensions read_dimensions(const JsonField& model, std::vector<std::string_view> other_keys,
+                           bool may_mix_formats) {
   other_keys.insert(other_keys.end(), {"architecture", "layers", "width", "heads", "head_size",
                                        "feed_forward", "tokens", "weights", "eps", "flash_attention"});
   model.allow_only(other_keys);
@@ -33,8 +34,11 @@ Dimensions read_dimensions(const JsonField& model, std::vector<std::string_view>
     std::vector<std::string> names;
     for (const runtime::Type type : runtime::weight_types())
       names.push_back(lower_case(runtime::type_name(type)));
-    read.weights =
-        runtime::find_type(upper_case(field->keyword({names.begin(), names.end()}))).value_or(read.weights);
+    if (may_mix_formats) names.emplace_back("q4_k_m");
+    const std::optional<runtime::Type> type =
+        runtime::find_type(upper_case(field->keyword({names.begin(), names.end()})));
+    read.is_q4_k_m = !type;
+    read.weights = type.value_or(runtime::Type::q5_0);
   }
   const std::optional<JsonField> eps = model.find("eps");
   read.eps = eps ? eps->number(0, 1) : 1e-5;
@@ -45,8 +49,8 @@ Dimensions read_dimensions(const JsonField& model, std::vector<std::string_view>
                                      {"heads x head_size", read.attention_width()}}) {
     const kernels::Format& format = kernels::format_of(read.weights);
     if (length % format.elements == 0) continue;
-    model.refuse(fmt::format("{} is {}, but {} weights need a multiple of {}", what, length, format.name,
-                             format.elements));
+    model.refuse(fmt::format("{} is {}, but {} weights need a multiple of {}", what, length,
+                             read.is_q4_k_m ? "Q4_K_M" : format.name, format.elements));
   }
   return read;
 }

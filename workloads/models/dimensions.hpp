@@ -20,6 +20,7 @@ struct Dimensions {
   int64_t feed_forward = 0;
   int64_t tokens = 0;
   runtime::Type weights = runtime::Type::q8_0;
+  bool is_q4_k_m = false;  // a mix of formats, in place of `weights`
   double eps = 0;
   bool flash_attention = false;
 
@@ -27,7 +28,8 @@ struct Dimensions {
 };
 
 // Refuses the keys that are neither these nor among `other_keys`.
-Dimensions read_dimensions(const JsonField& model, std::vector<std::string_view> other_keys);
+Dimensions read_dimensions(const JsonField& model, std::vector<std::string_view> other_keys,
+                           bool may_mix_formats = false);
 
 int64_t read_tokens(const JsonField& model);
 int64_t dimension_or(const JsonField& model, std::string_view key, int64_t absent);

@@ -44,12 +44,12 @@ void Entries::set(const char* key, boost::json::value value) {
   entries_.back().as_object()[key] = std::move(value);
 }
 
-void Entries::repeat(int64_t layers, const Name& input, const Name& output, Entries layer) {
+void Entries::repeat(int64_t layers, const Name& input, const Name& output, array layer) {
   entries_.emplace_back(Keys{});
   set("repeat", layers);
   set("input", input.c_str());
   set("output", output.c_str());
-  set("graph", layer.take());
+  set("graph", std::move(layer));
 }
 
 }  // namespace etsim::workloads::models

@@ -37,8 +37,9 @@ class Entries {
   void set(const char* key, boost::json::value value);
 
   // After each layer, `input` names its `output`.
-  void repeat(int64_t layers, const Name& input, const Name& output, Entries layer);
+  void repeat(int64_t layers, const Name& input, const Name& output, boost::json::array layer);
 
+  size_t size() const { return entries_.size(); }
   boost::json::array take() { return std::move(entries_); }
 
  private:

@@ -4,13 +4,10 @@
 #include <boost/json/array.hpp>
 #include <cstdint>
 
-#include "workloads/input/json_input.hpp"
+#include "workloads/models/decoder.hpp"
 
 namespace etsim::workloads::models {
 
-// Qwen3 normalises each head of the queries and keys, and rotates halves instead of neighbours.
-enum class Family : uint8_t { llama, qwen3 };
-
-boost::json::array language_graph(const JsonField& model, Family family);
+boost::json::array language_graph(const JsonField& model, Family family, std::optional<uint32_t> max_layers);
 
 }  // namespace etsim::workloads::models

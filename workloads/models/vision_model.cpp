@@ -93,7 +93,7 @@ boost::json::array vision_graph(const JsonField& model) {
   const Dimensions dimensions = read_dimensions(model, {});
   Entries entries;
   entries.input("embd", Type::f32, {dimensions.width, dimensions.tokens}, random_fill(1));
-  entries.repeat(dimensions.layers, "embd", "layer_out", VisionLayer(dimensions).build());
+  entries.repeat(dimensions.layers, "embd", "layer_out", VisionLayer(dimensions).build().take());
   return entries.take();
 }
 

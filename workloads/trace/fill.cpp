@@ -76,9 +76,15 @@ uint64_t without_lowest_bytes(uint64_t bytes) {
 void fill_blocks(const kernels::Format format, const RandomFill& fill, RandomStream stream, std::byte* bytes,
                  uint64_t first, uint64_t last) {
   // Scales differ from block to block, so that a kernel that takes the wrong one is caught.
-  std::array<uint16_t, 64> scales{};
-  for (size_t i = 0; i < scales.size(); ++i) {
-    scales[i] = to_half(fill.deviation / format.deviation * (0.75 + 0.5 * i / scales.size()));
+  constexpr size_t kSizes = 64;
+  std::array<std::array<uint16_t, kSizes>, 2> scales{};
+  // With scales of one sign, a bias that is not in the middle would give all rows a common mean.
+  const bool has_signs =
+      format.elements == kernels::kQ8Weights && format.number != static_cast<int32_t>(Type::q8_0);
+  for (size_t i = 0; i < kSizes; ++i) {
+    const double scale = fill.deviation / format.deviation * (0.75 + 0.5 * i / kSizes);
+    scales[0][i] = to_half(has_signs && i % 2 != 0 ? -scale : scale);
+    scales[1][i] = to_half(scale * format.second_scale);
   }
   const size_t scale_bytes = format.scales * sizeof(uint16_t);
   const size_t after_scales = format.bytes - format.scales_at - scale_bytes;
@@ -91,7 +97,7 @@ void fill_blocks(const kernels::Format format, const RandomFill& fill, RandomStr
     std::copy_n(random, format.scales_at, place);
     std::copy_n(random + format.scales_at, after_scales, place + format.bytes - after_scales);
     for (size_t at = 0; at < scale_bytes; at += sizeof(uint16_t))
-      store(place + format.scales_at + at, scales[stream.at(position++) % scales.size()]);
+      store(place + format.scales_at + at, scales[at / sizeof(uint16_t)][stream.at(position++) % kSizes]);
   }
 }
 

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "runtime/graph/operations.hpp"
+
 namespace etsim::workloads {
 namespace {
 
@@ -26,22 +28,21 @@ void check_listed_rows(const Trace& trace) {
   std::map<const void*, std::optional<Extremes>> known;  // by fill, or by the list that fills share
   for (const runtime::Node& node : graph.nodes) {
     if (graph.has_no_work(node)) continue;
-    const bool writes = node.op == "SET_ROWS";
-    const auto input =
-        writes || node.op == "GET_ROWS" ? trace.fills.find(node.sources[1]) : trace.fills.end();
-    if (input != trace.fills.end() && !is_written[input->first] &&
+    const std::optional<runtime::Choices> choices = runtime::choices_of(graph, node);
+    const auto input = choices ? trace.fills.find(choices->indices) : trace.fills.end();
+    if (choices && input != trace.fills.end() && !is_written[input->first] &&
         graph.tensors[input->first].is_contiguous()) {
       const runtime::Tensor& indices = graph.tensors[input->first];
-      const runtime::Tensor& table = graph.tensors[writes ? node.result : node.sources[0]];
+      const runtime::Tensor& table = graph.tensors[choices->table];
       const auto* list = std::get_if<ValuesFill>(&input->second);
       const auto [entry, is_new] =
           known.try_emplace(list != nullptr ? static_cast<const void*>(list->values.get()) : &input->second);
       if (is_new) entry->second = extremes_of(input->second, indices.elements());
       const auto [lowest, highest] = entry->second.value_or(Extremes{0, 0});
-      if (lowest < 0 || highest >= static_cast<double>(table.ne[1])) {
-        throw std::invalid_argument(fmt::format("node '{}' ({}): '{}' lists row {:.0f}, but '{}' has {} rows",
-                                                node.name, node.op, indices.name,
-                                                lowest < 0 ? lowest : highest, table.name, table.ne[1]));
+      if (lowest < 0 || highest >= static_cast<double>(choices->count)) {
+        throw std::invalid_argument(fmt::format(
+            "node '{}' ({}): '{}' lists {} {:.0f}, but '{}' has {} {}s", node.name, node.op, indices.name,
+            choices->unit, lowest < 0 ? lowest : highest, table.name, choices->count, choices->unit));
       }
     }
     is_written[graph.storage(node.result).owner] = true;

@@ -32,6 +32,8 @@ struct Trace {
   std::optional<CapturedResults> recording;
   runtime::Graph graph;
   std::map<runtime::TensorId, Fill> fills;  // one for each of the graph's inputs
+
+  bool is_whole() const { return layers == layers_in_file; }
 };
 
 }  // namespace etsim::workloads

@@ -63,7 +63,8 @@ bool is_integer(Type type) { return type == Type::i32 || type == Type::i64; }
 
 double largest_value(Type type) {
   if (kernels::is_quantised(type))
-    return 13'606 * kernels::format_of(type).deviation;  // its scales stay finite
+    return 13'606 * kernels::format_of(type).deviation /
+           kernels::format_of(type).second_scale;  // its scales stay finite
   if (is_integer(type)) return type == Type::i32 ? std::numeric_limits<int32_t>::max() : 0x1p53;
   return type == Type::f16 ? 65504 : std::numeric_limits<float>::max();
 }

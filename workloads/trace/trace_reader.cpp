@@ -11,6 +11,7 @@
 #include "soc/memory_map.hpp"
 #include "workloads/input/spelling.hpp"
 #include "workloads/models/model.hpp"
+#include "workloads/trace/captured_layers.hpp"
 #include "workloads/trace/listed_rows.hpp"
 #include "workloads/trace/trace_fields.hpp"
 
@@ -119,6 +120,7 @@ class GraphBuilder {
     const runtime::Operands sources{trace_.graph, node};
     like_source.ne =
         operation && operation->implied_shape ? operation->implied_shape(sources) : sources[0].ne;
+    if (node.op == "ARGSORT") like_source.type = runtime::Type::i32;
     Tensor result = read_tensor(entry, viewed_source(node), like_source);
     node.parameters = read_parameters(entry, operation, result.ne[0], keys);
     node.name = result.name;
@@ -212,8 +214,9 @@ Trace read_trace(const JsonDocument& document, std::optional<uint32_t> max_layer
   const JsonField graph = model ? *model : root.at("graph");
   if (model) {
     if (root.find("graph")) model->refuse("a trace has a \"model\" or a \"graph\", not both");
-    const boost::json::value entries = model_graph(*model);
+    const boost::json::value entries = model_graph(*model, max_layers);
     GraphBuilder(trace, max_layers).add_all(model->standing_for(entries));
+    trace.layers_in_file = model->at("layers").integer(1, runtime::kMaxTensors);
     if (!trace.tokens) trace.tokens = model_tokens(*model);
   } else {
     GraphBuilder(trace, max_layers).add_all(graph);
@@ -222,6 +225,7 @@ Trace read_trace(const JsonDocument& document, std::optional<uint32_t> max_layer
   try {
     runtime::validate(trace.graph);
     check_listed_rows(trace);
+    if (trace.layers_in_file == 0) shorten_capture(trace, max_layers);
   } catch (const std::invalid_argument& error) {
     graph.refuse(error.what());
   }

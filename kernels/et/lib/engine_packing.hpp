@@ -3,6 +3,7 @@
 // Tensor stores write the tiles and tensor loads read them, so no L1 ever holds a copy.
 #pragma once
 
+#include "kernels/et/lib/dequantise.hpp"
 #include "kernels/et/lib/engine_crew.hpp"
 
 namespace etsim::kernels::et::dense {
@@ -88,11 +89,44 @@ ETSIM_INLINE void scale_blocks() {
       []<int kIndex> { multiply(kBatch<kIndex>, kBatch<kIndex>, kScale<kIndex / kPieces>); });
 }
 
-// Q8_0 rows become floats or halves. Each minion takes an equal run of batches.
-template <bool kHalves>
-ETSIM_INLINE void pack_q8_0(Crew& crew, const Rows& rows, uint32_t depth, Tiles tiles) {
-  constexpr uint32_t kBatchBytes = kBatchBlocks * kQ8BlockBytes;
+inline constexpr Register<7> kPackingLanes;  // the usual lane numbers lie in the batch
+
+// Up to a batch of weights in nibbles, from weight `first` of the block at `source` on.
+template <class Layout>
+ETSIM_INLINE void expand_nibbles(uint64_t source, uint32_t first, uint32_t count) {
+  using Block = NibbleBlock<Layout, Register<5>, Register<6>, Register<7>>;
+  constexpr int kLowRuns = kBatchElements / kRunWeights / 2;
+  const auto unpack = []<int kRun>(const Block& block, uint32_t weight, bool has_factors) {
+    constexpr int kLow = kFirstBatchRegister + Layout::kNibbles.low_run(kRun) / kLanes;
+    constexpr int kHigh = kLow + Layout::kNibbles.distance / kLanes;
+    if constexpr (kRun == 0) tensor::wait<tensor::Event::store>();
+    block.unpack(TwoRuns<Register<kLow>, Register<kLow + 1>, Register<kHigh>, Register<kHigh + 1>>{}, weight,
+                 has_factors);
+  };
+  if constexpr (Block::kLowRuns == 1) {
+    unrolled<kLowRuns>(count / Layout::kFormat.elements, [&]<int kRun> {
+      unpack.template operator()<kRun>(Block(source + kRun * Layout::kFormat.bytes), 0, false);
+    });
+  } else {
+    const Block block(source);
+    unrolled<kLowRuns>([&]<int kRun> {
+      unpack.template operator()<kRun>(block, first + Layout::kNibbles.low_run(kRun),
+                                       kRun % Block::kRunsTogether != 0);
+    });
+  }
+}
+
+// Quantised rows become floats or halves. Each minion takes an equal run of batches.
+template <class Layout, bool kHalves>
+ETSIM_INLINE void pack_quantised(Crew& crew, const Rows& rows, uint32_t depth, Tiles tiles) {
+  constexpr uint32_t kElements = Layout::kFormat.elements;
+  constexpr uint32_t kBlockBytes = Layout::kFormat.bytes;
   constexpr uint32_t kBatchesInPiece = 6;
+  if (InNibbles<Layout> && crew.works()) {
+    tensor::wait<tensor::Event::store>();
+    prepare_lane_numbers();
+    or_bits(kPackingLanes, kLaneNumbers, kLaneNumbers);
+  }
   uint8_t buffer[2 * kWindowBytes];
   const uint64_t aligned = (reinterpret_cast<uint64_t>(buffer) + kWindowBytes - 1) & -kWindowBytes;
   const uint32_t in_row = divided_up(depth, kBatchElements);
@@ -102,17 +136,23 @@ ETSIM_INLINE void pack_q8_0(Crew& crew, const Rows& rows, uint32_t depth, Tiles 
   while (left != 0) {
     const uint32_t batches = smaller(smaller(left, in_row - batch), kBatchesInPiece);
     uint32_t elements = smaller(batches * kBatchElements, depth - batch * kBatchElements);
-    uint64_t source = rows.address + row * rows.stride + batch * kBatchBytes;
-    const uint64_t last_byte = source + elements / kQ8Weights * kQ8BlockBytes - 1;
+    uint64_t source = rows.address + row * rows.stride + batch * kBatchElements / kElements * kBlockBytes;
+    uint32_t first = batch * kBatchElements % kElements;
+    const uint64_t last_byte = source + divided_up(first + elements, kElements) * kBlockBytes - 1;
     uint64_t line = tiles.of_row(row) + batch * (kBatchElements / kLineElements<kHalves>)*kEngineTileBytes;
     crew.fetch_bytes(source, last_byte + 1 - source);
     while (crew.works() && elements != 0) {
       const uint32_t count = smaller(elements, kBatchElements);
-      expand_blocks(source, count / kQ8Weights, aligned);
-      source += kBatchBytes;
+      if constexpr (InNibbles<Layout>) {
+        expand_nibbles<Layout>(source, first, count);
+      } else {
+        expand_blocks(source, count / kQ8Weights, aligned);
+      }
+      source += (first + kBatchElements) / kElements * kBlockBytes;
+      first = (first + kBatchElements) % kElements;
       touch(smaller(source + kLineBytes, last_byte));
       touch(smaller(source + 2 * kLineBytes, last_byte));
-      scale_blocks();
+      if constexpr (!InNibbles<Layout>) scale_blocks();
       line = store_batch<kHalves>(line, count);
       elements -= count;
     }

@@ -165,10 +165,22 @@ class Held {
   uint64_t key_ = 0;
 };
 
+enum class Weights : uint8_t { dense, q8_0, nibbles };
+
+template <Weights kWeights, bool kHalves>
+ETSIM_INLINE void expand_weights(Crew& crew, const ProductArguments& product, const Rows& rows, Tiles tiles) {
+  if constexpr (kWeights == Weights::q8_0) pack_quantised<q8_0, kHalves>(crew, rows, product.depth, tiles);
+  if constexpr (kWeights == Weights::nibbles) {
+    visit_format(static_cast<Type>(product.weight_type), [&]<class Layout>(Layout) {
+      if constexpr (InNibbles<Layout>) pack_quantised<Layout, kHalves>(crew, rows, product.depth, tiles);
+    });
+  }
+}
+
 // The engine works on floats, or with `kHalves` on halves and twice as fast.
-template <Type kWeights, bool kHalves>
+template <Weights kWeights, bool kHalves>
 ETSIM_INLINE void multiply_blocks(const ProductArguments& product, Range blocks) {
-  constexpr bool kConvertsWeights = kWeights == Type::q8_0;
+  constexpr bool kConvertsWeights = kWeights != Weights::dense;
   Crew crew;
   Held held_weights;
   Held held_x;
@@ -192,7 +204,7 @@ ETSIM_INLINE void multiply_blocks(const ProductArguments& product, Range blocks)
         pack_as_halves(crew, block.x, x_is_turned ? whole_tiles : block.x.count, product.depth, x,
                        kOwnScratchpad + kEngineScalesOffset);
       }
-      if (kConvertsWeights && packs_weights) pack_q8_0<kHalves>(crew, block.weights, product.depth, weights);
+      if (packs_weights) expand_weights<kWeights, kHalves>(crew, product, block.weights, weights);
       if (x_is_turned ? packs_x : packs_weights) {
         const bool in_place = x_is_turned ? kHalves : kConvertsWeights;
         if (in_place) crew.meet();
@@ -214,7 +226,7 @@ ETSIM_INLINE void multiply_blocks(const ProductArguments& product, Range blocks)
   crew.finish();
 }
 
-template <Type kWeights, bool kHalves>
+template <Weights kWeights, bool kHalves>
 ETSIM_INLINE int multiply_on_engine(const void* params, const void* env) {
   static_assert(kOwnScratchpad + kEngineScratchpadBytes <= kNearStacks);
   return on_near_stack<ProductArguments>(

@@ -90,18 +90,19 @@ ETSIM_INLINE int share_rows(const void* environment, const Tensor& tensor, Work 
 // In a row that starts on a cache line, chunks of this size share no line.
 inline constexpr int64_t kChunkElements = 64;
 
+template <int64_t kElements = kChunkElements>
 ETSIM_INLINE uint32_t chunks_per_row(const Tensor& tensor) {
-  return static_cast<uint32_t>(tensor.ne[0] + kChunkElements - 1) / kChunkElements;
+  return static_cast<uint32_t>(tensor.ne[0] + kElements - 1) / kElements;
 }
 
 // Calls `work(chunk)` on exactly one hart for each chunk, so that even a single row keeps many harts busy.
-template <class Work>
+template <int64_t kElements = kChunkElements, class Work>
 ETSIM_INLINE int share_chunks(const void* environment, const Tensor& tensor, Work work) {
   const auto on_chunk = [](uint32_t item, const Tensor* whole, Work inner) {
-    const int64_t first = take_index(item, chunks_per_row(*whole)) * kChunkElements;
-    inner(Chunk{row_index(*whole, item), first, smaller(whole->ne[0] - first, kChunkElements)});
+    const int64_t first = take_index(item, chunks_per_row<kElements>(*whole)) * kElements;
+    inner(Chunk{row_index(*whole, item), first, smaller(whole->ne[0] - first, kElements)});
   };
-  return share_items(environment, tensor.rows() * chunks_per_row(tensor), on_chunk, &tensor, work);
+  return share_items(environment, tensor.rows() * chunks_per_row<kElements>(tensor), on_chunk, &tensor, work);
 }
 
 }  // namespace etsim::kernels::et

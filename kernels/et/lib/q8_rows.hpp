@@ -10,7 +10,7 @@
 
 #include "kernels/et/lib/vector.hpp"
 
-namespace etsim::kernels::et::q8 {
+namespace etsim::kernels::et::stream {
 
 inline constexpr int kPieces = kQ8Weights / kLanes;
 inline constexpr int kPieceBytesOfX = kLanes * sizeof(float);
@@ -95,7 +95,7 @@ ETSIM_INLINE void add_quarter(Cursor& cursor) {
 // Leaves each row's eight partial sums in its kRowSum. Calls `before_blocks(cursor)` once for every 16
 // blocks.
 template <class Hook>
-ETSIM_INLINE void multiply_two_rows(Cursor cursor, Hook before_blocks) {
+ETSIM_INLINE void multiply_two_rows(q8_0 /*format*/, Cursor cursor, Hook before_blocks) {
   add_integer<kQ8ScaleBytes>(kPieceOffsets<0>, kLaneNumbers);
   add_integer<kLanes>(kPieceOffsets<1>, kPieceOffsets<0>);
   add_integer<kLanes>(kPieceOffsets<2>, kPieceOffsets<1>);
@@ -111,4 +111,4 @@ ETSIM_INLINE void multiply_two_rows(Cursor cursor, Hook before_blocks) {
   }
 }
 
-}  // namespace etsim::kernels::et::q8
+}  // namespace etsim::kernels::et::stream

@@ -8,7 +8,8 @@
 namespace etsim::kernels::et {
 
 ETSIM_INLINE bool is_supported(const RopeArguments& arguments) {
-  return arguments.ext_factor == 0 && (arguments.mode == kRopeNormal || arguments.mode == kRopeNeox);
+  return arguments.ext_factor == 0 &&
+         (arguments.mode == kRopeNormal || arguments.mode == kRopeNeox || arguments.has_sections());
 }
 
 // A head as it lies in memory.
@@ -28,10 +29,8 @@ template <class Head>
 class Rotation {
  public:
   ETSIM_INLINE Rotation(const RopeArguments& arguments, RowIndex head, Head x)
-      : arguments_(arguments), x_(x) {
-    const auto position = read<int32_t>(row_of(arguments.positions, RowIndex{}).from(head.i2).address);
-    constexpr auto kTurnsPerRadian = static_cast<float>(1 / kTwoPi);
-    broadcast(kFastestTurns, static_cast<float>(position) * arguments.freq_scale * kTurnsPerRadian);
+      : arguments_(arguments), x_(x), token_(head.i2) {
+    set_position(token_);
     broadcast(kExponentStep,
               -2 * log2(arguments.freq_base) * reciprocal(static_cast<float>(arguments.n_dims)));
     broadcast(kMagnitude, arguments.attn_factor);
@@ -40,7 +39,7 @@ class Rotation {
   // Each element is read before it or its partner is written, so the output may be the input.
   template <Type kType>
   ETSIM_INLINE void write(const Output<kType>& output) const {
-    if (arguments_.mode == kRopeNeox) {
+    if (arguments_.mode != kRopeNormal) {
       rotate_halves(output);
     } else {
       rotate_neighbours(output);
@@ -64,6 +63,21 @@ class Rotation {
   static constexpr Vector<7> kX{};
   static constexpr Vector<8> kPartner{};
   static constexpr Vector<9> kResult{};
+
+  ETSIM_INLINE void set_position(uint32_t entry) const {
+    const auto position = read<int32_t>(row_of(arguments_.positions, RowIndex{}).from(entry).address);
+    constexpr auto kTurnsPerRadian = static_cast<float>(1 / kTwoPi);
+    broadcast(kFastestTurns, static_cast<float>(position) * arguments_.freq_scale * kTurnsPerRadian);
+  }
+
+  ETSIM_INLINE void set_positions_by_section(uint32_t first_pair) const {
+    const uint32_t active = current_mask();
+    for (uint32_t lane = 0; lane < kLanes; ++lane) {
+      set_mask(1U << lane);
+      set_position(token_ + arguments_.section_of(first_pair + lane) * arguments_.x.ne[2]);
+    }
+    set_mask(active);
+  }
 
   // The sine and cosine of the pairs whose numbers are in kPairs.
   ETSIM_INLINE void find_angles() const {
@@ -106,6 +120,9 @@ class Rotation {
     for_each_vector(half, [&](int64_t i) {
       x_.read(kX, i);
       x_.read(kPartner, half + i);
+      if (arguments_.has_sections()) [[unlikely]] {
+        set_positions_by_section(i);
+      }
       broadcast_integer(kPairs, i);
       add_integers(kPairs, kPairs, kLaneNumbers);
       find_angles();
@@ -120,6 +137,7 @@ class Rotation {
 
   const RopeArguments& arguments_;
   Head x_;
+  uint32_t token_;
 };
 
 }  // namespace etsim::kernels::et

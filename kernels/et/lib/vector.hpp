@@ -91,9 +91,13 @@ ETSIM_BINARY(copy_sign, "fsgnj.ps")
 ETSIM_BINARY(multiply_signs, "fsgnjx.ps")
 ETSIM_BINARY(add_integers, "fadd.pi")
 ETSIM_BINARY(multiply_integers, "fmul.pi")
+ETSIM_BINARY(or_bits, "for.pi")
+ETSIM_BINARY(shift_right_by, "fsrl.pi")
+ETSIM_TERNARY(multiply_subtract, "fmsub.ps")  // a * b - c
 ETSIM_TERNARY(multiply_add, "fmadd.ps")       // a * b + c
 ETSIM_TERNARY(subtract_product, "fnmsub.ps")  // c - a * b
 ETSIM_IMMEDIATE(add_integer, "faddi.pi")
+ETSIM_IMMEDIATE(keep_bits, "fandi.pi")
 ETSIM_IMMEDIATE(shift_left, "fslli.pi")
 ETSIM_IMMEDIATE(shift_right, "fsrli.pi")
 ETSIM_IMMEDIATE(swizzle, "fswizz.ps")

@@ -13,7 +13,7 @@ extern "C" int entry_point(void* params, void* env) {
       const uint32_t block = take_index(item, arguments.result.ne[0] / kElements);
       const RowIndex row = row_index(arguments.result, item);
       const Output result(row_of(arguments.result, row).from(block * kElements), kElements);
-      for_each_eight<Layout>({chosen_row(arguments, row).from(block).address},
+      for_each_eight<Layout>(chosen_row(arguments, row).from(block).address,
                              [&](auto weights, int first) { result.store(weights, first); });
     });
   });

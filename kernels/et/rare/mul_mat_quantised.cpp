@@ -8,22 +8,13 @@ extern "C" int entry_point(void* params, void* env) {
   const auto& arguments = *static_cast<const MulMatArguments*>(params);
   return visit_format(arguments.weights.type, [&]<class Layout>(Layout) {
     return share_items(env, arguments.result.elements(), [&arguments](uint32_t item) {
-      constexpr Vector<2> kSum;
-      constexpr Vector<3> kX;
+      constexpr Vector<0> kSum;
       const uint32_t row = take_index(item, arguments.result.ne[0]);
       const RowIndex column = row_index(arguments.result, item);
       const uint64_t result = row_of(arguments.result, column).from(row).address;
-      StoredBlock block{weight_row_address(arguments, row, column)};
-      uint64_t x = row_of(arguments.x, column).address;
       broadcast(kSum, 0);
-      for (const uint64_t end = x + arguments.x.ne[0] * sizeof(float); x != end;
-           x += Layout::kFormat.elements * sizeof(float)) {
-        for_each_eight<Layout>(block, [&](auto weights, int first) {
-          load_words(kX, x + first * sizeof(float));
-          multiply_add(kSum, weights, kX, kSum);
-        });
-        block.address += Layout::kFormat.bytes;
-      }
+      add_product_of_blocks<Layout>(weight_row_address(arguments, row, column),
+                                    row_of(arguments.x, column).address, arguments.x.ne[0]);
       write_globally(result, sum_of_lanes(kSum));
     });
   });

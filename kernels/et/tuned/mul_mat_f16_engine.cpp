@@ -4,7 +4,7 @@
 namespace etsim::kernels::et {
 
 extern "C" int entry_point(void* params, void* env) {
-  return dense::multiply_on_engine<Type::f16, true>(params, env);
+  return dense::multiply_on_engine<dense::Weights::dense, true>(params, env);
 }
 
 }  // namespace etsim::kernels::et

@@ -4,7 +4,7 @@
 namespace etsim::kernels::et {
 
 extern "C" int entry_point(void* params, void* env) {
-  return dense::multiply_on_engine<Type::f32, false>(params, env);
+  return dense::multiply_on_engine<dense::Weights::dense, false>(params, env);
 }
 
 }  // namespace etsim::kernels::et

@@ -4,7 +4,7 @@
 namespace etsim::kernels::et {
 
 extern "C" int entry_point(void* params, void* env) {
-  return dense::multiply_on_engine<Type::q8_0, false>(params, env);
+  return dense::multiply_on_engine<dense::Weights::q8_0, false>(params, env);
 }
 
 }  // namespace etsim::kernels::et

@@ -1,15 +1,10 @@
-// The product of one contiguous Q8_0 matrix and a few columns, plus a bias.
-#include "kernels/et/lib/q8_stream.hpp"
+// `product` for Q8_0.
+#include "kernels/et/lib/stream_kernels.hpp"
 
-namespace etsim::kernels::et::q8 {
+namespace etsim::kernels::et::stream {
 
 extern "C" int entry_point(void* params, void* env) {
-  const auto& arguments = *static_cast<const MulMatArguments*>(params);
-  return stream_pairs(
-      arguments.x, env, [&] { return halves_of(arguments.weights); },
-      [&](uint32_t pair, uint32_t column) {
-        write_pair(arguments, pair, column, sum_of_lanes(kRowSum<0>), sum_of_lanes(kRowSum<1>));
-      });
+  return product<q8_0>(*static_cast<const MulMatArguments*>(params), env);
 }
 
-}  // namespace etsim::kernels::et::q8
+}  // namespace etsim::kernels::et::stream

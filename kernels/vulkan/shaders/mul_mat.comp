@@ -7,8 +7,7 @@
 // An item is two banks of four rows, times kColumns of x, so that each load serves many terms. The second
 // bank is the up weights' rows, or else the next four.
 #include "lib/tensors.glsl"
-#include "lib/wide_loads.glsl"
-#include "lib/formats.glsl"
+#include "lib/steps.glsl"
 #include "lib/math.glsl"
 
 const uint kWeights = 0, kUpWeights = 1, kX = 2, kNormWeights = 3, kResidual = 4, kNormalised = 5, kResult = 6;
@@ -17,14 +16,6 @@ const uint kGelu = 1, kFourColumns = 2;  // bits of kMode
 const bool kGated = kType1 != kAbsent;
 const uint kRows = kGated ? 4 : 8;
 const uint kColumns = (kMode & kFourColumns) != 0 ? 4 : 1;
-const uint kQuads = kQuantised ? 8 : 2;  // of elements, in one step along a row
-
-// Returns the factor that the weights still lack.
-float load_step(Row row, uint step, uint depth, out vec4 weights[8]) {
-  if (kQuantised) return load_32(row, step, weights);
-  load_8(row, 8 * step, depth, weights[0], weights[1]);
-  return 1;
-}
 
 void main() {
   uvec4 at;

@@ -5,7 +5,19 @@
 #include "lib/math.glsl"
 
 const uint kX = 0, kWeights = 1, kPositions = 2, kFactors = 3, kIndices = 4, kResult = 5;
-const uint kNeox = 2;  // kMode
+// kMode is a pairing in two bits, and then seven for the pairs of each section.
+const uint kNeighbours = 0, kHalves = 1, kSections = 2, kInterleaved = 3;
+const uint kPairing = kMode % 4;
+
+uint pairs_in(uint section) { return kMode >> 2 + 7 * section & 127; }
+
+uint section_of(uint pair) {
+  if (kPairing < kSections) return 0;
+  const uvec3 ends = pairs_in(0) + uvec3(0, pairs_in(1), pairs_in(1) + pairs_in(2));
+  const uint place = pair % (ends.z + pairs_in(3));
+  if (kPairing == kInterleaved) return place < 3 * pairs_in(place % 3) ? place % 3 : 3;
+  return place < ends.x ? 0 : place < ends.y ? 1 : place < ends.z ? 2 : 3;
+}
 
 Row x;
 Row weights;
@@ -21,7 +33,7 @@ void main() {
   const float gain = pass.numbers.w;
   const uint count = shape_of(kX).x;
   const uint pairs = pass.integer / 2;
-  const float first_turns = int(load_raw(row_of(kPositions, uvec3(0)), at.z)) * pass.numbers.z;
+  const Row positions = row_of(kPositions, uvec3(0));
   const Row factors = row_of(kFactors, uvec3(0));
   const uint token_row = present(kIndices) ? load_raw(row_of(kIndices, uvec3(0)), at.z) : at.z;
   const Row result = row_of(kResult, uvec3(at.y, token_row, at.w));
@@ -30,8 +42,9 @@ void main() {
   if (present(kWeights)) scale = inverse_deviation(x, count, 0, eps);
 
   for (uint pair = lane(); pair < pairs; pair += kTeam) {
-    const uint first = kMode == kNeox ? pair : 2 * pair;
-    const uint second = first + (kMode == kNeox ? pairs : 1);
+    const uint first = kPairing == kNeighbours ? 2 * pair : pair;
+    const uint second = first + (kPairing == kNeighbours ? 1 : pairs);
+    const float first_turns = int(load_raw(positions, at.z + section_of(pair) * shape_of(kX).z)) * pass.numbers.z;
     const float turns = first_turns * exponential(pair * log_ratio);
     const vec2 turn = gain * cosine_and_sine(present(kFactors) ? turns / load(factors, pair) : turns);
     const vec2 point = vec2(element(first), element(second));

@@ -57,6 +57,16 @@ NodeArguments unary_arguments(const PlacedOperands& in) {
   return kernels::UnaryArguments{in[0], in.result(), parameter<int32_t>(in.node, "function")};
 }
 
+Kernel unary_kernel(const Operands& operands, const Optimisations& /*on*/, int64_t /*shires*/) {
+  const auto function = parameter<int32_t>(operands.node, "function");
+  return function == kernels::kUnaryGelu || function == kernels::kUnarySilu ? Kernel::unary
+                                                                            : Kernel::gate_function;
+}
+
+NodeArguments clamp_arguments(const PlacedOperands& in) {
+  return kernels::ClampArguments{in[0], in.result(), parameter(in.node, "min"), parameter(in.node, "max")};
+}
+
 NodeArguments scale_arguments(const PlacedOperands& in) {
   return kernels::ScaleArguments{in[0], in.result(), parameter(in.node, "scale"), parameter(in.node, "bias")};
 }
@@ -66,9 +76,21 @@ NodeArguments scale_arguments(const PlacedOperands& in) {
 std::vector<Operation> element_operations() {
   using enum Parameter::Kind;
   using namespace kernels;
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  Operation division = element_map<kOpDiv>("DIV");
+  division.element_limit = kApproximateFunction;
   return {element_map<kOpAdd>("ADD"),
           element_map<kOpSub>("SUB"),
           element_map<kOpMul>("MUL"),
+          division,
+          {.name = "CLAMP",
+           .ggml_number = 50,
+           .sources = {.fewest = 1, .most = 1, .in_place = 1},
+           .parameters = {{"min", 0, real, -kInfinity, -kInfinity},
+                          {"max", 1, real, kInfinity, std::numeric_limits<float>::lowest(), kInfinity}},
+           .check = check_same_floats,
+           .generic_kernel = always<Kernel::clamp>,
+           .arguments = clamp_arguments},
           {.name = "GLU",
            .ggml_number = 100,
            .sources = {.fewest = 1, .most = 2, .in_place = 2},
@@ -86,11 +108,14 @@ std::vector<Operation> element_operations() {
                            0,
                            choice,
                            kUnaryGelu,
-                           kUnaryGelu,
-                           kUnarySilu,
-                           {{"silu", kUnarySilu}, {"gelu", kUnaryGelu}}}},
+                           kUnarySigmoid,
+                           kUnarySoftplus,
+                           {{"silu", kUnarySilu},
+                            {"gelu", kUnaryGelu},
+                            {"sigmoid", kUnarySigmoid},
+                            {"softplus", kUnarySoftplus}}}},
            .check = check_same_floats,
-           .generic_kernel = always<Kernel::unary>,
+           .generic_kernel = unary_kernel,
            .arguments = unary_arguments,
            .element_limit = kApproximateFunction},
           {.name = "SCALE",

@@ -43,6 +43,30 @@ double mul_mat_work(const Operands& operands) {
          (kPerDotProduct + per_weight * static_cast<double>(operands[0].ne[0]));
 }
 
+Shape shape_of_choices(const Operands& operands) {
+  const Shape& ids = operands[operands.node.sources.size() - 1].ne;
+  return {operands[0].ne[1], ids[0], ids[1], 1};
+}
+
+void check_mul_mat_id(const Operands& operands) {
+  const Tensor& weights = operands[0];
+  const Tensor& x = operands[1];
+  const Tensor& ids = operands[2];
+  require_type(weights, weight_types());
+  require_dense_rows(weights);
+  require_shape(weights, {weights.ne[0], weights.ne[1], weights.ne[2], 1});
+  require_floats(x, {weights.ne[0], x.ne[1], x.ne[2], 1});
+  require_dense_rows(x);
+  require_type(ids, {Type::i32});
+  require_shape(ids, {ids.ne[0], x.ne[2], 1, 1});
+  require(divides(x.ne[1], ids.ne[0]), "{} columns do not repeat to {} chosen experts", x.ne[1], ids.ne[0]);
+  require_floats(operands.result(), shape_of_choices(operands));
+}
+
+NodeArguments mul_mat_id_arguments(const PlacedOperands& in) {
+  return kernels::MulMatIdArguments{in[0], in[1], in[2], in.result()};
+}
+
 void check_flash_attention(const Operands& operands) {
   const Tensor& q = operands[0];
   const Tensor& k = operands[1];
@@ -85,6 +109,16 @@ std::vector<Operation> product_operations() {
            .element_limit = kHalfOperands,
            .work = mul_mat_work,
            .implied_shape = product_shape},
+          {.name = "MUL_MAT_ID",
+           .ggml_number = 30,
+           .sources = {.fewest = 3, .most = 3},
+           .check = check_mul_mat_id,
+           .generic_kernel = always<Kernel::mul_mat_id>,
+           .arguments = mul_mat_id_arguments,
+           .ggml_nmse_limit = 5e-4,
+           .element_limit = kHalfOperands,
+           .work = mul_mat_work,
+           .implied_shape = shape_of_choices},
           {.name = "FLASH_ATTN_EXT",
            .ggml_number = 74,
            .sources = {.fewest = 3, .most = 4},

@@ -34,6 +34,15 @@ float activate(float x, bool gelu) {
   return z < -87.0 ? 0 : x / (1 + exponential(-z));
 }
 
+// max(x, 0) + ln(1 + t) for t = e^-|x|. The logarithm is 2 atanh(t / (2 + t)), which keeps a small t.
+float softplus(float x) {
+  const float t = exponential(-abs(x));
+  const float s = t / (2 + t);
+  float series = 0;
+  [[unroll]] for (int power = 15; power > 0; power -= 2) series = series * s * s + 2.0 / power;
+  return max(x, 0) + s * series;
+}
+
 // Kahan's sum, in x. A plain one drifts when a long row holds one value over and over.
 void accumulate(inout vec2 sum, float term) {
   precise const float corrected = term - sum.y;
@@ -42,12 +51,16 @@ void accumulate(inout vec2 sum, float term) {
   sum = vec2(total, excess);
 }
 
-// What a norm multiplies `x - centre` by.
-float inverse_deviation(Row x, uint count, float centre, float eps) {
+float sum_of_squares(Row x, uint count, float centre) {
   vec2 squares = vec2(0);
   for (uint i = lane(); i < count; i += kTeam) {
     precise const float difference = load(x, i) - centre;
     accumulate(squares, difference * difference);
   }
-  return inversesqrt(team_sum(squares.x) / count + eps);
+  return team_sum(squares.x);
+}
+
+// What a norm multiplies `x - centre` by.
+float inverse_deviation(Row x, uint count, float centre, float eps) {
+  return inversesqrt(sum_of_squares(x, count, centre) / count + eps);
 }

@@ -1,8 +1,11 @@
-// Q8_0 products of few columns, alone or with the ADD or the GLU that follows.
-#include <algorithm>
+// Quantised products of few columns, alone or with the ADD or the GLU that follows.
+#include <fmt/core.h>
 
-#include "kernels/q8_stream_arguments.hpp"
+#include <algorithm>
+#include <utility>
+
 #include "kernels/resident_arguments.hpp"
+#include "kernels/stream_arguments.hpp"
 #include "runtime/plan/rules.hpp"
 #include "soc/memory_map.hpp"
 
@@ -13,18 +16,25 @@ using kernels::Kernel;
 
 // With more rows DRAM is the limit, and the exchange between the harts only costs: see docs/kernels.md.
 constexpr int64_t kMostRowsToSplit = 24;  // for each shire
+constexpr int64_t kMostNibbleRowsToSplit = 64;
 
-bool is_q8_product(const Graph& graph, size_t node) {
-  return node < graph.nodes.size() && graph.nodes[node].op == "MUL_MAT" &&
-         graph.tensors[graph.nodes[node].sources[0]].type == Type::q8_0;
+Type weight_type(const Graph& graph, size_t product) {
+  return graph.tensors[graph.nodes[product].sources[0]].type;
+}
+
+bool is_quantised_product(const Graph& graph, size_t node, std::string_view op = "MUL_MAT") {
+  return node < graph.nodes.size() && graph.nodes[node].op == op &&
+         kernels::is_quantised(weight_type(graph, node));
 }
 
 Refusal refuse_stream(const Graph& graph, size_t product) {
   const Tensor& weights = graph.tensors[graph.nodes[product].sources[0]];
   const Tensor& x = graph.tensors[graph.nodes[product].sources[1]];
-  if (x.rows() != x.ne[1]) return "the product is batched";
+  if (graph.nodes[product].op == "MUL_MAT" && x.rows() != x.ne[1]) return "the product is batched";
+  if (x.ne[1] != 1 && x.ne[2] != 1 && x.nb[2] != x.ne[1] * x.nb[1])
+    return "the columns are not evenly spaced";
   if (!weights.is_contiguous()) return "the weights are not contiguous";
-  if (kernels::kMailboxBytes + x.ne[1] * kernels::staged_column_bytes(x.ne[0]) >
+  if (kernels::kMailboxBytes + x.rows() * kernels::staged_column_bytes(x.ne[0]) >
       kernels::kTunedScratchpadBytes) {
     return "the columns do not fit the scratchpad";
   }
@@ -58,6 +68,7 @@ Refusal refuse_gate_up(const Planning& planning, size_t first, size_t second, si
   if (halves.size() != 2 || !(takes(a, b) || takes(b, a)))
     return "the GLU does not take the two products as they are";
   if (!graph.same_elements(a.sources[1], b.sources[1])) return "the products have different columns";
+  if (weight_type(graph, first) != weight_type(graph, second)) return "the matrices have different formats";
   if (Refusal refusal = refuse_stream(graph, second)) return refusal;
   if ((graph.storage(a.sources[0]).begin - graph.storage(b.sources[0]).begin) % soc::kLineBytes != 0) {
     return "the two matrices are not equally aligned";
@@ -75,11 +86,13 @@ bool fuse_gate_up(const Planning& planning, PlannedLaunch& launch, size_t first)
   const Graph& graph = planning.graph;
   const size_t second = planning.next_with_work(first + 1);
   const std::optional<size_t> glu =
-      is_q8_product(graph, second) ? planning.consumer(second, "GLU") : std::nullopt;
+      is_quantised_product(graph, second) ? planning.consumer(second, "GLU") : std::nullopt;
   if (!glu || refused(launch, "MUL_MAT+MUL_MAT+GLU fusion", refuse_gate_up(planning, first, second, *glu)))
     return false;
   const bool gate_is_first = graph.same_elements(graph.nodes[*glu].sources[0], graph.nodes[first].result);
-  assign(launch, Kernel::gate_up_q8_0, {first, second, *glu}, [=, &graph](const AddressOf& address_of) {
+  const Kernel kernel =
+      weight_type(graph, first) == Type::q8_0 ? Kernel::gate_up_q8_0 : Kernel::gate_up_nibbles;
+  assign(launch, kernel, {first, second, *glu}, [=, &graph](const AddressOf& address_of) {
     const auto gate =
         arguments_of<kernels::MulMatArguments>(graph, gate_is_first ? first : second, address_of);
     const auto up = arguments_of<kernels::MulMatArguments>(graph, gate_is_first ? second : first, address_of);
@@ -104,20 +117,39 @@ void fuse_bias(const Planning& planning, PlannedLaunch& launch, size_t product) 
   });
 }
 
+void stream_experts(const Graph& graph, PlannedLaunch& launch, size_t node) {
+  assign(launch, Kernel::mul_mat_id_stream, {node}, [=, &graph](const AddressOf& address_of) {
+    const auto product = arguments_of<kernels::MulMatIdArguments>(graph, node, address_of);
+    kernels::Tensor columns = product.x;
+    if (columns.ne[1] == 1) columns.nb[1] = columns.nb[2];
+    columns.ne[1] *= std::exchange(columns.ne[2], 1);
+    return kernels::ExpertStreamArguments{product, columns};
+  });
+}
+
 }  // namespace
 
-bool plan_q8_stream(const Planning& planning, PlannedLaunch& launch) {
+bool plan_stream(const Planning& planning, PlannedLaunch& launch) {
   const Graph& graph = planning.graph;
   const size_t product = launch.nodes.front();
-  if (!planning.on.q8_dot || !is_q8_product(graph, product) ||
-      refused(launch, "streaming Q8_0 product", refuse_stream(graph, product))) {
+  const bool has_experts = is_quantised_product(graph, product, "MUL_MAT_ID");
+  if (!planning.on.q8_dot || !(has_experts || is_quantised_product(graph, product))) return false;
+  const Type type = weight_type(graph, product);
+  if (refused(launch, fmt::format("streaming {} product", type_name(type)), refuse_stream(graph, product)))
     return false;
+  if (has_experts) {
+    stream_experts(graph, launch, product);
+    return true;
   }
   if (planning.on.gate_up_fusion && fuse_gate_up(planning, launch, product)) return true;
   const Tensor& result = graph.tensors[graph.nodes[product].result];
-  const bool splits =
-      planning.on.q8_split_k && result.rows() == 1 && result.ne[0] <= kMostRowsToSplit * planning.shires;
-  launch.kernel = splits ? Kernel::mul_mat_q8_0_split_k : Kernel::mul_mat_q8_0_stream;
+  const bool is_q8 = type == Type::q8_0;
+  if (planning.on.q8_split_k && result.rows() == 1 &&
+      result.ne[0] <= (is_q8 ? kMostRowsToSplit : kMostNibbleRowsToSplit) * planning.shires) {
+    launch.kernel = is_q8 ? Kernel::mul_mat_q8_0_split_k : Kernel::mul_mat_nibbles_split_k;
+  } else {
+    launch.kernel = is_q8 ? Kernel::mul_mat_q8_0_stream : Kernel::mul_mat_nibbles_stream;
+  }
   if (planning.on.product_add_fusion) fuse_bias(planning, launch, product);
   return true;
 }

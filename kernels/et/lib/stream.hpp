@@ -1,5 +1,5 @@
-// Q8_0 products that are bound by DRAM: each hart prefetches its own run of rows, a little ahead of their
-// use.
+// Products of quantised weights that are bound by DRAM: each hart prefetches its own run of rows, a little
+// ahead of their use.
 //
 // A line of stack would cost every hart a miss, so little is kept between two rows, and the rest is worked
 // out again from the arguments.
@@ -7,12 +7,12 @@
 
 #include "kernels/et/lib/harts.hpp"
 #include "kernels/et/lib/math.hpp"
+#include "kernels/et/lib/nibble_rows.hpp"
 #include "kernels/et/lib/prefetch.hpp"
-#include "kernels/et/lib/q8_rows.hpp"
 #include "kernels/et/lib/shire_barrier.hpp"
-#include "kernels/q8_stream_arguments.hpp"
+#include "kernels/stream_arguments.hpp"
 
-namespace etsim::kernels::et::q8 {
+namespace etsim::kernels::et::stream {
 
 // Enough to keep DRAM busy. More would fill the L3's queues, and hold up the hits behind them.
 inline constexpr uint64_t kRequestsPerMinion = 3;
@@ -91,11 +91,13 @@ class Stream {
   ETSIM_INLINE Stream(uint64_t begin, uint64_t end) : asked_(begin & -kLineBytes), end_(end) {}
 
   // Leaves the sums of these blocks in the kRowSums. `row` and `x` are where block 0 lies.
+  template <class Layout>
   ETSIM_INLINE void multiply(uint64_t row, uint64_t to_partner, uint64_t x, Span blocks) {
-    const uint64_t first = row + uint64_t{blocks.begin} * kQ8BlockBytes;
-    multiply_two_rows(
-        {first, first + to_partner, x + blocks.begin * kBlockBytesOfX, x + blocks.end * kBlockBytesOfX},
-        [this](const Cursor& cursor) { keep_ahead_of(cursor); });
+    constexpr uint64_t kBytesOfX = Layout::kFormat.elements * sizeof(float);
+    const uint64_t first = row + uint64_t{blocks.begin} * Layout::kFormat.bytes;
+    multiply_two_rows(Layout{},
+                      {first, first + to_partner, x + blocks.begin * kBytesOfX, x + blocks.end * kBytesOfX},
+                      [this](const Cursor& cursor) { keep_ahead_of(cursor); });
   }
 
  private:
@@ -114,11 +116,14 @@ class Stream {
   uint64_t end_;
 };
 
-ETSIM_INLINE uint32_t blocks_of(const Tensor& x) { return static_cast<uint32_t>(x.ne[0]) / kQ8Weights; }
+template <class Layout>
+ETSIM_INLINE uint32_t blocks_of(const Tensor& x) {
+  return static_cast<uint32_t>(x.ne[0]) / Layout::kFormat.elements;
+}
 
 // Calls `finish(pair, column)` on one hart for each of `pairs_of()` and each column, with their sums in the
 // kRowSums.
-template <class PairsOf, class Finish>
+template <class Layout, class PairsOf, class Finish>
 ETSIM_INLINE int stream_pairs(const Tensor& x, const void* environment, PairsOf pairs_of, Finish finish) {
   const Span of_shire = share_of_shire(environment, pairs_of().count * x.ne[1]);
   if (of_shire.begin == of_shire.end) return kDone;
@@ -136,7 +141,8 @@ ETSIM_INLINE int stream_pairs(const Tensor& x, const void* environment, PairsOf 
   for (uint32_t item = items.begin; item < items.end; ++item) {
     forget_arguments();
     const uint32_t column = x.ne[1] == 1 ? 0 : wrap(item, x.ne[1]);
-    stream.multiply(row_of_item(item), pairs_of().to_partner, staged_column(x, column), {0, blocks_of(x)});
+    stream.multiply<Layout>(row_of_item(item), pairs_of().to_partner, staged_column(x, column),
+                            {0, blocks_of<Layout>(x)});
     forget_arguments();
     finish(x.ne[1] == 1 ? item : item / static_cast<uint32_t>(x.ne[1]), column);
   }
@@ -158,4 +164,4 @@ ETSIM_INLINE void write_pair(const MulMatArguments& arguments, uint32_t pair, ui
   write_globally(result.from(distance).address, second);
 }
 
-}  // namespace etsim::kernels::et::q8
+}  // namespace etsim::kernels::et::stream
