@@ -37,16 +37,16 @@ struct Nibbles {
   uint32_t multiples_at = 0;
   uint32_t sharing = 0;  // the weights that have one multiple, if there are multiples
 
-  constexpr uint32_t byte(uint32_t weight) const {
+  constexpr uint64_t byte(uint64_t weight) const {
     return at + weight / (2 * distance) * distance + weight % distance;
   }
   // Each 32 weights take the next bits of the same 32 bytes, until those are full.
-  constexpr uint32_t high_byte(uint32_t weight) const {
+  constexpr uint64_t high_byte(uint64_t weight) const {
     return high_at + weight * high_bits / 256 * 32 + weight % 32;
   }
-  constexpr uint32_t high_shift(uint32_t weight) const { return weight / 32 * high_bits % 8; }
+  constexpr uint64_t high_shift(uint64_t weight) const { return weight / 32 * high_bits % 8; }
   // The first weight of the n-th run that lies in low halves.
-  constexpr uint32_t low_run(uint32_t n) const {
+  constexpr uint64_t low_run(uint64_t n) const {
     return n * kRunWeights / distance * 2 * distance + n * kRunWeights % distance;
   }
 };

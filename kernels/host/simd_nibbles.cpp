@@ -78,7 +78,7 @@ struct UnpackedBlock {
       } else if constexpr (kNibbles.high_bits != 0) {
         Bytes high;
         std::memcpy(&high, block + kNibbles.high_byte(weight), sizeof high);
-        const uint32_t shift = kNibbles.high_shift(weight);
+        const uint64_t shift = kNibbles.high_shift(weight);
         bytes |= (shift < 4 ? high << (4 - shift) : high >> (shift - 4)) &
                  (kEachByte * ((1 << kNibbles.high_bits) - 1) << 4);
       }

@@ -21,7 +21,7 @@ constexpr auto kSwitches = std::to_array<OptimisationSwitch>({
     {"concat-split", &O::concat_split,
      "harts share all of CONCAT's rows, not its matrices (on in generic too)"},
     {"q8-dot", &O::q8_dot, "quantised products of few columns stream their weights in DRAM's order"},
-    {"q8-split-k", &O::q8_split_k, "with q8-dot, a minion's two harts share each row of a short matrix"},
+    {"q8-split-k", &O::q8_split_k, "with q8-dot, several harts share each row of a short matrix"},
     {"product-add-fusion", &O::product_add_fusion, "with q8-dot, MUL_MAT and ADD in one launch"},
     {"gate-up-fusion", &O::gate_up_fusion, "with q8-dot, two MUL_MATs and their GLU in one launch"},
     {"q8-engine", &O::q8_engine, "quantised products of many columns run on the matrix engine"},

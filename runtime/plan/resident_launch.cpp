@@ -55,9 +55,7 @@ class StepList {
 
   // For a phase that another launch will run.
   void prefetch_for(const std::vector<PlannedLaunch>& phase) {
-    for (const PlannedLaunch& step : phase) {
-      for (const size_t node : step.nodes) add_rounds(graph_.nodes[node]);
-    }
+    for (const PlannedLaunch& step : phase) add_rounds(step);
   }
 
   bool has_prefetched_enough() const {
@@ -97,11 +95,21 @@ class StepList {
       steps_.back().next_arguments = offset;
       steps_.back().next_argument_lines = lines;
     }
-    for (const size_t node : planned.nodes) add_rounds(graph_.nodes[node]);
+    add_rounds(planned);
     ResidentStep& step = steps_.emplace_back();
     step.arguments = offset;
     step.kernel = static_cast<uint8_t>(planned.kernel);
     step.first_round = rounds_.size();
+  }
+
+  // DRAM can bring half of a large step's nibbles in the time that it takes to compute them, and would else be
+  // idle then.
+  void add_rounds(const PlannedLaunch& planned) {
+    const size_t before = rounds_.size();
+    for (const size_t node : planned.nodes) add_rounds(graph_.nodes[node]);
+    const size_t added = rounds_.size() - before;
+    const Type type = graph_.tensors[graph_.nodes[planned.nodes.front()].sources.front()].type;
+    if (kernels::is_quantised(type) && type != Type::q8_0 && added > kMostRoundsAhead / 4) rounds_.resize(before + added / 2);
   }
 
   // Products and attention read the whole of their weights and caches. What a node computes is in the L3.

@@ -16,7 +16,9 @@ using kernels::Kernel;
 
 // With more rows DRAM is the limit, and the exchange between the harts only costs: see docs/kernels.md.
 constexpr int64_t kMostRowsToSplit = 24;  // for each shire
-constexpr int64_t kMostNibbleRowsToSplit = 64;
+// Long rows of nibbles are split for as long as each minion's second hart would have none.
+constexpr int64_t kLongNibbleRow = 4096;
+constexpr int64_t kMostLongRowsToSplit = 64;
 
 Type weight_type(const Graph& graph, size_t product) {
   return graph.tensors[graph.nodes[product].sources[0]].type;
@@ -144,8 +146,8 @@ bool plan_stream(const Planning& planning, PlannedLaunch& launch) {
   if (planning.on.gate_up_fusion && fuse_gate_up(planning, launch, product)) return true;
   const Tensor& result = graph.tensors[graph.nodes[product].result];
   const bool is_q8 = type == Type::q8_0;
-  if (planning.on.q8_split_k && result.rows() == 1 &&
-      result.ne[0] <= (is_q8 ? kMostRowsToSplit : kMostNibbleRowsToSplit) * planning.shires) {
+  const bool is_long = !is_q8 && graph.tensors[graph.nodes[product].sources[0]].ne[0] >= kLongNibbleRow;
+  if (planning.on.q8_split_k && result.rows() == 1 && result.ne[0] <= (is_long ? kMostLongRowsToSplit : kMostRowsToSplit) * planning.shires) {
     launch.kernel = is_q8 ? Kernel::mul_mat_q8_0_split_k : Kernel::mul_mat_nibbles_split_k;
   } else {
     launch.kernel = is_q8 ? Kernel::mul_mat_q8_0_stream : Kernel::mul_mat_nibbles_stream;

@@ -41,7 +41,7 @@ class NibbleBlock {
 
   // The low run that starts at `first`, and its partner.
   template <class A, class B, class C, class D>
-  ETSIM_INLINE void unpack(TwoRuns<A, B, C, D> runs, uint32_t first, bool has_factors = false) const {
+  ETSIM_INLINE void unpack(TwoRuns<A, B, C, D> runs, uint64_t first, bool has_factors = false) const {
     gather(A{}, B{}, kNibbles.byte(first));
     if constexpr (kNibbles.high_bits != 0) find_high_bits(first);
     if (kNibbles.high_bits == 0 && !has_factors) find_factors(first);
@@ -87,7 +87,7 @@ class NibbleBlock {
 
   // Only aligned bytes are sure to lie in the window of a one-cycle gather.
   template <class First, class Second>
-  ETSIM_INLINE void gather(First first, Second second, uint32_t at) const {
+  ETSIM_INLINE void gather(First first, Second second, uint64_t at) const {
     if constexpr (kFormat.alignment >= kRunWeights) {
       gather_window_bytes(first, window_indices(1, 0), address_ + at);
       gather_window_bytes(second, window_indices(1, kLanes), address_ + at);
@@ -98,7 +98,7 @@ class NibbleBlock {
   }
 
   // Into its own vectors, above the place of the nibble.
-  ETSIM_INLINE void find_high_bits(uint32_t first) const {
+  ETSIM_INLINE void find_high_bits(uint64_t first) const {
     if constexpr (kLowRuns == 1) {
       broadcast_integer(kOwn<3>, read<uint32_t>(address_ + kNibbles.high_at));
       shift_right_by(kOwn<3>, kOwn<3>, Lanes{});
@@ -123,10 +123,10 @@ class NibbleBlock {
   }
 
   // Into its own vectors: both runs' factors, and then what they subtract.
-  ETSIM_INLINE void find_factors(uint32_t first) const {
+  ETSIM_INLINE void find_factors(uint64_t first) const {
     if constexpr (kNibbles.sharing != 0) {
       constexpr int kUsed = 2 * kFormat.scales;
-      const uint32_t n = first / kNibbles.sharing;
+      const uint64_t n = first / kNibbles.sharing;
       const uint64_t words[]{(kFormat.scales == 2 || n < 8 ? multiples_.low : multiples_.high) >> n % 8 * 8,
                              multiples_.high >> n % 8 * 8};
       Own::each([&]<int kIndex>(auto factor) {
@@ -157,8 +157,8 @@ ETSIM_INLINE void for_each_eight(uint64_t address, Use use) {
   if constexpr (InNibbles<Layout>) {
     using Block = NibbleBlock<Layout, Vector<5>, Vector<6>>;
     const Block block(address);
-    for (uint32_t run = 0; run < Block::kLowRuns; ++run) {
-      const uint32_t first = Layout::kNibbles.low_run(run);
+    for (uint64_t run = 0; run < Block::kLowRuns; ++run) {
+      const uint64_t first = Layout::kNibbles.low_run(run);
       block.unpack(kWeights, first);
       kWeights.each([&]<int kIndex>(auto weights) { use(weights, first + Block::weights_to(kIndex)); });
     }
@@ -181,7 +181,7 @@ ETSIM_INLINE void add_product_of_blocks(uint64_t block, uint64_t x, int64_t coun
   constexpr Vector<11> kX;
   for (const uint64_t end = x + count * sizeof(float); x != end;
        x += Layout::kFormat.elements * sizeof(float)) {
-    for_each_eight<Layout>(block, [&](auto weights, uint32_t first) {
+    for_each_eight<Layout>(block, [&](auto weights, uint64_t first) {
       load_words(kX, x + first * sizeof(float));
       multiply_add(kSum, weights, kX, kSum);
     });

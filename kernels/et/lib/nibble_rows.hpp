@@ -12,11 +12,11 @@ template <int kRow>
 inline constexpr Vector<16 + kRow> kOtherRowSum;
 
 template <int kRow, class Block>
-ETSIM_INLINE void add_runs(const Block& block, uint32_t first, uint64_t x) {
+ETSIM_INLINE void add_runs(const Block& block, uint64_t first, uint64_t x) {
   constexpr TwoRuns<Vector<10>, Vector<11>, Vector<12>, Vector<13>> kRuns;
   constexpr TwoRuns<Vector<0>, Vector<5>, Vector<6>, Vector<7>> kColumn;
 #pragma GCC unroll 2
-  for (uint32_t run = 0; run < Block::kRunsTogether; ++run, x += kRunWeights * sizeof(float)) {
+  for (uint64_t run = 0; run < Block::kRunsTogether; ++run, x += kRunWeights * sizeof(float)) {
     if (kRow == 0 || Block::kRunsTogether > 1)
       kColumn.each(
           [&]<int kIndex>(auto part) { load_words<Block::weights_to(kIndex) * sizeof(float)>(part, x); });
@@ -42,8 +42,8 @@ ETSIM_INLINE void multiply_two_rows(Layout /*format*/, Cursor cursor, Hook befor
     const Second second(cursor.second_row);
     // Unrolled, this would outgrow the L0 instruction cache.
 #pragma GCC unroll 1
-    for (uint32_t run = 0; run < First::kLowRuns; run += First::kRunsTogether) {
-      const uint32_t weight = Layout::kNibbles.low_run(run);
+    for (uint64_t run = 0; run < First::kLowRuns; run += First::kRunsTogether) {
+      const uint64_t weight = Layout::kNibbles.low_run(run);
       add_runs<0>(first, weight, cursor.x + weight * sizeof(float));
       add_runs<1>(second, weight, cursor.x + weight * sizeof(float));
     }

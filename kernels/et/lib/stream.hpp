@@ -97,16 +97,18 @@ class Stream {
     const uint64_t first = row + uint64_t{blocks.begin} * Layout::kFormat.bytes;
     multiply_two_rows(Layout{},
                       {first, first + to_partner, x + blocks.begin * kBytesOfX, x + blocks.end * kBytesOfX},
-                      [this](const Cursor& cursor) { keep_ahead_of(cursor); });
+                      [this](const Cursor& cursor) { keep_ahead_of<InNibbles<Layout>>(cursor); });
   }
 
  private:
-  static constexpr uint64_t kLeadBytes = 640;
-
+  // What a hart has asked for last is computed while DRAM is idle, and nibbles take long for each byte.
+  template <bool kIsShort>
   ETSIM_INLINE void keep_ahead_of(const Cursor& cursor) {
+    constexpr uint64_t kLeadBytes = kIsShort ? 256 : 640;
     if (smaller(cursor.first_row + kLeadBytes, end_) <= asked_) return;
-    // 16 lines lie in 16 channels. With fewer, harts that run in step would all queue at the same ones.
-    const uint64_t lines = smaller((end_ - asked_ + kLineBytes - 1) / kLineBytes, kMostLinesAtOnce);
+    // 16 lines lie in 16 channels. With fewer, harts that run in step are more often at the same ones.
+    constexpr uint64_t kLines = kIsShort ? 8 : kMostLinesAtOnce;
+    const uint64_t lines = smaller((end_ - asked_ + kLineBytes - 1) / kLineBytes, kLines);
     prefetch_lines(asked_, lines);
     prefetch_lines(asked_ + (cursor.second_row - cursor.first_row), lines);
     asked_ += lines * kLineBytes;

@@ -3,7 +3,6 @@
 
 #include "kernels/et/lib/activation.hpp"
 #include "kernels/et/lib/stream.hpp"
-#include "kernels/et/lib/two_hart_norm.hpp"
 
 namespace etsim::kernels::et::stream {
 
@@ -41,51 +40,6 @@ ETSIM_INLINE int gate_and_up(const GateUpArguments& arguments, const void* env) 
         arguments.variant == kGeGlu ? activation_factor<Gelu>(gate) : activation_factor<Silu>(gate);
     write_globally(row_of(arguments.result, RowIndex{column, 0, 0}).from(row).address, up * gate * factor);
   });
-}
-
-struct Sums {
-  float first;
-  float second;
-};
-
-ETSIM_INLINE Sums exchange(uint64_t mailbox, Sums sums) {
-  return __builtin_bit_cast(Sums, swap_globally(mailbox, __builtin_bit_cast(uint64_t, sums)));
-}
-
-// The product of one matrix and one column, plus a bias. Each hart of a minion takes half of the depth.
-template <class Layout>
-ETSIM_INLINE int product_in_halves(const MulMatArguments& arguments, const void* env) {
-  if (arguments.x.rows() != 1) return kUnsupported;
-  const Span of_shire = share_of_shire(env, halves_of(arguments.weights).count);
-  if (of_shire.begin == of_shire.end) return kDone;
-  const uint32_t minion = hart_id() / 2 % kMinionsPerShire;
-  const Span pairs = part_of(of_shire, minion, kMinionsPerShire);
-  limit_requests(kRequestsPerMinion);
-  stage_columns(arguments.x);
-  prepare_lane_numbers();
-  for (uint32_t pair = pairs.begin; pair < pairs.end; ++pair) {
-    forget_arguments();
-    const RowPairs rows = halves_of(arguments.weights);
-    const uint64_t row = rows.first + pair * rows.row_bytes;
-    const Span blocks = part_of({0, blocks_of<Layout>(arguments.x)}, hart_id() % 2, 2);
-    Stream(row + uint64_t{blocks.begin} * Layout::kFormat.bytes,
-           row + uint64_t{blocks.end} * Layout::kFormat.bytes)
-        .multiply<Layout>(row, rows.to_partner, staged_column(arguments.x, 0), blocks);
-    forget_arguments();
-    const uint64_t mailbox = by_shire_number(kOwnScratchpad + minion * kLineBytes);
-    const Sums own{sum_of_lanes(kRowSum<0>), sum_of_lanes(kRowSum<1>)};
-    if (hart_id() % 2 == 1) {
-      if (pair != pairs.begin) SiblingLink::await();
-      exchange(mailbox, own);
-      SiblingLink::signal();
-      continue;
-    }
-    SiblingLink::await();
-    const Sums other = exchange(mailbox, {});
-    if (pair + 1 != pairs.end) SiblingLink::signal();
-    write_pair(arguments, pair, 0, own.first + other.first, own.second + other.second);
-  }
-  return kDone;
 }
 
 // Returns `kernel(layout)`.
