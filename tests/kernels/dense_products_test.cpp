@@ -63,6 +63,15 @@ double worst_column_error(const GraphBuilder& builder, TensorId result, std::spa
   return worst;
 }
 
+TEST(NibbleProduct, RoundsToHalvesWhereThatPays) {
+  for_each_seed(kNibbleTypes.size(), [](Trial& trial) {
+    add_product(trial, kNibbleTypes.at(trial.seed), 1280, 256, 256);
+    const GraphRun run = trial.run({.q8_engine = true, .f16_engine = true});
+    ASSERT_THAT(run.kernels(), ElementsAre("mul_mat_nibbles_f16_engine"));
+    EXPECT_LT(run.launches[0].checks.at(0).error, kRoundedError);
+  });
+}
+
 class DenseProduct : public testing::TestWithParam<DenseKernel> {};
 
 TEST_P(DenseProduct, ValidatesOnRandomShapes) {

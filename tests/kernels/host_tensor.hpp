@@ -59,9 +59,12 @@ class HostTensor {
         std::memcpy(&all[i], &value, sizeof value);
         continue;
       }
-      const auto half = static_cast<uint16_t>(0x3000 | (random() & 0x8fff));
-      std::memcpy(&all[i], &half, sizeof half);
-      for (size_t weight = sizeof half; weight < block; ++weight) all[i + weight] = random();
+      const kernels::Format& format = format_of(tensor_.type);
+      for (size_t at = 0; at < block; ++at) all[i + at] = random();
+      for (int scale = 0; scale < std::max(format.scales, 1); ++scale) {
+        const auto half = static_cast<uint16_t>(0x3000 | (random() & 0x8fff));
+        std::memcpy(&all[i + format.scales_at + scale * sizeof half], &half, sizeof half);
+      }
     }
     for (size_t i = period; i < all.size(); i += period) {
       std::memcpy(&all[i], all.data(), std::min(period, all.size() - i));

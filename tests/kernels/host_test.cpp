@@ -89,7 +89,7 @@ TEST(HostProducts, EnergyIsTheSumOfTheSquaredTerms) {
           value_of_half(weights.as<uint16_t>()[column / 4 * 21 + i]) * x.as<float>()[column * 7 + i % 7], 2);
     }
   }
-  EXPECT_NEAR(host::energy_of_terms({weights, x, {}, {}}) / expected, 1, 1e-12);
+  EXPECT_NEAR(host::energy_of_terms(kernels::MulMatArguments{weights, x, {}, {}}) / expected, 1, 1e-12);
 }
 
 TEST(HostLayerNorm, StaysAccurateFarFromZero) {

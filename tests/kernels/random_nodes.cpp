@@ -46,7 +46,7 @@ void element_map(GraphBuilder& builder) {
   const TensorId a = builder.scattered(shape);
   const TensorId b = builder.scattered(repeated);
   const TensorId result = in_place_or_not(builder, repeated == shape && builder.toss() ? b : a);
-  builder.node(one_of(builder, {"ADD", "SUB", "MUL"}), {a, b}, result);
+  builder.node(one_of(builder, {"ADD", "SUB", "MUL", "DIV"}), {a, b}, result);
 }
 
 void rms_norm(GraphBuilder& builder) {
@@ -74,32 +74,113 @@ void scale(GraphBuilder& builder) {
   builder.node("SCALE", {x}, in_place_or_not(builder, x), parameters);
 }
 
+void l2_norm(GraphBuilder& builder) {
+  const TensorId x = builder.scattered(rows_of(builder, row_length(builder)));
+  builder.node("L2_NORM", {x}, in_place_or_not(builder, x),
+               NormParameters{one_of(builder, {0.0F, 1e-6F, 5.0F})});
+}
+
+void sum_rows(GraphBuilder& builder) {
+  const Shape shape = rows_of(builder, row_length(builder));
+  const TensorId x = builder.scattered(shape);
+  builder.node("SUM_ROWS", {x}, builder.scattered({1, shape[1], shape[2], shape[3]}));
+}
+
+void clamp(GraphBuilder& builder) {
+  const TensorId x = builder.scattered(rows_of(builder, row_length(builder)));
+  const float most = one_of(builder, {1.5F, std::numeric_limits<float>::infinity()});
+  builder.node("CLAMP", {x}, in_place_or_not(builder, x), {word_of(-0.5F), word_of(most)});
+}
+
+void gate_function(GraphBuilder& builder) {
+  const Shape shape = rows_of(builder, row_length(builder));
+  const TensorId x = builder.toss() ? builder.scattered(shape) : builder.tensor(shape, Type::f32, {}, 60);
+  builder.node("UNARY", {x}, in_place_or_not(builder, x), {one_of(builder, {7, 15})});
+}
+
+void argsort(GraphBuilder& builder) {
+  const Shape shape{1 + row_length(builder), builder.pick(1, 3), builder.pick(1, 2), 1};
+  std::vector<float> with_ties(shape[0] * shape[1] * shape[2]);
+  for (float& value : with_ties) value = static_cast<float>(builder.pick(-5, 5));
+  const TensorId x =
+      builder.toss() ? builder.scattered(shape) : builder.view(builder.floats(with_ties), shape);
+  builder.node("ARGSORT", {x}, builder.scattered(shape, Type::i32), {builder.toss() ? 1 : 0});
+}
+
+void ssm_conv(GraphBuilder& builder) {
+  const int64_t taps = builder.pick(1, 5);
+  const Shape result{8 + row_length(builder), builder.pick(1, 6), builder.pick(1, 2), 1};
+  const std::vector sources{builder.scattered({taps - 1 + result[1], result[0], result[2], 1}),
+                            builder.scattered({taps, result[0], 1, 1})};
+  builder.node("SSM_CONV", sources, builder.scattered(result));
+}
+
+void delta_net(GraphBuilder& builder) {
+  const auto size = one_of<int64_t>(builder, {builder.pick(3, 40), 16, 128});
+  const Shape v{size, builder.pick(1, size == 128 ? 2 : 4), builder.pick(1, 4), builder.pick(1, 2)};
+  const Shape k{size, divisor_of(builder, v[1]), v[2], v[3]};
+  const Shape gates{1, v[1], v[2], v[3]};
+  const std::vector sources{builder.scattered(k),     builder.tensor(k, Type::f32, {}, 0.2F),
+                            builder.scattered(v),     builder.tensor(gates, Type::f32, {}, 0.5F),
+                            builder.scattered(gates), builder.unaligned({size, size, v[1], v[3]})};
+  builder.node("GATED_DELTA_NET", sources, builder.unaligned({size * v[1], (v[2] + size) * v[3], 1, 1}));
+}
+
+// Q4_0 stands for any format in nibbles.
+Type like(GraphBuilder& builder, Type type) {
+  return type == Type::q4_0 ? kNibbleTypes.at(builder.pick(0, kNibbleTypes.size() - 1)) : type;
+}
+
+int64_t length_in(GraphBuilder& builder, Type type, int64_t most) {
+  const int64_t block = kernels::block_elements(type);
+  return block > 1 ? block * builder.pick(1, std::max<int64_t>(most / block, 2)) : row_length(builder);
+}
+
+void mul_mat_id(GraphBuilder& builder) {
+  const Type type =
+      like(builder, one_of(builder, {Type::f32, Type::f16, Type::q8_0, Type::q4_0, Type::q4_0}));
+  const Shape weights{length_in(builder, type, 640), builder.pick(1, 20), builder.pick(1, 6), 1};
+  const Shape result{weights[1], builder.pick(1, 4), builder.pick(1, 3), 1};
+  std::vector<int64_t> experts(result[1] * result[2]);
+  for (int64_t& expert : experts) expert = builder.pick(0, weights[2] - 1);
+  const std::vector sources{
+      builder.scattered(weights, type, true),
+      builder.scattered({weights[0], divisor_of(builder, result[1]), result[2], 1}, Type::f32, true),
+      builder.indices(Type::i32, {result[1], result[2], 1, 1}, experts)};
+  builder.node("MUL_MAT_ID", sources, builder.scattered(result));
+}
+
 template <Type kType>
 void mul_mat(GraphBuilder& builder) {
-  const int64_t depth = kernels::is_quantised(kType) ? 32 * builder.pick(1, 20) : row_length(builder);
+  const Type type = like(builder, kType);
+  const int64_t depth = length_in(builder, type, 640);
   const Shape columns{depth, builder.pick(1, 2), builder.pick(1, 4), builder.pick(1, 2)};
   const Shape rows{depth, builder.pick(1, kType == Type::q8_0 ? 70 : 20), divisor_of(builder, columns[2]),
                    divisor_of(builder, columns[3])};
-  const std::vector sources{builder.scattered(rows, kType, true),
-                            builder.scattered(columns, Type::f32, true)};
+  const std::vector sources{builder.scattered(rows, type, true), builder.scattered(columns, Type::f32, true)};
   builder.node("MUL_MAT", sources, builder.scattered({rows[1], columns[1], columns[2], columns[3]}));
 }
 
 void rope(GraphBuilder& builder) {
   const int64_t pairs = builder.pick(1, 40);
   const Shape shape = rows_of(builder, 2 * pairs + (builder.toss() ? builder.pick(1, 20) : 0));
-  std::vector<int64_t> positions(shape[2]);
+  const RopeMode mode =
+      one_of(builder, {RopeMode::normal, RopeMode::neox, RopeMode::sections, RopeMode::interleaved});
+  std::vector<int64_t> positions(shape[2] * (mode > RopeMode::neox ? 4 : 1));
   const int64_t context = one_of(builder, {4, 256, 8192});
   for (int64_t& position : positions) position = builder.pick(0, context);
-  std::vector sources{builder.scattered(shape), builder.indices(Type::i32, {shape[2], 1, 1, 1}, positions)};
+  std::vector sources{builder.scattered(shape),
+                      builder.indices(Type::i32, {std::ssize(positions), 1, 1, 1}, positions)};
   if (builder.toss()) {
     std::vector<float> factors(pairs);
     for (float& factor : factors) factor = static_cast<float>(builder.pick(10, 320)) / 10;
     sources.push_back(builder.floats(factors));
   }
-  const RopeParameters parameters{
-      static_cast<int32_t>(2 * pairs), one_of(builder, {RopeMode::normal, RopeMode::neox}),
-      one_of(builder, {1e4F, 5e5F}), one_of(builder, {1.0F, 0.3F}), one_of(builder, {1.0F, 1.2F})};
+  OpParameters parameters =
+      RopeParameters{static_cast<int32_t>(2 * pairs), mode, one_of(builder, {1e4F, 5e5F}),
+                     one_of(builder, {1.0F, 0.3F}), one_of(builder, {1.0F, 1.2F})};
+  for (size_t word = 11; word < 15 && mode > RopeMode::neox; ++word)
+    parameters[word] = static_cast<int32_t>(builder.pick(word == 11 ? 1 : 0, 12));
   builder.node("ROPE", sources, in_place_or_not(builder, sources[0]), parameters);
 }
 
@@ -176,9 +257,9 @@ void flash_attention(GraphBuilder& builder) {
 
 template <Type kQuantised>
 void get_rows(GraphBuilder& builder) {
-  const Type type =
-      kQuantised == Type::q8_0 ? one_of(builder, {Type::f32, Type::f16, kQuantised}) : kQuantised;
-  const Shape table = rows_of(builder, type == kQuantised ? 32 * builder.pick(1, 6) : row_length(builder));
+  const Type type = kQuantised == Type::q8_0 ? one_of(builder, {Type::f32, Type::f16, kQuantised})
+                                             : like(builder, kQuantised);
+  const Shape table = rows_of(builder, length_in(builder, type, 192));
   const int64_t count = builder.pick(1, 5);
   std::vector<int64_t> rows(count * table[2] * table[3]);
   for (int64_t& row : rows) row = builder.pick(0, table[1] - 1);
@@ -236,6 +317,14 @@ constexpr std::array kRandomNodes{
     RandomNode{"mul_mat_quantised", mul_mat<Type::q4_0>},
     RandomNode{"get_rows_quantised", get_rows<Type::q4_0>},
     RandomNode{"scale", scale},
+    RandomNode{"l2_norm", l2_norm},
+    RandomNode{"sum_rows", sum_rows},
+    RandomNode{"clamp", clamp},
+    RandomNode{"gate_function", gate_function},
+    RandomNode{"argsort", argsort},
+    RandomNode{"ssm_conv", ssm_conv},
+    RandomNode{"delta_net", delta_net},
+    RandomNode{"mul_mat_id", mul_mat_id},
 };
 
 }  // namespace

@@ -17,10 +17,11 @@ struct DenseKernel {
   friend std::ostream& operator<<(std::ostream& out, const DenseKernel& kernel) { return out << kernel.name; }
 };
 
-inline const std::array<DenseKernel, 4> kDenseKernels{{
+inline const std::array<DenseKernel, 5> kDenseKernels{{
     {"mul_mat_f32_engine", runtime::Type::f32, {.f32_engine = true}},
     {"mul_mat_f16_engine", runtime::Type::f16, {.f16_engine = true}},
     {"mul_mat_q8_0_engine", runtime::Type::q8_0, {.q8_engine = true}},
+    {"mul_mat_nibbles_engine", runtime::Type::q4_0, {.q8_engine = true}},  // and the other formats in turn
     {"mul_mat_f16_registers", runtime::Type::f16, {.f16_registers = true}},
 }};
 
@@ -47,8 +48,10 @@ inline void add_random_product(GraphBuilder& builder, const DenseKernel& kernel,
   using runtime::Type;
   const bool in_registers = kernel.optimisations.f16_registers;
   const uint32_t kind = seed % 4;
-  const int64_t unit = kernel.weights == Type::q8_0 ? 32 : kernel.optimisations.f16_engine ? 8 : 1;
-  const int64_t depth = unit * builder.pick(1, (kind == 0 ? 1100 : 100) / unit);
+  const Type type =
+      kernel.weights == Type::q4_0 ? kNibbleTypes.at(seed % kNibbleTypes.size()) : kernel.weights;
+  const int64_t unit = kernel.optimisations.f16_engine ? 8 : kernels::block_elements(type);
+  const int64_t depth = unit * builder.pick(1, std::max<int64_t>((kind == 0 ? 1100 : 100) / unit, 1));
   const int64_t rows = 16 * builder.pick(1, kind == 1 ? 40 : 4) - (in_registers ? builder.pick(0, 15) : 0);
   const int64_t columns = builder.pick(1, kind == 2 ? 400 : 40);
   const int64_t matrices = kind == 3 ? builder.pick(3, 9) : 1;
@@ -57,8 +60,8 @@ inline void add_random_product(GraphBuilder& builder, const DenseKernel& kernel,
   const runtime::Shape x{depth, columns, matrices * builder.pick(1, 2),
                          stacks * (kind == 3 ? builder.pick(1, 2) : 1)};
   const uint64_t alignment = in_registers ? 4 : 64;
-  const std::vector sources{kernel.weights == Type::q8_0
-                                ? builder.scattered(weights, Type::q8_0)
+  const std::vector sources{kernels::is_quantised(type)
+                                ? builder.scattered(weights, type)
                                 : aligned_rows(builder, weights, kernel.weights, in_registers ? 16 : 64),
                             aligned_rows(builder, x, Type::f32, alignment)};
   builder.node("MUL_MAT", sources, aligned_rows(builder, {rows, columns, x[2], x[3]}, Type::f32, alignment));

@@ -1,4 +1,4 @@
-// The streaming Q8_0 products, and the conditions of their fusions.
+// The streaming products, and the conditions of their fusions.
 #include <gmock/gmock.h>
 
 #include <array>
@@ -16,42 +16,49 @@ using runtime::Type;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-constexpr uint32_t kSeeds = 28;
+constexpr uint32_t kSeeds = 40;
 constexpr Optimisations kAll{
     .q8_dot = true, .q8_split_k = true, .product_add_fusion = true, .gate_up_fusion = true};
 
 // Contiguous, from any block of a larger matrix on.
-TensorId matrix(GraphBuilder& builder, int64_t depth, int64_t rows, int64_t blocks_before) {
-  const TensorId all = builder.tensor({depth, rows + blocks_before, 1, 1}, Type::q8_0, {}, 0.2F);
-  return builder.view(all, {depth, rows, 1, 1}, blocks_before * kernels::kQ8BlockBytes);
+TensorId matrix(GraphBuilder& builder, int64_t depth, int64_t rows, int64_t blocks_before,
+                Type type = Type::q8_0) {
+  const TensorId all = builder.tensor({depth, rows + blocks_before, 1, 1}, type, {}, 0.2F);
+  return builder.view(all, {depth, rows, 1, 1}, blocks_before * kernels::block_bytes(type));
 }
 
 struct Product {
   explicit Product(Trial& trial, int64_t most_columns)
-      : depth(32 * trial.pick(1, 50)),
+      : type(trial.seed % 2 == 0 ? Type::q8_0 : kNibbleTypes.at(trial.seed % kNibbleTypes.size())),
+        depth(kernels::block_elements(type) * trial.pick(1, 1600 / kernels::block_elements(type))),
         shape{trial.pick(1, trial.toss() ? 70 : 500), trial.pick(1, most_columns), 1, 1},
         x(trial.scattered({depth, shape[1], 1, 1}, Type::f32, true)),
         blocks_before(trial.pick(0, 31)) {}
 
   TensorId add_to(Trial& trial, TensorId result) const {
-    return trial.node("MUL_MAT", {matrix(trial, depth, shape[0], blocks_before), x}, result);
+    return trial.node("MUL_MAT", {matrix(trial, depth, shape[0], blocks_before, type), x}, result);
   }
 
+  std::string kernel(const std::string& before, const std::string& after = "") const {
+    return before + (type == Type::q8_0 ? "q8_0" : "nibbles") + after;
+  }
+
+  Type type;
   int64_t depth;
   Shape shape;
   TensorId x;
   int64_t blocks_before;
 };
 
-TEST(Q8Stream, ValidatesOnRandomShapes) {
+TEST(Stream, ValidatesOnRandomShapes) {
   for_each_seed(kSeeds, [](Trial& trial) {
     const Product product(trial, 3);
     product.add_to(trial, trial.scattered(product.shape));
-    EXPECT_THAT(trial.run({.q8_dot = true}).kernels(), ElementsAre("mul_mat_q8_0_stream"));
+    EXPECT_THAT(trial.run({.q8_dot = true}).kernels(), ElementsAre(product.kernel("mul_mat_", "_stream")));
   });
 }
 
-TEST(Q8Stream, AddsABiasWithOneHartOrTwo) {
+TEST(Stream, AddsABiasWithOneHartOrTwo) {
   for_each_seed(kSeeds, [](Trial& trial) {
     const Product product(trial, 2);
     const TensorId sums = product.add_to(trial, trial.tensor(product.shape));
@@ -63,11 +70,11 @@ TEST(Q8Stream, AddsABiasWithOneHartOrTwo) {
                places.at(trial.pick(0, 2)));
     const bool has_few_rows = product.shape[1] == 1 && product.shape[0] <= 3 * 24;
     EXPECT_THAT(trial.run(kAll).kernels(),
-                ElementsAre(has_few_rows ? "mul_mat_q8_0_split_k" : "mul_mat_q8_0_stream"));
+                ElementsAre(product.kernel("mul_mat_", has_few_rows ? "_split_k" : "_stream")));
   });
 }
 
-TEST(Q8Stream, FusesGateAndUpInEitherOrder) {
+TEST(Stream, FusesGateAndUpInEitherOrder) {
   for_each_seed(kSeeds, [](Trial& trial) {
     const Product product(trial, 2);
     const TensorId first = product.add_to(trial, trial.tensor(product.shape));
@@ -75,7 +82,30 @@ TEST(Q8Stream, FusesGateAndUpInEitherOrder) {
     trial.node("GLU", trial.toss() ? std::vector{first, second} : std::vector{second, first},
                trial.toss() ? trial.alias(first) : trial.scattered(product.shape),
                GluParameters{false, trial.toss() ? Activation::gelu : Activation::silu});
-    EXPECT_THAT(trial.run(kAll).kernels(), ElementsAre("gate_up_q8_0"));
+    EXPECT_THAT(trial.run(kAll).kernels(), ElementsAre(product.kernel("gate_up_")));
+  });
+}
+
+TEST(Stream, SharesLongRowsOfNibblesOnAnyNumberOfShires) {
+  for_each_seed(7, [](Trial& trial) {
+    const TensorId weights = matrix(trial, 4096, 190, 1, kNibbleTypes.at(trial.seed % kNibbleTypes.size()));
+    const TensorId x = trial.tensor({4096, 1, 1, 1});
+    trial.node("MUL_MAT", {weights, x}, trial.tensor({190, 1, 1, 1}));
+    EXPECT_THAT(trial.run(kAll).kernels(), ElementsAre("mul_mat_nibbles_split_k"));
+  });
+}
+
+TEST(Stream, FollowsTheChosenExperts) {
+  for_each_seed(kSeeds / 2, [](Trial& trial) {
+    const Product product(trial, 4);
+    const Shape result{product.shape[0], product.shape[1], trial.pick(1, 3), 1};
+    std::vector<int64_t> experts(result[1] * result[2]);
+    for (int64_t& expert : experts) expert = trial.pick(0, 2);
+    const std::vector sources{trial.tensor({product.depth, result[0], 3, 1}, product.type),
+                              trial.unaligned({product.depth, trial.toss() ? 1 : result[1], result[2], 1}),
+                              trial.indices(Type::i32, {result[1], result[2], 1, 1}, experts)};
+    trial.node("MUL_MAT_ID", sources, trial.scattered(result));
+    EXPECT_THAT(trial.run(kAll).kernels(), ElementsAre("mul_mat_id_stream"));
   });
 }
 
@@ -200,6 +230,11 @@ TEST_F(Q8Conditions, AnotherGate) {
 TEST_F(Q8Conditions, OtherColumns) {
   second_x_ = bias_;
   EXPECT_THAT(with_glu(), HasSubstr("different columns"));
+}
+
+TEST_F(Q8Conditions, AnotherFormat) {
+  second_weights_ = matrix(*this, 64, 64, 0, Type::q4_0);
+  EXPECT_THAT(with_glu(), HasSubstr("different formats"));
 }
 
 TEST_F(Q8Conditions, UnequalAlignment) {

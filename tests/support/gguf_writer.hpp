@@ -17,6 +17,7 @@ class GgufWriter {
   void add_key(const std::string& key, float value);
   void add_key(const std::string& key, const std::string& value);
   void add_key(const std::string& key, const std::vector<std::string>& values);
+  void add_key(const std::string& key, const std::vector<int32_t>& values);
 
   // Without contents the tensor is a hole in the file, which takes no room on the disk.
   void add_tensor(const std::string& name, runtime::Type type, const runtime::Shape& ne,
@@ -45,6 +46,7 @@ struct ModelShape {
   float rope_base = 10000;
   bool has_rope_factors = false;
   bool has_weights = true;
+  std::vector<runtime::Type> types{runtime::Type::q8_0};  // the matrices take them in turn
 };
 
 // It has no tokenizer.

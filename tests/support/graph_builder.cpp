@@ -43,8 +43,18 @@ TensorId GraphBuilder::tensor(const Shape& ne, Type type, const std::string& nam
   std::uniform_real_distribution<float> value(-largest, largest);
   Bytes& bytes = contents[id];
   while (bytes.size() < size) {
-    if (kernels::is_quantised(type)) {
-      append(bytes, narrow(value(random_) / (type == Type::q8_0 ? 128 : 8)));
+    if (kernels::is_quantised(type) && type != Type::q8_0) {
+      const kernels::Format& format = kernels::format_of(type);
+      for (int at = 0; at < format.bytes; at += 2) {
+        const bool is_scale = at >= format.scales_at && at < format.scales_at + 2 * format.scales;
+        const uint16_t denormal = random_() & 0x83ff;
+        const auto scale = static_cast<float>(value(random_) / format.deviation / 2);
+        append(bytes, !is_scale         ? static_cast<uint16_t>(random_())
+                      : pick(0, 3) == 0 ? denormal
+                                        : narrow(scale));
+      }
+    } else if (type == Type::q8_0) {
+      append(bytes, narrow(value(random_) / 128));
       for (uint64_t i = 0; i < kernels::block_bytes(type) / 4; ++i)
         append(bytes, static_cast<uint32_t>(random_()));
     } else if (type == Type::f16) {

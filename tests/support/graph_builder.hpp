@@ -16,6 +16,9 @@ namespace etsim::test {
 
 using Bytes = std::vector<std::byte>;
 
+inline constexpr std::array kNibbleTypes{runtime::Type::q4_0, runtime::Type::q5_0, runtime::Type::q4_k,
+                                         runtime::Type::q5_k, runtime::Type::q6_k};
+
 class GraphBuilder {
  public:
   using Shape = runtime::Shape;

@@ -14,7 +14,7 @@ inline float real_word(const runtime::Node& node, size_t word) {
   return std::bit_cast<float>(node.parameters[word]);
 }
 
-enum class RopeMode : uint8_t { normal = 0, neox = 2 };
+enum class RopeMode : uint8_t { normal = 0, neox = 2, sections = 8, interleaved = 40 };
 enum class Activation : uint8_t { silu, gelu };
 
 struct NormParameters {

@@ -9,6 +9,8 @@ add_executable(etsim-capture arena.cpp graph_recorder.cpp main.cpp unrounded.cpp
 find_library(llama_library llama PATHS ${ETSIM_LLAMA_PREFIX} PATH_SUFFIXES lib lib64
              NO_DEFAULT_PATH NO_CACHE REQUIRED)
 cmake_path(GET llama_library PARENT_PATH llama_folder)
-target_include_directories(etsim-capture SYSTEM PRIVATE ${ETSIM_LLAMA_PREFIX}/include)
-target_link_libraries(etsim-capture PRIVATE etsim_workloads -lllama -lggml -lggml-base)
-target_link_options(etsim-capture PRIVATE -L${llama_folder} LINKER:-rpath,${llama_folder},--allow-shlib-undefined)
+add_library(etsim_ggml INTERFACE)
+target_include_directories(etsim_ggml SYSTEM INTERFACE ${ETSIM_LLAMA_PREFIX}/include)
+target_link_libraries(etsim_ggml INTERFACE -lggml -lggml-base)
+target_link_options(etsim_ggml INTERFACE -L${llama_folder} LINKER:-rpath,${llama_folder},--allow-shlib-undefined)
+target_link_libraries(etsim-capture PRIVATE etsim_workloads -lllama etsim_ggml)

@@ -6,6 +6,7 @@
 
 #include "tests/sim/program.hpp"
 #include "tests/support/gguf_writer.hpp"
+#include "tests/support/graph_builder.hpp"
 #include "tests/support/parameters.hpp"
 #include "workloads/trace_file.hpp"
 
@@ -126,6 +127,42 @@ TEST_F(Capture, APromptAndItsStepsGiveLlamasLogitsOnTheRealWeights) {
   }
 }
 
+TEST_F(Capture, ExpertsAndDeltaNetsInEveryFormatGiveLlamasLogits) {
+  for (const char* architecture : {"qwen3moe", "qwen35"}) {
+    captured({.architecture = architecture,
+              .width = 256,
+              .feed_forward = 256,
+              .types = {kNibbleTypes.begin(), kNibbleTypes.end()}},
+             {"--context", "9", "--batch", "3", "--steps", "1"});
+    const Outcome real = run({"--weights", model_, "--untimed", "--reference", "simd"});
+    ASSERT_EQ(real.status, 0) << real.output << real.errors;
+    ASSERT_EQ(real.list("logits").size(), 2);
+    for (const boost::json::value& pass : real.list("logits"))
+      EXPECT_LT(pass.at("llama_error").to_number<double>(), 1e-6);
+  }
+}
+
+TEST_F(Capture, LayersShortensItToTheNodesOfASmallerModel) {
+  const std::vector<std::string> options{"--context", "9", "--batch",           "3",
+                                         "--steps",   "1", "--flash-attention", "on"};
+  const auto operations = [](const runtime::Graph& graph) {
+    std::multiset<std::string> all;
+    for (const runtime::Node& node : graph.nodes)
+      all.insert(node.op + testing::PrintToString(graph.tensors[node.result].ne));
+    return all;
+  };
+  for (const uint32_t layers : {1, 2}) {
+    const runtime::Graph small = captured({.layers = layers}, options);
+    captured({.layers = 4}, options);
+    EXPECT_EQ(operations(workloads::read_trace_file(trace_, layers).trace.graph), operations(small));
+    const Outcome real = run({"--weights", model_, "--layers", std::to_string(layers), "--untimed"});
+    ASSERT_EQ(real.status, 0) << real.output << real.errors;
+    EXPECT_EQ(real.at("/layers"), layers);
+    EXPECT_EQ(real.at("/layers_in_trace"), 4);
+    EXPECT_FALSE(real.list("logits").at(0).as_object().contains("llama_error"));
+  }
+}
+
 TEST_F(Capture, LogitsThatDifferFromLlamasFailTheRun) {
   captured({}, {"--context", "4"});
   std::string text = runtime::read_file(trace_, 1 << 24);
@@ -172,7 +209,8 @@ TEST_F(Capture, NamesWhatEtsimLacksAndWritesNothing) {
   const runtime::ProcessResult process =
       runtime::run_process({ETSIM_PROGRAM, "capture", model_, "-o", trace_});
   EXPECT_EQ(process.status, 2);
-  EXPECT_THAT(process.errors, AllOf(HasSubstr("no kernels for:\n"), HasSubstr("  SQR: '")));
+  EXPECT_THAT(process.errors,
+              AllOf(HasSubstr("no kernels for:\n"), HasSubstr("  SQR: '"), HasSubstr("recording")));
   EXPECT_FALSE(std::filesystem::exists(trace_));
 }
 
