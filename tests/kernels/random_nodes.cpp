@@ -99,7 +99,7 @@ void gate_function(GraphBuilder& builder) {
 }
 
 void argsort(GraphBuilder& builder) {
-  const Shape shape{1 + row_length(builder), builder.pick(1, 3), builder.pick(1, 2), 1};
+  const Shape shape{1 + row_length(builder), builder.pick(1, 7), builder.pick(1, 4), 1};
   std::vector<float> with_ties(shape[0] * shape[1] * shape[2]);
   for (float& value : with_ties) value = static_cast<float>(builder.pick(-5, 5));
   const TensorId x =
@@ -116,13 +116,19 @@ void ssm_conv(GraphBuilder& builder) {
 }
 
 void delta_net(GraphBuilder& builder) {
-  const auto size = one_of<int64_t>(builder, {builder.pick(3, 40), 16, 128});
+  const auto size = one_of<int64_t>(builder, {builder.pick(3, 40), builder.pick(3, 9), 16, 128});
   const Shape v{size, builder.pick(1, size == 128 ? 2 : 4), builder.pick(1, 4), builder.pick(1, 2)};
   const Shape k{size, divisor_of(builder, v[1]), v[2], v[3]};
   const Shape gates{1, v[1], v[2], v[3]};
-  const std::vector sources{builder.scattered(k),     builder.tensor(k, Type::f32, {}, 0.2F),
-                            builder.scattered(v),     builder.tensor(gates, Type::f32, {}, 0.5F),
-                            builder.scattered(gates), builder.unaligned({size, size, v[1], v[3]})};
+  const Shape spaced{1024, k[1], k[2], k[3]};
+  const TensorId far_apart =
+      builder.view(builder.tensor(spaced), k, runtime::contiguous_strides(Type::f32, spaced));
+  const std::vector sources{builder.toss() ? far_apart : builder.scattered(k),
+                            builder.tensor(k, Type::f32, {}, 0.2F),
+                            builder.scattered(v),
+                            builder.tensor(gates, Type::f32, {}, 0.5F),
+                            builder.scattered(gates),
+                            builder.unaligned({size, size, v[1], v[3]})};
   builder.node("GATED_DELTA_NET", sources, builder.unaligned({size * v[1], (v[2] + size) * v[3], 1, 1}));
 }
 

@@ -92,11 +92,15 @@ Tolerance run_on_host(const Graph& graph, const std::vector<size_t>& nodes, cons
       const double energy = host::energy_of_terms(*product);
       terms = {[energy] { return energy; }, [energy](size_t) { return std::sqrt(energy); }};
     }
+    if (const auto* sums = std::get_if<kernels::SumRowsArguments>(&arguments)) {
+      const double energy = host::energy_of_terms(*sums);
+      terms = {[energy] { return energy; },
+               [all = *sums](size_t row) { return std::sqrt(host::energy_of_terms(all, row)); }};
+    }
     std::visit([](const auto& typed) { host::run(typed); }, arguments);
   }
   const Node& first = graph.nodes[nodes.front()];
-  const bool copies =
-      first.op == "CONT" || first.op == "CPY" || first.op == "CONCAT" || first.op.ends_with("_ROWS");
+  const bool copies = runtime::operation_of(first).only_copies;
   return copies ? tolerance_of_copy(graph, first) : tolerance;
 }
 

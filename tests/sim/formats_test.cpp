@@ -34,7 +34,7 @@ TEST_F(Formats, AListOfOperationsGivesGgmlsNumbersForBoth) {
   const Outcome outcome = etsim({"run", list, "--set=chip.shires=1"});
   ASSERT_EQ(outcome.status, 0) << outcome.errors;
   EXPECT_EQ(outcome.text("/launches/0/kernel"), "scale");
-  EXPECT_EQ(outcome.text("/launches/1/kernel"), "mul_mat_quantised");
+  EXPECT_EQ(outcome.text("/launches/1/kernel"), "mul_mat_nibbles_split_k");
 }
 
 TEST(Planner, CutsAProductForTheConfiguredShires) {

@@ -139,8 +139,11 @@ class NibbleBlock {
         if constexpr (kIndex < kUsed) integer_to_float(factor, factor);
       });
       Own::each([]<int kIndex>(auto factor) {
-        if constexpr (kIndex < 2) multiply(factor, factor, Scale{});
-        if constexpr (kIndex >= 2 && kIndex < kUsed) multiply(factor, factor, SecondScale{});
+        if constexpr (kIndex < 2) {
+          multiply(factor, factor, Scale{});
+        } else if constexpr (kFormat.scales == 2) {
+          multiply(factor, factor, SecondScale{});
+        }
       });
     }
   }
