@@ -6,6 +6,8 @@
 #include <bit>
 #include <stdexcept>
 
+#include "soc/memory_map.hpp"
+
 namespace etsim::soc {
 namespace {
 

@@ -345,7 +345,7 @@ Section lines_section(const JsonField& trace, size_t most_rows) {
         {{name(line.at("kernel")), with_caller("source", "caller"), with_caller("text", "caller_text"),
           cycles.base(), cycles.head(), cycles.change(),
           before.empty() || after.empty() || before == after ? std::max(before, after)
-                                                             : before + "; now " + after,
+                                                             : fmt::format("{}; now {}", before, after),
           few_of(instructions, "; ")},
          cycles.amount("change")});
   }

@@ -9,6 +9,7 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <memory>
 #include <set>
 
 #include "sim/debug/hart_picture.hpp"
@@ -26,7 +27,7 @@ struct Watchpoint {
   uint64_t address;
   uint64_t size;
 
-  auto operator<=>(const Watchpoint&) const = default;
+  auto operator<=>(const Watchpoint&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 struct Stop {

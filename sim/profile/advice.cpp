@@ -109,7 +109,7 @@ std::vector<std::string> lines_responsible(const Guidance& guidance, const Guida
   return places;
 }
 
-// A launch that is fused away saves its cost, and at most all of its own cycles.
+// A launch that is fused away saves its cost, and at most all of its own cycles. One has to stay.
 Guidance::Advice advice_on_launches(const Guidance& guidance, std::span<const LaunchRecord> records) {
   constexpr size_t kMostPairs = 3;
   Guidance::Advice advice{"", Limiter::launch};
@@ -185,7 +185,8 @@ Guidance::Guidance(const Profile& profile, std::span<const LaunchRecord> records
       sum.cycles += cycles;
     }
     if (cost > cycles) launch.limiter = Limiter::launch;
-    if (cost > 0 && records.size() > 1) launch.gains[Limiter::launch] = cost + (cost > cycles ? cycles : 0);
+    const double saved = (launches.size() > 1 ? cost : 0) + (cost > cycles ? cycles : 0);
+    if (cost > 0 && records.size() > 1) launch.gains[Limiter::launch] = saved;
   }
   constexpr size_t kMostAdvice = 8;
   constexpr double kLeastGain = 0.002;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bitset>
 #include <numeric>
+#include <optional>
 
 namespace etsim::sim {
 namespace {

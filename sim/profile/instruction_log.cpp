@@ -1,6 +1,7 @@
 // One hart's instructions, a line for each, with what it waited for.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <utility>

@@ -19,7 +19,7 @@ inline constexpr bool kAvailable = ETSIM_HOST_SIMD != 0;
 class ChipRounding {
  public:
   ChipRounding();
-  ~ChipRounding();
+  ~ChipRounding();  // NOLINT(performance-trivially-destructible): only without AVX2
   ChipRounding(const ChipRounding&) = delete;
   ChipRounding& operator=(const ChipRounding&) = delete;
 
