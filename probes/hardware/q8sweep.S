@@ -90,7 +90,11 @@ _start:
     li      s10, 1
     sll     s10, s10, t0            # s10: the mask that names this minion
     slli    t0, t0, 6
-    li      s9, SCRATCHPAD(OWN_SHIRE)
+    csrr    t1, HARTID              # a global atomic needs the shire's number, not its alias
+    srli    t1, t1, 6
+    slli    t1, t1, 23
+    li      s9, SCRATCHPAD(0)
+    add     s9, s9, t1
     add     s9, s9, t0              # s9: where the halves meet
 #endif
 

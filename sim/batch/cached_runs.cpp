@@ -22,8 +22,17 @@ const json::value* own_file(const Run& run, const json::value& listed) {
 
 void CachedRuns::complete(std::span<Run> runs) {
   simulate_missing(runs);
+  // Lines that moved are shown, and none do between runs that all load the same bytes.
+  std::set<std::string> loaded;
+  for (const Run& run : runs) {
+    if (!run.kernel_files) continue;
+    std::string hashes;
+    for (const auto& [name, file] : *run.kernel_files) hashes += json::serialize(file.at("loaded_sha256"));
+    loaded.insert(hashes);
+  }
+  const bool shows_lines = keeps_profiles_ || loaded.size() > 1;
   for (Run& run : runs) {
-    if (!run.kernel_files || failure(run) || !quotes_other_names(run)) continue;
+    if (!run.kernel_files || failure(run) || !quotes_other_names(run, shows_lines)) continue;
     std::vector<std::string> facts{run.key};
     for (const auto& [name, file] : *run.kernel_files)
       facts.push_back(json::serialize(file.at("names_sha256")));
@@ -56,13 +65,12 @@ void CachedRuns::simulate_missing(std::span<const Run> runs) {
   failures_.merge(simulate_(missing));
 }
 
-bool CachedRuns::quotes_other_names(const Run& run) const {
+bool CachedRuns::quotes_other_names(const Run& run, bool shows_lines) const {
   const json::object result = read_document(cache_.result(run.key)).as_object();
   const auto has_any = [&](const char* key) {
     return result.contains(key) && !result.at(key).as_array().empty();
   };
-  const bool quotes =
-      has_any("findings") || has_any("notes") || (keeps_profiles_ && result.contains("profile"));
+  const bool quotes = has_any("findings") || has_any("notes") || (shows_lines && result.contains("profile"));
   return quotes && std::ranges::any_of(result.at("kernel_files").as_array(), [&](const json::value& listed) {
            const json::value* own = own_file(run, listed);
            return own != nullptr && own->at("names_sha256") != listed.at("names_sha256");

@@ -33,7 +33,7 @@ class CachedRuns {
  private:
   void simulate_missing(std::span<const Run> runs);
   void show_prints(const Run& run);
-  bool quotes_other_names(const Run& run) const;
+  bool quotes_other_names(const Run& run, bool shows_lines) const;
 
   const Cache& cache_;
   bool afresh_;

@@ -56,7 +56,7 @@ void add_placement(json::object& result, const Result& placed, const std::option
 Batch::Batch(const Options& options, const Cache& cache, const std::vector<std::string>& kernel_sets)
     : options_(options),
       cache_(cache),
-      runs_(cache, options.no_cache, options.profile,
+      runs_(cache, options.no_cache, options.keep.has_value(),
             [&](const std::vector<Run>& missing) { return simulate_all(cache, missing, options); }) {
   configure(options);
   asks_the_host(options);

@@ -152,7 +152,7 @@ TEST(Trace, NamesThePlaceAndTheCauseOfEachMistake) {
       {R"({"name": "y", "shape": [-4]})", "graph[1].shape[0]: expected a whole number"},
       {R"({"name": "y", "shape": [2147483647, 2147483647, 2147483647]})", "more than the card's 32 GiB"},
       {R"({"name": "y", "shape": [33], "type": "Q8_0"})", "multiple of 32"},
-      {R"({"name": "y", "shape": [32], "type": "Q4_K"})", "graph[1].type: unknown type \"Q4_K\""},
+      {R"({"name": "y", "shape": [32], "type": "Q3_K"})", "graph[1].type: unknown type \"Q3_K\""},
       {R"({"name": "y", "view_of": "x", "shape": [9, 999], "strides": [4, 9999999999]})",
        "strides reach past"},
       {R"({"name": "y", "view_of": "x", "strides": [4]})", "dimension 1 has no stride"},
