@@ -74,7 +74,8 @@ TEST_F(Execution, RepeatedLaunchesAreCreditedAndStillChecked) {
   ASSERT_EQ(finished.failure(), "");
   EXPECT_EQ(timed_launches(finished), "TTT-T");
   EXPECT_TRUE(finished.launches[3].validated);
-  EXPECT_EQ(finished.launches[3].device.cycles, finished.launches[2].device.cycles);
+  EXPECT_EQ(finished.launches[3].device.cycles,
+            (finished.launches[1].device.cycles + finished.launches[2].device.cycles) / 2);
 }
 
 TEST_F(Execution, SamplingTimesLaunchesWhoseIndicesOrMasksDiffer) {

@@ -104,9 +104,6 @@ void RandomMemory::open(Region region, Path path) {
   if (path != Path::plain) {
     const int nearest = in_dram(region) && path == Path::global ? 2 : 1;
     source_.format("evict_region [{}..{}]", nearest, in_dram(region) ? 3 : 1);
-    // A global atomic may not use the alias.
-    if (region == Region::own_scratchpad && path == Path::global && !std::exchange(own_shire_by_number_, true))
-      point_at(region);
   } else if (previous != Path::plain) {
     source_.write("fence");
   }
@@ -125,7 +122,14 @@ void RandomMemory::write_access() {
 void RandomMemory::write_bypassing_access() {
   const bool global = path_of(open_) == Path::global;
   const bool atomic = (global || in_dram(open_)) && source_.one_in(2);  // local ones fault in a scratchpad
-  const char* pattern = atomic ? source_.pick(kAtomics) : source_.pick(kBypassingAccesses);
+  std::string pattern = atomic ? source_.pick(kAtomics) : source_.pick(kBypassingAccesses);
+  // A global atomic may not use the alias. This changes no register that the recorded answers depend on.
+  if (atomic && open_ == Region::own_scratchpad && !own_shire_by_number_) {
+    constexpr std::string_view kFromTheAlias = "addi t0, s0";
+    pattern.replace(pattern.find(kFromTheAlias), kFromTheAlias.size(),
+                    "csrr t0, hartid; srli t0, t0, 6; addi t0, t0, -0x7f; slli t0, t0, 23; add t0, t0, s0; "
+                    "addi t0, t0");
+  }
   source_.format(fmt::runtime(pattern), global ? 'g' : 'l');
 }
 
