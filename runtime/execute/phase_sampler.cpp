@@ -69,7 +69,8 @@ void PhaseSampler::credit(const Stretch& stretch, std::span<PhaseRecord> phases)
     phase.kind = kinds_[stretch.first + i];
     if (stretch.timing == Timing::never) phase.cycles = cycles_.at(phase.kind);
     // A stretch's ends pay for the cut, so they stand for no others if another sample can.
-    if ((i != 0 && i + 1 != phases.size()) || !cycles_.contains(phase.kind)) cycles_[phase.kind] = phase.cycles;
+    if ((i != 0 && i + 1 != phases.size()) || !cycles_.contains(phase.kind))
+      cycles_[phase.kind] = phase.cycles;
   }
 }
 

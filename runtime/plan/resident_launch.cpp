@@ -102,14 +102,15 @@ class StepList {
     step.first_round = rounds_.size();
   }
 
-  // DRAM can bring half of a large step's nibbles in the time that it takes to compute them, and would else be
-  // idle then.
+  // DRAM can bring half of a large step's nibbles in the time that it takes to compute them, and would else
+  // be idle then.
   void add_rounds(const PlannedLaunch& planned) {
     const size_t before = rounds_.size();
     for (const size_t node : planned.nodes) add_rounds(graph_.nodes[node]);
     const size_t added = rounds_.size() - before;
     const Type type = graph_.tensors[graph_.nodes[planned.nodes.front()].sources.front()].type;
-    if (kernels::is_quantised(type) && type != Type::q8_0 && added > kMostRoundsAhead / 4) rounds_.resize(before + added / 2);
+    if (kernels::is_quantised(type) && type != Type::q8_0 && added > kMostRoundsAhead / 4)
+      rounds_.resize(before + added / 2);
   }
 
   // Products and attention read the whole of their weights and caches. What a node computes is in the L3.

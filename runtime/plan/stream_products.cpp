@@ -147,7 +147,8 @@ bool plan_stream(const Planning& planning, PlannedLaunch& launch) {
   const Tensor& result = graph.tensors[graph.nodes[product].result];
   const bool is_q8 = type == Type::q8_0;
   const bool is_long = !is_q8 && graph.tensors[graph.nodes[product].sources[0]].ne[0] >= kLongNibbleRow;
-  if (planning.on.q8_split_k && result.rows() == 1 && result.ne[0] <= (is_long ? kMostLongRowsToSplit : kMostRowsToSplit) * planning.shires) {
+  if (planning.on.q8_split_k && result.rows() == 1 &&
+      result.ne[0] <= (is_long ? kMostLongRowsToSplit : kMostRowsToSplit) * planning.shires) {
     launch.kernel = is_q8 ? Kernel::mul_mat_q8_0_split_k : Kernel::mul_mat_nibbles_split_k;
   } else {
     launch.kernel = is_q8 ? Kernel::mul_mat_q8_0_stream : Kernel::mul_mat_nibbles_stream;

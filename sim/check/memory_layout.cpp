@@ -66,7 +66,8 @@ uint64_t MemoryLayout::start_of_object(uint64_t address) const {
 
 std::optional<Place> MemoryLayout::symbol_starting_in(soc::AddressRange range) const {
   const auto* symbol = symbol_before(range.end - 1);
-  if (symbol == nullptr || symbol->address <= range.begin || symbol->size < soc::kLineBytes) return std::nullopt;
+  if (symbol == nullptr || symbol->address <= range.begin || symbol->size < soc::kLineBytes)
+    return std::nullopt;
   return Place{place_of(symbol->address).name, static_cast<int64_t>(symbol->address - range.begin)};
 }
 

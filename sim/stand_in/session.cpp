@@ -141,7 +141,8 @@ void Session::complete(const Commands& commands, const Call& wait) {
   streams_.complete(commands, wait);
   if (streams_.is_idle(commands.front()->stream)) races_.forget(commands.front()->stream);
   // A copy that overtakes the latest launch covers the earlier ones, but does not leave the chip idle.
-  if (std::ranges::count(commands, commands.back()->last_launch, &Command::number) != 0) bench_.launcher().note_wait();
+  if (std::ranges::count(commands, commands.back()->last_launch, &Command::number) != 0)
+    bench_.launcher().note_wait();
   if (entries() != 0) note_news();
 }
 

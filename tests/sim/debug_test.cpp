@@ -117,9 +117,10 @@ TEST_F(Debugging, AProgramsChosenLaunchWaits) {
 
 TEST_F(Debugging, ADroppedConnectionLetsTheRunEndAndATakenPortIsRefused) {
   compile(kCounting);
-  EXPECT_THAT(shell("etsim exec k.elf --gdb PORT & until (printf '$c#63' >/dev/tcp/127.0.0.1/PORT) 2>/dev/null; do "
-                    "sleep 0.05; done; wait $!; echo status $?"),
-              AllOf(HasSubstr("was dropped; the launch runs on"), HasSubstr("status 0")));
+  EXPECT_THAT(
+      shell("etsim exec k.elf --gdb PORT & until (printf '$c#63' >/dev/tcp/127.0.0.1/PORT) 2>/dev/null; do "
+            "sleep 0.05; done; wait $!; echo status $?"),
+      AllOf(HasSubstr("was dropped; the launch runs on"), HasSubstr("status 0")));
   const sim::debug::Listener taken(0);
   expect_refusal({"exec", scratch("k.elf"), "--gdb", std::to_string(taken.port())},
                  "cannot wait for GDB on 127.0.0.1");

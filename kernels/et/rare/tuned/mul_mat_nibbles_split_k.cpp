@@ -1,5 +1,5 @@
-// The product of one short matrix in nibbles and one column, plus a bias. A row would keep one minion busy for
-// longer than DRAM takes for the matrix, so all harts of a shire share its rows' depth.
+// The product of one short matrix in nibbles and one column, plus a bias. A row would keep one minion busy
+// for longer than DRAM takes for the matrix, so all harts of a shire share its rows' depth.
 #include "kernels/et/lib/stream_kernels.hpp"
 
 namespace etsim::kernels::et::stream {
@@ -16,11 +16,13 @@ ETSIM_INLINE Sums exchange(uint32_t place, Sums sums) {
 }
 
 template <class Layout>
-ETSIM_INLINE int multiply_part(const MulMatArguments& arguments, uint32_t pair, uint32_t part, uint32_t parts) {
+ETSIM_INLINE int multiply_part(const MulMatArguments& arguments, uint32_t pair, uint32_t part,
+                               uint32_t parts) {
   const RowPairs rows = halves_of(arguments.weights);
   const uint64_t row = rows.first + pair * rows.row_bytes;
   const Span blocks = part_of({0, blocks_of<Layout>(arguments.x)}, part, parts);
-  Stream(row + uint64_t{blocks.begin} * Layout::kFormat.bytes, row + uint64_t{blocks.end} * Layout::kFormat.bytes)
+  Stream(row + uint64_t{blocks.begin} * Layout::kFormat.bytes,
+         row + uint64_t{blocks.end} * Layout::kFormat.bytes)
       .multiply<Layout>(row, rows.to_partner, staged_column(arguments.x, 0), blocks);
   return kDone;
 }
@@ -42,7 +44,8 @@ extern "C" int entry_point(void* params, void* env) {
     const uint32_t part = place_in_shire() / count;
     const uint32_t pair = pairs.begin + place_in_shire() - part * count;
     if (part < parts) {
-      in_nibbles(arguments.weights.type, [&]<class Layout>(Layout) { return multiply_part<Layout>(arguments, pair, part, parts); });
+      in_nibbles(arguments.weights.type,
+                 [&]<class Layout>(Layout) { return multiply_part<Layout>(arguments, pair, part, parts); });
       exchange(place_in_shire(), {sum_of_lanes(kRowSum<0>), sum_of_lanes(kRowSum<1>)});
     }
     meet_shire(0);
