@@ -16,8 +16,9 @@ using kernels::Kernel;
 
 // With more rows DRAM is the limit, and the exchange between the harts only costs: see docs/kernels.md.
 constexpr int64_t kMostRowsToSplit = 24;  // for each shire
-// Long rows of nibbles are split for as long as each minion's second hart would have none.
-constexpr int64_t kLongNibbleRow = 4096;
+// Long rows are split for as long as each minion's second hart would have none. Q8_0 gains by that only where
+// some of it is prefetched, since it else waits for DRAM.
+constexpr int64_t kLongRowWeights = 4096;
 constexpr int64_t kMostLongRowsToSplit = 64;
 
 Type weight_type(const Graph& graph, size_t product) {
@@ -146,7 +147,8 @@ bool plan_stream(const Planning& planning, PlannedLaunch& launch) {
   if (planning.on.gate_up_fusion && fuse_gate_up(planning, launch, product)) return true;
   const Tensor& result = graph.tensors[graph.nodes[product].result];
   const bool is_q8 = type == Type::q8_0;
-  const bool is_long = !is_q8 && graph.tensors[graph.nodes[product].sources[0]].ne[0] >= kLongNibbleRow;
+  const bool is_long = (!is_q8 || planning.on.weight_prefetch) &&
+                       graph.tensors[graph.nodes[product].sources[0]].ne[0] >= kLongRowWeights;
   if (planning.on.q8_split_k && result.rows() == 1 &&
       result.ne[0] <= (is_long ? kMostLongRowsToSplit : kMostRowsToSplit) * planning.shires) {
     launch.kernel = is_q8 ? Kernel::mul_mat_q8_0_split_k : Kernel::mul_mat_nibbles_split_k;

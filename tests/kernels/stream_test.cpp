@@ -95,6 +95,18 @@ TEST(Stream, SharesLongRowsOfNibblesOnAnyNumberOfShires) {
   });
 }
 
+TEST(Stream, SharesLongRowsOfQ8OnlyWhereWeightsArePrefetched) {
+  for_each_seed(6, [](Trial& trial) {
+    const TensorId weights = matrix(trial, 4096, 190, 1);
+    const TensorId x = trial.tensor({4096, 1, 1, 1});
+    trial.node("MUL_MAT", {weights, x}, trial.tensor({190, 1, 1, 1}));
+    Optimisations on = kAll;
+    on.weight_prefetch = trial.seed % 2 == 0;
+    EXPECT_THAT(trial.run(on).kernels(),
+                ElementsAre(on.weight_prefetch ? "mul_mat_q8_0_split_k" : "mul_mat_q8_0_stream"));
+  });
+}
+
 TEST(Stream, FollowsTheChosenExperts) {
   for_each_seed(kSeeds / 2, [](Trial& trial) {
     const Product product(trial, 4);
