@@ -151,6 +151,16 @@ ETSIM_INLINE int stream_pairs(const Tensor& x, const void* environment, PairsOf 
   return kDone;
 }
 
+// One hart's part of a pair's sums, where several share its rows.
+struct Sums {
+  float first;
+  float second;
+};
+
+ETSIM_INLINE Sums exchange(uint64_t mailbox, Sums sums) {
+  return __builtin_bit_cast(Sums, swap_globally(mailbox, __builtin_bit_cast(uint64_t, sums)));
+}
+
 // Writes the sums of a pair from `halves_of`, plus the bias if there is one.
 ETSIM_INLINE void write_pair(const MulMatArguments& arguments, uint32_t pair, uint32_t column, float first,
                              float second) {

@@ -4,18 +4,6 @@
 #include "kernels/et/lib/two_hart_norm.hpp"
 
 namespace etsim::kernels::et::stream {
-namespace {
-
-struct Sums {
-  float first;
-  float second;
-};
-
-ETSIM_INLINE Sums exchange(uint64_t mailbox, Sums sums) {
-  return __builtin_bit_cast(Sums, swap_globally(mailbox, __builtin_bit_cast(uint64_t, sums)));
-}
-
-}  // namespace
 
 extern "C" int entry_point(void* params, void* env) {
   const auto& arguments = *static_cast<const MulMatArguments*>(params);

@@ -5,14 +5,8 @@
 namespace etsim::kernels::et::stream {
 namespace {
 
-struct Sums {
-  float first;
-  float second;
-};
-
-ETSIM_INLINE Sums exchange(uint32_t place, Sums sums) {
-  const uint64_t mailbox = by_shire_number(kOwnScratchpad + place * (kMailboxBytes / kHartsPerShire));
-  return __builtin_bit_cast(Sums, swap_globally(mailbox, __builtin_bit_cast(uint64_t, sums)));
+ETSIM_INLINE uint64_t mailbox_of(uint32_t place) {
+  return by_shire_number(kOwnScratchpad + place * (kMailboxBytes / kHartsPerShire));
 }
 
 template <class Layout>
@@ -46,13 +40,13 @@ extern "C" int entry_point(void* params, void* env) {
     if (part < parts) {
       in_nibbles(arguments.weights.type,
                  [&]<class Layout>(Layout) { return multiply_part<Layout>(arguments, pair, part, parts); });
-      exchange(place_in_shire(), {sum_of_lanes(kRowSum<0>), sum_of_lanes(kRowSum<1>)});
+      exchange(mailbox_of(place_in_shire()), {sum_of_lanes(kRowSum<0>), sum_of_lanes(kRowSum<1>)});
     }
     meet_shire(0);
     if (part == 0) {
       Sums total{};
       for (uint32_t other = 0; other < parts; ++other) {
-        const Sums sums = exchange(place_in_shire() + other * count, {});
+        const Sums sums = exchange(mailbox_of(place_in_shire() + other * count), {});
         total = {total.first + sums.first, total.second + sums.second};
       }
       write_pair(arguments, pair, 0, total.first, total.second);
