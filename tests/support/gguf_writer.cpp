@@ -165,7 +165,11 @@ GgufWriter seeded_model(const ModelShape& shape, uint32_t seed) {
     const std::string block = "blk." + std::to_string(layer) + '.';
     for (const char* name : {"attn_norm", is_qwen35 ? "post_attention_norm" : "ffn_norm"})
       add_vector(block + name, shape.width);
-    is_qwen35&& layer % 2 == 0 ? add_delta_net(block) : add_attention(block);
+    if (is_qwen35 && layer % 2 == 0) {
+      add_delta_net(block);
+    } else {
+      add_attention(block);
+    }
     if (has_experts) add_floats(block + "ffn_gate_inp.weight", {shape.width, kExperts, 1, 1});
     const auto add_feed_forward = [&](const std::string& name, int64_t columns, int64_t rows) {
       add_matrix(block + name + (has_experts ? "_exps" : ""), columns, rows, has_experts ? kExperts : 1);
